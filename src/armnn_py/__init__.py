@@ -1,0 +1,1 @@
+"""An inference runtime for .tflite, .onnx and .armnn models."""

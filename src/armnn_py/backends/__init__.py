@@ -1,0 +1,1 @@
+"""The backend interface, the registry and the two built-in backends."""

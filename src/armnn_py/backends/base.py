@@ -1,0 +1,76 @@
+"""What a backend is, and what it answers when it is offered a subgraph."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from armnn_py.graph import AnyLayer, Array, Workload
+from armnn_py.graph.subgraph import SubgraphView
+from armnn_py.options import OptimizerOptions
+
+
+class SubstitutionPair(NamedTuple):
+    """Layers of the network, and the layers to put in their place. Slots match by position."""
+
+    substitutable_subgraph: SubgraphView
+    replacement_subgraph: SubgraphView
+
+
+class OptimizationViews(NamedTuple):
+    """What becomes of each layer that a backend was offered. Failed ones go to the next backend."""
+
+    substitutions: Sequence[SubstitutionPair] = ()
+    failed: Sequence[SubgraphView] = ()
+    untouched: Sequence[SubgraphView] = ()
+
+
+class Backend(ABC):
+    """Something that runs layers. It is only ever shown layers whose input shapes are all known."""
+
+    id: str
+
+    @abstractmethod
+    def refusal(self, layer: AnyLayer) -> str | None:
+        """Why this backend cannot run the layer, or None if it can."""
+
+    @abstractmethod
+    def create_workload(self, layer: AnyLayer) -> Workload:
+        """A callable that runs a layer which this backend did not refuse."""
+
+    def optimize_subgraph(self, view: SubgraphView, options: OptimizerOptions) -> OptimizationViews:
+        """Fuses or compiles connected layers that were assigned to this backend."""
+        return OptimizationViews(untouched=(view,))
+
+
+class StepProfile(NamedTuple):
+    """One step of one run: its kernel, the source layers that it stands for, and what it cost."""
+
+    kernel: str
+    backend: str
+    layers: tuple[str, ...]
+    seconds: float
+    macs: int = 0
+
+
+@runtime_checkable
+class CompiledWorkload(Protocol):
+    """A workload of many steps that can time them and can work in the caller's arrays."""
+
+    @property
+    def arena_bytes(self) -> int:
+        """The working memory that one call borrows."""
+
+    @property
+    def packed_bytes(self) -> int:
+        """The size of the weights as the kernels hold them."""
+
+    def __call__(self, inputs: list[Array], out: Sequence[Array] | None = None) -> list[Array]:
+        """Runs on aligned C-contiguous arrays, in place. Outputs are `out`, or else new arrays."""
+
+    def try_run(self, inputs: object) -> list[Array] | None:
+        """Runs if `inputs` is an array, list or tuple exactly as the kernels need it; else returns None."""
+
+    def profile(self, inputs: list[Array]) -> tuple[list[Array], list[StepProfile]]:
+        """Runs, and times each step."""

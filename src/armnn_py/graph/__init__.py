@@ -1,0 +1,34 @@
+"""Tensors, layers, networks and the means to walk and rewrite them."""
+
+from armnn_py.graph.descriptor import (
+    ConstantDescriptor,
+    Descriptor,
+    InputDescriptor,
+    OutputDescriptor,
+    PreCompiledDescriptor,
+    Workload,
+)
+from armnn_py.graph.layer import AnyLayer, InputSlot, Layer, OutputSlot
+from armnn_py.graph.network import Network
+from armnn_py.graph.strategy import Strategy
+from armnn_py.graph.tensor import OPEN, Array, Quantization, Shape, TensorInfo
+
+__all__ = [
+    "OPEN",
+    "AnyLayer",
+    "Array",
+    "ConstantDescriptor",
+    "Descriptor",
+    "InputDescriptor",
+    "InputSlot",
+    "Layer",
+    "Network",
+    "OutputDescriptor",
+    "OutputSlot",
+    "PreCompiledDescriptor",
+    "Quantization",
+    "Shape",
+    "Strategy",
+    "TensorInfo",
+    "Workload",
+]

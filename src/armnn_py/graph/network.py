@@ -1,0 +1,279 @@
+"""The graph of layers that readers build, passes rewrite and backends run."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from armnn_py.errors import InvalidArgumentError, LayerValidationError
+from armnn_py.graph.descriptor import ConstantDescriptor, Descriptor, InputDescriptor, OutputDescriptor
+from armnn_py.graph.layer import AnyLayer, InputSlot, Layer, OutputSlot, describe, infer_shapes
+from armnn_py.graph.strategy import Strategy, visit
+from armnn_py.graph.tensor import Array, Quantization, Shape, TensorInfo, merge_shapes
+
+D = TypeVar("D", bound=Descriptor)
+Operand: TypeAlias = OutputSlot | Array | np.generic
+
+
+class Network:
+    """A directed acyclic graph of layers. Iterating gives them in topological order.
+
+    `metadata` holds what a file says beside its graph (labels, signatures); copies share its values.
+    """
+
+    def __init__(self) -> None:
+        self.inputs: list[Layer[InputDescriptor]] = []
+        self.outputs: list[Layer[OutputDescriptor]] = []
+        self.state_inputs: list[Layer[InputDescriptor]] = []
+        self.state_outputs: list[Layer[OutputDescriptor]] = []
+        self.metadata: dict[str, Any] = {}
+        self._layers: dict[AnyLayer, None] = {}
+        self._is_sorted = True
+
+    # Building
+
+    def add_input(
+        self, info: TensorInfo, name: str = "", *, binding_id: int | None = None, default_shape: Shape | None = None
+    ) -> OutputSlot:
+        """Adds an input. `default_shape` gives the sizes that its open dimensions take if nobody says."""
+        if not isinstance(info, TensorInfo):
+            raise InvalidArgumentError(f"an input is described by a TensorInfo, not by {info!r}")
+        binding_id = len(self.inputs) if binding_id is None else binding_id
+        return self.add_layer(InputDescriptor(binding_id, default_shape), [], [info], name).output
+
+    def add_output(self, source: Operand, name: str = "", *, binding_id: int | None = None) -> None:
+        """Makes a tensor a result of the network."""
+        binding_id = len(self.outputs) if binding_id is None else binding_id
+        self.add_layer(OutputDescriptor(binding_id), [self._slot(source)], [], name)
+
+    def add_constant(
+        self, value: ArrayLike, quantization: Quantization | None = None, name: str = "", *, copy: bool = True
+    ) -> OutputSlot:
+        """Adds a constant. With `copy=False` the caller promises not to change the array."""
+        array = np.asarray(value)
+        array = array.astype(array.dtype.newbyteorder("="), copy=copy or not array.flags.aligned)
+        info = TensorInfo(array.shape, array.dtype, quantization)
+        return self.add_layer(ConstantDescriptor(array), [], [info], name).output
+
+    def add_state(self, info: TensorInfo, name: str = "") -> OutputSlot:
+        """Adds a tensor that starts as real zero and then holds what `update_state` gave it in the last call."""
+        return self.add_layer(InputDescriptor(len(self.state_inputs), is_state=True), [], [info], name).output
+
+    def update_state(self, state: OutputSlot, value: OutputSlot) -> None:
+        """Makes `value` what `state` holds in the next call."""
+        descriptor = state.layer.descriptor
+        if not (isinstance(descriptor, InputDescriptor) and descriptor.is_state):
+            raise InvalidArgumentError(f"{state.layer} did not come from add_state")
+        self.add_layer(OutputDescriptor(descriptor.binding_id, is_state=True), [value], [], state.layer.name)
+
+    def add(
+        self,
+        descriptor: Descriptor,
+        *inputs: Operand,
+        name: str = "",
+        output_info: TensorInfo | Sequence[TensorInfo] | None = None,
+    ) -> Any:
+        """Adds a layer, infers its shapes, and returns its output slot, or a tuple if it has several.
+
+        An array among the inputs becomes a constant. `output_info` sets the outputs' types and
+        quantisation; its shapes may be None, and are otherwise checked against the shape rule.
+        """
+        if not isinstance(descriptor, Descriptor):
+            raise InvalidArgumentError(f"a layer is described by a descriptor, not by {descriptor!r}")
+        slots: list[OutputSlot] = []
+        try:
+            slots.extend(map(self._slot, inputs))
+            declared = [output_info] if isinstance(output_info, TensorInfo) else output_info
+            outputs = self.add_layer(descriptor, slots, _infer(descriptor, slots, declared, name), name).outputs
+        except (InvalidArgumentError, LayerValidationError):
+            self.prune(slot.layer for slot, given in zip(slots, inputs, strict=False) if slot is not given)
+            raise
+        return outputs[0] if len(outputs) == 1 else outputs
+
+    def add_layer(
+        self, descriptor: D, inputs: Sequence[OutputSlot], output_infos: Sequence[TensorInfo], name: str = ""
+    ) -> Layer[D]:
+        """Adds a layer with its outputs as declared. Their shapes are checked when the network is optimised."""
+        _check_counts(descriptor, len(inputs), len(output_infos), name)
+        for slot in inputs:
+            if slot.layer not in self._layers:
+                raise InvalidArgumentError(f"{describe(descriptor, name)} reads {slot.layer} of another network")
+        layer = Layer(descriptor, inputs, output_infos, name)
+        self._layers[layer] = None
+        if (bindings := self._bindings(descriptor)) is not None:
+            bindings.append(layer)
+        return layer
+
+    def _bindings(self, descriptor: Descriptor) -> list[Any] | None:
+        if isinstance(descriptor, InputDescriptor):
+            return self.state_inputs if descriptor.is_state else self.inputs
+        if isinstance(descriptor, OutputDescriptor):
+            return self.state_outputs if descriptor.is_state else self.outputs
+        return None
+
+    def _slot(self, operand: Operand) -> OutputSlot:
+        if isinstance(operand, OutputSlot):
+            return operand
+        if isinstance(operand, np.ndarray | np.generic):
+            return self.add_constant(operand)
+        raise InvalidArgumentError(f"a layer's input is an output slot or a numpy array, not {type(operand).__name__}")
+
+    # Rewiring
+
+    def reconnect(self, slot: InputSlot, source: OutputSlot) -> None:
+        """Makes one input slot read another tensor."""
+        slot.source.consumers.remove(slot)
+        slot.source = source
+        source.consumers.append(slot)
+        self._is_sorted = False
+
+    def redirect(self, old: OutputSlot, new: OutputSlot) -> None:
+        """Makes every reader of `old` read `new`, except the layer that makes `new`."""
+        moved = [slot for slot in old.consumers if slot.layer is not new.layer]
+        old.consumers = [slot for slot in old.consumers if slot.layer is new.layer]
+        for slot in moved:
+            slot.source = new
+        new.consumers += moved
+        self._is_sorted = False
+
+    def prune(self, candidates: Iterable[AnyLayer] | None = None) -> list[AnyLayer]:
+        """Removes, and returns, the candidates that nobody reads and whatever only they read.
+
+        Inputs and outputs stay. Without candidates every layer is one.
+        """
+        pending, removed = list(self._layers if candidates is None else candidates), []
+        while pending:
+            layer = pending.pop()
+            if layer not in self._layers or any(slot.consumers for slot in layer.outputs):
+                continue
+            if isinstance(layer.descriptor, InputDescriptor | OutputDescriptor):
+                continue
+            del self._layers[layer]
+            removed.append(layer)
+            for slot in layer.input_slots:
+                slot.source.consumers.remove(slot)
+                pending.append(slot.source.layer)
+        return removed
+
+    def added_after(self, mark: AnyLayer) -> list[AnyLayer]:
+        """The layers added since `mark` was `newest`, provided that nothing has iterated since."""
+        added = []
+        for layer in reversed(self._layers):
+            if layer is mark:
+                break
+            added.append(layer)
+        return added[::-1]
+
+    @property
+    def newest(self) -> AnyLayer:
+        return next(reversed(self._layers))
+
+    # Reading
+
+    def __iter__(self) -> Iterator[AnyLayer]:
+        """A snapshot, so the network may change meanwhile."""
+        if not self._is_sorted:
+            self._layers, self._is_sorted = _sorted(self._layers), True
+        return iter(list(self._layers))
+
+    def __len__(self) -> int:
+        return len(self._layers)
+
+    def __contains__(self, layer: object) -> bool:
+        return layer in self._layers
+
+    def execute_strategy(self, strategy: Strategy) -> None:
+        """Shows the strategy each layer once, in topological order, and then finishes it."""
+        visit(self, strategy)
+
+    def copy(self) -> Network:
+        """An independent graph that shares the immutable descriptors, and so the weights."""
+        copy = Network()
+        copy.__setstate__(self.__getstate__())
+        return copy
+
+    # The pickled form is flat, because pickle would recurse once per layer along the links.
+
+    def __getstate__(self) -> dict[str, Any]:
+        position = {layer: index for index, layer in enumerate(self)}
+        rows = [
+            (
+                layer.descriptor,
+                [(position[slot.source.layer], slot.source.index) for slot in layer.input_slots],
+                [slot.info for slot in layer.outputs],
+                layer.name,
+                layer.backend,
+                layer.sources,
+            )
+            for layer in position
+        ]
+        bindings = {name: [position[layer] for layer in getattr(self, name)] for name in _BINDING_LISTS}
+        return {"layers": rows, "bindings": bindings, "metadata": dict(self.metadata)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        layers: list[AnyLayer] = []
+        for descriptor, links, infos, name, backend, sources in state["layers"]:
+            layer = Layer(descriptor, [layers[producer].outputs[index] for producer, index in links], infos, name)
+            layer.backend, layer.sources = backend, sources
+            layers.append(layer)
+        self._layers, self._is_sorted, self.metadata = dict.fromkeys(layers), True, state["metadata"]
+        for name, positions in state["bindings"].items():
+            setattr(self, name, [layers[index] for index in positions])
+
+    def __repr__(self) -> str:
+        return f"<Network of {len(self)} layers, {len(self.inputs)} input(s), {len(self.outputs)} output(s)>"
+
+
+_BINDING_LISTS = ("inputs", "outputs", "state_inputs", "state_outputs")
+
+
+def _check_counts(descriptor: Descriptor, inputs: int, outputs: int, name: str) -> None:
+    expected = descriptor.input_count
+    if inputs != (max(inputs, 1) if expected is None else expected):
+        wanted = "one or more" if expected is None else expected
+        raise LayerValidationError(f"{describe(descriptor, name)} takes {wanted} input(s), not {inputs}")
+    if outputs != descriptor.output_count:
+        raise LayerValidationError(
+            f"{describe(descriptor, name)} has {descriptor.output_count} output(s), not {outputs}"
+        )
+
+
+def _infer(
+    descriptor: Descriptor, inputs: Sequence[OutputSlot], declared: Sequence[TensorInfo] | None, name: str
+) -> list[TensorInfo]:
+    _check_counts(descriptor, len(inputs), descriptor.output_count if declared is None else len(declared), name)
+    if declared is None and not inputs:
+        raise InvalidArgumentError(f"{describe(descriptor, name)} has no inputs, so it needs output_info")
+    shapes = infer_shapes(descriptor, inputs, name)
+    try:
+        types = descriptor.output_types([slot.info for slot in inputs]) if inputs else ()
+        if declared is None:
+            return [info.with_shape(shape) for info, shape in zip(types, shapes, strict=True)]
+        return [info.with_shape(merge_shapes(info.shape, shape)) for info, shape in zip(declared, shapes, strict=True)]
+    except (LayerValidationError, InvalidArgumentError) as error:
+        raise LayerValidationError(f"{describe(descriptor, name)}: {error}") from None
+    except ValueError as error:
+        raise LayerValidationError(f"{describe(descriptor, name)}: its declared and inferred {error}") from None
+
+
+def _sorted(layers: Iterable[AnyLayer]) -> dict[AnyLayer, None]:
+    """Keeps the present order where it can, and places a late producer just before its first reader."""
+    done: dict[AnyLayer, None] = {}
+    for root in layers:
+        path = {} if root in done else {root: iter(root.input_slots)}
+        while path:
+            layer, slots = next(reversed(path.items()))
+            for slot in slots:
+                producer = slot.source.layer
+                if producer in path:
+                    raise LayerValidationError(f"{producer} depends on its own output")
+                if producer not in done:
+                    path[producer] = iter(producer.input_slots)
+                    break
+            else:
+                path.popitem()
+                done[layer] = None
+    return done

@@ -1,0 +1,82 @@
+"""The rewrite engine: applies small named rules until none matches."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeAlias, TypeVar
+
+from armnn_py.graph.descriptor import ConstantDescriptor, Descriptor
+from armnn_py.graph.layer import AnyLayer, Layer, OutputSlot
+from armnn_py.graph.network import Network
+
+D = TypeVar("D", bound=Descriptor)
+Replacement: TypeAlias = OutputSlot | Sequence[OutputSlot] | None
+
+
+class Rule(NamedTuple):
+    """Looks at a layer of the pattern's type and at what feeds it.
+
+    `apply` returns None, having added nothing, or the tensors that take the place of the layer's
+    outputs. The engine rewires, removes what is dead and passes the source names on.
+    """
+
+    name: str
+    pattern: type[Descriptor]
+    apply: Callable[[Network, Any], Replacement]
+
+
+def rule(pattern: type[D]) -> Callable[[Callable[[Network, Layer[D]], Replacement]], Rule]:
+    """Makes a function a rule for layers whose descriptor is an instance of `pattern`."""
+    return lambda function: Rule(function.__name__, pattern, function)
+
+
+def producer(slot: OutputSlot, pattern: type[D], *, sole: bool = False) -> Layer[D] | None:
+    """The layer that makes `slot`, if it is of this type and, with `sole`, has no other reader."""
+    layer: Layer[Any] = slot.layer
+    return layer if isinstance(layer.descriptor, pattern) and not (sole and len(slot.consumers) != 1) else None
+
+
+def rewrite(network: Network, rules: Sequence[Rule], start: Iterable[AnyLayer] | None = None) -> Counter[str]:
+    """Rewrites to a fixed point, from the `start` layers or from all, and counts each rule's matches."""
+    matches: Counter[str] = Counter()
+    by_type: dict[type[Descriptor], list[Rule]] = {}
+    pending = deque(network if start is None else start)
+    queued = set(pending)
+    while pending:
+        layer = pending.popleft()
+        queued.discard(layer)
+        if layer not in network:
+            continue
+        kind = type(layer.descriptor)
+        if kind not in by_type:
+            by_type[kind] = [each for each in rules if issubclass(kind, each.pattern)]
+        mark = network.newest
+        for each in by_type[kind]:
+            if (replacement := each.apply(network, layer)) is not None:
+                matches[each.name] += 1
+                for affected in reversed(_substitute(network, layer, replacement, network.added_after(mark))):
+                    if affected not in queued:
+                        queued.add(affected)
+                        pending.appendleft(affected)
+                break
+    return matches
+
+
+def _substitute(
+    network: Network, layer: AnyLayer, replacement: OutputSlot | Sequence[OutputSlot], added: list[AnyLayer]
+) -> list[AnyLayer]:
+    """Puts the replacement in place and returns the layers on which a rule may now match."""
+    slots = [replacement] if isinstance(replacement, OutputSlot) else replacement
+    readers = [reader.layer for slot in layer.outputs for reader in slot.consumers]
+    for old, new in zip(layer.outputs, slots, strict=True):
+        network.redirect(old, new)
+    removed = network.prune([*added, layer])
+    computed = [gone for gone in reversed(removed) if not isinstance(gone.descriptor, ConstantDescriptor)]
+    sources = tuple(dict.fromkeys(name for gone in computed for name in gone.sources))
+    for new_layer in added:
+        new_layer.name = new_layer.name or layer.name
+        if not isinstance(new_layer.descriptor, ConstantDescriptor):
+            new_layer.sources = sources
+    now_sole = [reader for gone in removed for slot in gone.inputs if (reader := slot.sole_consumer)]
+    return [*added, *readers, *now_sole]

@@ -1,0 +1,201 @@
+"""What is known about a tensor before it has data: shape, type and quantisation."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Iterable
+from typing import Any, Final, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from armnn_py.errors import InvalidArgumentError
+
+Array: TypeAlias = NDArray[Any]
+Shape: TypeAlias = tuple[int, ...]
+
+OPEN: Final = -1
+"""A dimension whose size is not known until the model runs."""
+
+
+class Quantization:
+    """The affine map `real = scale * (stored - zero_point)`, for a whole tensor or along one axis."""
+
+    __slots__ = ("axis", "scales", "zero_points")
+
+    scales: NDArray[np.float32]
+    zero_points: NDArray[np.int32]
+    axis: int | None
+
+    def __init__(self, scale: ArrayLike, zero_point: ArrayLike = 0, axis: int | None = None) -> None:
+        with np.errstate(over="ignore"):
+            scales = np.array(scale, np.float32).reshape(-1)
+        zero_points = np.asarray(zero_point).reshape(-1)
+        if scales.size == 0 or not (scales.min() > 0 and scales.max() < math.inf):
+            raise InvalidArgumentError(f"quantisation scales must be positive and finite, not {scales}")
+        if zero_points.size not in (1, scales.size) or zero_points.dtype.kind not in "iu":
+            raise InvalidArgumentError(f"{scales.size} scale(s) need one integer zero point, or one each")
+        if scales.size > 1 and (axis is None or axis < 0):
+            raise InvalidArgumentError(f"{scales.size} scales need the non-negative axis that they run along")
+        self.scales, self.zero_points = scales, np.empty(scales.size, np.int32)
+        self.zero_points[:] = zero_points
+        if (self.zero_points != zero_points).any():
+            raise InvalidArgumentError(f"the zero point {zero_points} does not fit in 32 bits")
+        self.scales.flags.writeable = self.zero_points.flags.writeable = False
+        self.axis = axis if scales.size > 1 else None
+
+    @property
+    def scale(self) -> float:
+        """The scale of a per-tensor quantisation; the first one of a per-axis quantisation."""
+        return float(self.scales[0])
+
+    @property
+    def zero_point(self) -> int:
+        """The zero point of a per-tensor quantisation; the first one of a per-axis quantisation."""
+        return int(self.zero_points[0])
+
+    def along(self, axis: int) -> Quantization:
+        """The same scales, for a tensor in which their axis has moved."""
+        return self if self.axis is None else Quantization(self.scales, self.zero_points, axis)
+
+    def broadcast(self, rank: int) -> tuple[Array, Array]:
+        """Scales and zero points, shaped to broadcast against a tensor of this rank."""
+        shape = () if self.axis is None else (-1,) + (1,) * (rank - 1 - self.axis)
+        return self.scales.reshape(shape), self.zero_points.reshape(shape)
+
+    def _key(self) -> tuple[bytes, bytes, int | None]:
+        return self.scales.tobytes(), self.zero_points.tobytes(), self.axis
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Quantization) and self._key() == other._key()
+
+    def __hash__(self) -> int:
+        return hash(self._key())
+
+    def __repr__(self) -> str:
+        if self.axis is None:
+            return f"Quantization(scale={self.scales[0]!s}, zero_point={self.zero_point})"
+        return f"Quantization({self.scales.size} scales along axis {self.axis})"
+
+
+class TensorInfo:
+    """A tensor's shape, numpy type and optional quantisation. Never changed once made.
+
+    A dimension of -1 is open. A shape of None means that even the rank is unknown; `dims` is the
+    shape for code that needs one.
+    """
+
+    __slots__ = ("dtype", "quantization", "shape")
+
+    shape: Shape | None
+    dtype: np.dtype[Any]
+    quantization: Quantization | None
+
+    def __init__(
+        self, shape: Iterable[int] | None, dtype: DTypeLike = "float32", quantization: Quantization | None = None
+    ) -> None:
+        try:
+            self.shape = None if shape is None else tuple(map(operator.index, shape))
+            self.dtype = np.dtype(dtype)
+        except TypeError as error:
+            raise InvalidArgumentError(f"no tensor has shape {shape!r} and type {dtype!r}: {error}") from None
+        self.quantization = quantization
+        if self.dtype.kind not in "biufc" or not self.dtype.isnative:
+            raise InvalidArgumentError(f"a tensor's type must be numeric or boolean in native order, not {self.dtype}")
+        if self.shape and min(self.shape) < OPEN:
+            raise InvalidArgumentError(f"shape {self.shape} has a negative size; only -1 marks an open dimension")
+        if quantization is not None:
+            self._check_quantization(quantization)
+
+    def _check_quantization(self, quantization: Quantization) -> None:
+        if not isinstance(quantization, Quantization):
+            raise InvalidArgumentError(f"quantization must be a Quantization(scale, zero_point), not {quantization!r}")
+        if self.dtype.kind not in "iu":
+            raise InvalidArgumentError(f"only integer tensors can be quantised, not {self.dtype}")
+        axis, count = quantization.axis, quantization.scales.size
+        if axis is not None and self.shape is not None and self.shape[axis : axis + 1] not in ((count,), (OPEN,)):
+            raise InvalidArgumentError(f"{count} scales do not fit axis {axis} of shape {self.shape}")
+
+    @property
+    def dims(self) -> Shape:
+        """The shape, which must be of known rank."""
+        if self.shape is None:
+            raise InvalidArgumentError("the rank of this tensor is not known")
+        return self.shape
+
+    @property
+    def rank(self) -> int:
+        return len(self.dims)
+
+    @property
+    def is_static(self) -> bool:
+        """Whether every dimension is known."""
+        return self.shape is not None and OPEN not in self.shape
+
+    @property
+    def size(self) -> int:
+        """The number of elements, or -1 if a dimension is open."""
+        return math.prod(self.dims) if self.is_static else OPEN
+
+    @property
+    def nbytes(self) -> int:
+        """The number of bytes, or -1 if a dimension is open."""
+        return self.size * self.dtype.itemsize if self.is_static else OPEN
+
+    def with_shape(self, shape: Iterable[int] | None) -> TensorInfo:
+        """The same type and quantisation in another shape."""
+        return self if shape == self.shape else TensorInfo(shape, self.dtype, self.quantization)
+
+    def with_type(self, dtype: DTypeLike, quantization: Quantization | None = None) -> TensorInfo:
+        """The same shape in another type."""
+        return TensorInfo(self.shape, dtype, quantization)
+
+    def same_type(self, other: TensorInfo) -> bool:
+        """Whether equal stored values mean equal real values in both."""
+        return self.dtype == other.dtype and self.quantization == other.quantization
+
+    def quantize(self, real: ArrayLike) -> Array:
+        """Real values as stored, rounding halves away from zero and saturating; a cast if not quantised."""
+        if self.quantization is None:
+            return np.asarray(real).astype(self.dtype)
+        values = np.asarray(real, np.float32)
+        scale, zero_point = self.quantization.broadcast(values.ndim)
+        with np.errstate(over="ignore"):
+            steps = np.nan_to_num(np.asarray(values / scale, np.float64))
+        stored = np.trunc(steps + np.copysign(0.5, steps)) + zero_point
+        limits = np.iinfo(self.dtype)
+        return np.asarray(np.clip(stored, limits.min, np.nextafter(limits.max + 1.0, 0))).astype(self.dtype)
+
+    def dequantize(self, stored: ArrayLike) -> Array:
+        """Stored values as float32 real values."""
+        values = np.asarray(stored)
+        if self.quantization is None:
+            return values.astype(np.float32)
+        scale, zero_point = self.quantization.broadcast(values.ndim)
+        steps = np.subtract(values, zero_point, dtype=np.int32 if values.itemsize < 4 else np.int64)
+        return np.asarray(steps.astype(np.float32) * scale)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TensorInfo) and self.shape == other.shape and self.same_type(other)
+
+    def __hash__(self) -> int:
+        return hash((self.shape, self.dtype, self.quantization))
+
+    def __repr__(self) -> str:
+        quantization = f", {self.quantization}" if self.quantization else ""
+        return f"TensorInfo({self.shape}, {self.dtype.name!r}{quantization})"
+
+    def __str__(self) -> str:
+        return f"{self.dtype.name}{'[...]' if self.shape is None else list(self.shape)}"
+
+
+def merge_shapes(first: Shape | None, second: Shape | None) -> Shape | None:
+    """All that two descriptions of one shape say. Raises ValueError if they contradict each other."""
+    if first is None or first == second:
+        return second
+    if second is None:
+        return first
+    if len(first) != len(second) or any(a != b and OPEN not in (a, b) for a, b in zip(first, second, strict=True)):
+        raise ValueError(f"shapes {first} and {second} differ")
+    return tuple(map(max, first, second))

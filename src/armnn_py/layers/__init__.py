@@ -1,0 +1,1 @@
+"""Descriptors and their shape rules, one module per family."""

@@ -1,0 +1,138 @@
+"""Layers that rearrange, join or extend tensors without computing."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from enum import StrEnum, auto
+
+from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
+from armnn_py.layers.shapes import normalize_axis, product, require, require_same_dtype, same_size, with_size
+
+
+class PermutationBase(Descriptor):
+    dim_mappings: tuple[int, ...] = ()
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        """The mapping as `numpy.transpose` reads it."""
+        return self.dim_mappings
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        mapping, shape = self.dim_mappings, inputs[0]
+        require(sorted(mapping) == list(range(len(mapping))), f"the mapping {mapping} is not a permutation")
+        require(len(mapping) == len(shape), f"the mapping {mapping} does not have the rank of shape {shape}")
+        return [tuple(shape[axis] for axis in self.axes)]
+
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        quantization = inputs[0].quantization
+        if quantization is None or quantization.axis is None:
+            return inputs
+        return [TensorInfo(None, inputs[0].dtype, quantization.along(self.axes.index(quantization.axis)))]
+
+
+class TransposeDescriptor(PermutationBase):
+    """Output axis `i` is input axis `dim_mappings[i]`."""
+
+
+class PermuteDescriptor(PermutationBase):
+    """Input axis `i` becomes output axis `dim_mappings[i]`."""
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return tuple(sorted(range(len(self.dim_mappings)), key=self.dim_mappings.__getitem__))
+
+
+class ReshapeDescriptor(Descriptor):
+    """One size may be -1, and takes whatever is left."""
+
+    target_shape: Shape = ()
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        target, size = self.target_shape, product(inputs[0])
+        require(target.count(OPEN) <= 1 and min(target, default=0) >= OPEN, f"{target} is not a shape")
+        if size == OPEN:
+            return [target]
+        if OPEN in target and (rest := product([each for each in target if each != OPEN])):
+            target = with_size(target, target.index(OPEN), size // rest)
+        require(product(target) == size, f"shape {inputs[0]} cannot become {self.target_shape}")
+        return [target]
+
+
+class ConcatDescriptor(Descriptor):
+    """Joins its inputs along `axis`, requantising them to the output.
+
+    With `view_origins`, input `i` lands at origin `i` instead, and the first input wins an overlap.
+    """
+
+    axis: int = 1
+    view_origins: tuple[tuple[int, ...], ...] = ()
+
+    @property
+    def input_count(self) -> int | None:
+        return len(self.view_origins) or None
+
+    def origins(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        """Where each input starts in the output."""
+        if self.view_origins:
+            return self.view_origins
+        rank, start, origins = len(inputs[0]), 0, []
+        axis = normalize_axis(self.axis, rank)
+        for shape in inputs:
+            origins.append(with_size((0,) * rank, axis, start))
+            start += shape[axis]
+        return origins
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        rank = len(inputs[0])
+        require(all(len(each) == rank for each in (*inputs, *self.view_origins)), "the views must be of one rank")
+        if self.view_origins:
+            require(all(start >= 0 for origin in self.view_origins for start in origin), "an origin is negative")
+            by_axis = zip(zip(*self.view_origins, strict=True), zip(*inputs, strict=True), strict=True)
+            return [tuple(OPEN if OPEN in sizes else max(map(int.__add__, starts, sizes)) for starts, sizes in by_axis)]
+        joined, shape = normalize_axis(self.axis, rank), []
+        for axis, sizes in enumerate(zip(*inputs, strict=True)):
+            if axis == joined:
+                shape.append(OPEN if OPEN in sizes else sum(sizes))
+                continue
+            for size in sizes:
+                same_size(size, max(sizes), f"the sizes along axis {axis}")
+            shape.append(max(sizes))
+        return [tuple(shape)]
+
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        require_same_dtype(inputs)
+        return inputs[:1]
+
+
+class PaddingMode(StrEnum):
+    CONSTANT = auto()
+    REFLECT = auto()  # omits the border element
+    SYMMETRIC = auto()  # repeats it
+    # Beyond Arm NN:
+    EDGE = auto()
+    WRAP = auto()
+
+
+class PadDescriptor(Descriptor):
+    """`pad_list` is (before, after) per axis. For a quantised tensor `pad_value` is the stored integer."""
+
+    pad_list: tuple[tuple[int, int], ...] = ()
+    pad_value: float = 0.0
+    padding_mode: PaddingMode = PaddingMode.CONSTANT
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        shape, pads = inputs[0], self.pad_list
+        well_formed = len(pads) == len(shape) and all(isinstance(pair, tuple) and len(pair) == 2 for pair in pads)
+        require(well_formed, f"shape {shape} needs one (before, after) pair per axis, not {pads}")
+        require(all(min(pair) >= 0 for pair in pads), f"the padding {pads} is negative")
+        return [tuple(OPEN if size == OPEN else size + sum(pair) for size, pair in zip(shape, pads, strict=True))]
+
+
+class ShapeDescriptor(Descriptor):
+    """The input's shape, as int32 unless the output is declared int64."""
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        return [(len(inputs[0]),)]
+
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        return [inputs[0].with_type("int32")]

@@ -1,0 +1,57 @@
+"""Arithmetic on shapes that may have open dimensions, for the shape rules."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from itertools import zip_longest
+
+from armnn_py.errors import LayerValidationError
+from armnn_py.graph import OPEN, Shape, TensorInfo
+
+
+def require(condition: object, problem: str) -> None:
+    if not condition:
+        raise LayerValidationError(problem)
+
+
+def require_rank(shape: Shape, rank: int, what: str = "the input") -> None:
+    if len(shape) != rank:
+        raise LayerValidationError(f"{what} must have rank {rank}, not shape {shape}")
+
+
+def require_same_dtype(inputs: Sequence[TensorInfo]) -> None:
+    if any(info.dtype != inputs[0].dtype for info in inputs):
+        raise LayerValidationError(f"the inputs must be of one type, not {', '.join(map(str, inputs))}")
+
+
+def same_size(first: int, second: int, what: str) -> int:
+    """The size that two dimensions must share."""
+    if first != second and OPEN not in (first, second):
+        raise LayerValidationError(f"{what} differ: {first} and {second}")
+    return max(first, second)
+
+
+def product(sizes: Sequence[int]) -> int:
+    return OPEN if OPEN in sizes else math.prod(sizes)
+
+
+def normalize_axis(axis: int, rank: int) -> int:
+    if not -rank <= axis < rank:
+        raise LayerValidationError(f"axis {axis} is out of range for rank {rank}")
+    return axis % rank
+
+
+def with_size(shape: Shape, axis: int, size: int) -> Shape:
+    return (*shape[:axis], size, *shape[axis + 1 :])
+
+
+def broadcast(shapes: Iterable[Shape]) -> Shape:
+    """NumPy's broadcasting. An open dimension beside a size above 1 takes that size."""
+    shapes, result = list(shapes), []
+    for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
+        known = set(sizes) - {1, OPEN}
+        if len(known) > 1:
+            raise LayerValidationError(f"shapes {' and '.join(map(str, shapes))} do not broadcast")
+        result.append(known.pop() if known else min(sizes))
+    return tuple(reversed(result))

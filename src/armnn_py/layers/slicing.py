@@ -1,0 +1,126 @@
+"""Layers whose outputs are parts of their input."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import accumulate
+from typing import Self, TypeAlias
+
+from armnn_py.graph import OPEN, Descriptor, Shape
+from armnn_py.layers.shapes import normalize_axis, require, with_size
+
+BasicIndex: TypeAlias = tuple[slice | int | None, ...]
+"""A NumPy index with a slice or an integer for every axis, and None for each new one."""
+
+
+class SlicingBase(Descriptor):
+    def indices(self, shape: Shape) -> Sequence[BasicIndex]:
+        """For each output, the index that takes it from an input of this shape."""
+        raise NotImplementedError
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        return [_indexed_shape(inputs[0], index) for index in self.indices(inputs[0])]
+
+
+def _indexed_shape(shape: Shape, index: BasicIndex) -> Shape:
+    sizes, result = iter(shape), []
+    for item in index:
+        size = 1 if item is None else next(sizes)
+        if isinstance(item, int):
+            require(size == OPEN or -size <= item < size, f"index {item} is outside an axis of {size}")
+        else:
+            result.append(size if item is None or size == OPEN else len(range(size)[item]))
+    return tuple(result)
+
+
+def _box(shape: Shape, origin: Shape, sizes: Shape) -> BasicIndex:
+    require(len(origin) == len(sizes) == len(shape), f"origin {origin} and size {sizes} do not fit shape {shape}")
+    for start, size, limit in zip(origin, sizes, shape, strict=True):
+        inside = start >= 0 and size >= OPEN and (limit == OPEN or start + max(size, 0) <= limit)
+        require(inside, f"the box of size {sizes} at {origin} is not inside shape {shape}")
+    return tuple(
+        slice(start, None if size == OPEN else start + size) for start, size in zip(origin, sizes, strict=True)
+    )
+
+
+def _box_shape(shape: Shape, origin: Shape, sizes: Shape) -> Shape:
+    """Unlike a slice, a box has its stated size even along an open axis."""
+    found = _indexed_shape(shape, _box(shape, origin, sizes))
+    return tuple(map(max, found, sizes))
+
+
+class SliceDescriptor(SlicingBase):
+    """The box at `begin`. A size of -1 reaches the end of its axis."""
+
+    begin: tuple[int, ...] = ()
+    size: tuple[int, ...] = ()
+
+    def indices(self, shape: Shape) -> Sequence[BasicIndex]:
+        return [_box(shape, self.begin, self.size)]
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        return [_box_shape(inputs[0], self.begin, self.size)]
+
+
+class SplitterDescriptor(SlicingBase):
+    """Output `i` is the box at origin `i` of size `i`. A size of -1 reaches the end of its axis."""
+
+    view_origins: tuple[tuple[int, ...], ...] = ()
+    view_sizes: tuple[tuple[int, ...], ...] = ()
+
+    @classmethod
+    def along(cls, axis: int, sizes: Sequence[int], rank: int) -> Self:
+        """Consecutive parts of one axis."""
+        axis, starts = normalize_axis(axis, rank), list(accumulate(sizes, initial=0))[:-1]
+        origins = tuple(with_size((0,) * rank, axis, start) for start in starts)
+        return cls(origins, tuple(with_size((OPEN,) * rank, axis, size) for size in sizes))
+
+    @property
+    def output_count(self) -> int:
+        return len(self.view_origins)
+
+    def _views(self) -> list[tuple[Shape, Shape]]:
+        require(len(self.view_origins) == len(self.view_sizes) > 0, "each view needs an origin and a size")
+        return list(zip(self.view_origins, self.view_sizes, strict=True))
+
+    def indices(self, shape: Shape) -> Sequence[BasicIndex]:
+        return [_box(shape, *view) for view in self._views()]
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        return [_box_shape(inputs[0], *view) for view in self._views()]
+
+
+class StridedSliceDescriptor(SlicingBase):
+    """TensorFlow's strided slice, which clamps as Python does. Bit `i` of a mask refers to entry `i`."""
+
+    begin: tuple[int, ...] = ()
+    end: tuple[int, ...] = ()
+    stride: tuple[int, ...] = ()
+    begin_mask: int = 0
+    end_mask: int = 0
+    shrink_axis_mask: int = 0
+    ellipsis_mask: int = 0
+    new_axis_mask: int = 0
+
+    def indices(self, shape: Shape) -> Sequence[BasicIndex]:
+        require(len(self.begin) == len(self.end) == len(self.stride), "begin, end and stride differ in length")
+        items: list[slice | int | None] = []
+        ellipsis = None
+        for position, (begin, end, stride) in enumerate(zip(self.begin, self.end, self.stride, strict=True)):
+            bit = 1 << position
+            if self.ellipsis_mask & bit:
+                require(ellipsis is None, "there is more than one ellipsis")
+                ellipsis = len(items)
+            elif self.new_axis_mask & bit:
+                items.append(None)
+            elif self.shrink_axis_mask & bit:
+                items.append(0 if self.begin_mask & bit else begin)
+            else:
+                require(stride != 0, "a stride is zero")
+                items.append(
+                    slice(None if self.begin_mask & bit else begin, None if self.end_mask & bit else end, stride)
+                )
+        unnamed = len(shape) - sum(item is not None for item in items)
+        require(unnamed >= 0, f"there are more indices than shape {shape} has axes")
+        at = len(items) if ellipsis is None else ellipsis
+        return [(*items[:at], *[slice(None)] * unnamed, *items[at:])]

@@ -1,0 +1,72 @@
+"""Image layouts, and the geometry of a window that slides along one axis."""
+
+from __future__ import annotations
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from armnn_py.graph import OPEN, Shape
+from armnn_py.layers.shapes import require, require_rank
+
+
+class DataLayout(StrEnum):
+    NCHW = "NCHW"
+    NHWC = "NHWC"
+    NDHWC = "NDHWC"
+    NCDHW = "NCDHW"
+
+    @property
+    def channels_last(self) -> bool:
+        return self.endswith("C")
+
+    def unpack(self, shape: Shape, what: str = "the input") -> tuple[int, Shape, int]:
+        """A shape in this layout as (batch, spatial sizes, channels)."""
+        require_rank(shape, len(self), what)
+        return (shape[0], shape[1:-1], shape[-1]) if self.channels_last else (shape[0], shape[2:], shape[1])
+
+    def pack(self, batch: int, spatial: Shape, channels: int) -> Shape:
+        return (batch, *spatial, channels) if self.channels_last else (batch, channels, *spatial)
+
+
+class Padding(StrEnum):
+    """Where a window's padding comes from. SAME gives ceil(input / stride) outputs."""
+
+    EXPLICIT = "explicit"
+    SAME_UPPER = "same_upper"  # an odd pad goes at the end, as in TFLite
+    SAME_LOWER = "same_lower"
+
+
+class Window(NamedTuple):
+    """Output `o` reads the inputs `o * stride + tap * dilation - before`, for each tap below `size`."""
+
+    size: int
+    stride: int
+    dilation: int
+    before: int
+    after: int
+    output: int
+
+    @property
+    def extent(self) -> int:
+        return (self.size - 1) * self.dilation + 1
+
+
+def slide(
+    length: int, size: int, stride: int, dilation: int, pads: tuple[int, int], padding: Padding, *, ceil: bool = False
+) -> Window:
+    """Resolves the padding and output length along an axis of `length` inputs."""
+    require(stride > 0 and dilation > 0 and size != 0, "window sizes, strides and dilations must be positive")
+    require(min(pads) >= 0 and size >= OPEN, "padding and window sizes must not be negative")
+    if OPEN in (length, size):
+        return Window(size, stride, dilation, *pads, OPEN)
+    extent = (size - 1) * dilation + 1
+    if padding is not Padding.EXPLICIT:
+        output = -(-length // stride)
+        total = max((output - 1) * stride + extent - length, 0)
+        before = total // 2 if padding is Padding.SAME_UPPER else total - total // 2
+        return Window(size, stride, dilation, before, total - before, output)
+    output = (length + sum(pads) - extent + (stride - 1 if ceil else 0)) // stride + 1
+    require(output > 0, f"a window of {extent} does not fit in {length} inputs padded by {pads}")
+    if ceil and output > 1 and (output - 1) * stride >= length + pads[0]:
+        output -= 1
+    return Window(size, stride, dilation, *pads, output)

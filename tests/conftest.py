@@ -1,0 +1,18 @@
+import os
+import sys
+
+from hypothesis import HealthCheck, settings
+
+# The peers that serve as oracles would otherwise report usage over the network.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
+sys.modules["openvino_telemetry"] = None
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("ARMNN_PY_TEST_EXAMPLES", "25")),
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
