@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from armnn_py.graph import AnyLayer, Array, Workload
@@ -27,9 +28,13 @@ class OptimizationViews(NamedTuple):
 
 
 class Backend(ABC):
-    """Something that runs layers. It is only ever shown layers whose input shapes are all known."""
+    """Something that runs layers. It is only ever shown layers whose input shapes are all known.
+
+    `known_options` gives the name and type of each model option that it reads; any other is an error.
+    """
 
     id: str
+    known_options: Mapping[str, type] = MappingProxyType({})
 
     @abstractmethod
     def refusal(self, layer: AnyLayer) -> str | None:
@@ -40,7 +45,7 @@ class Backend(ABC):
         """A callable that runs a layer which this backend did not refuse."""
 
     def optimize_subgraph(self, view: SubgraphView, options: OptimizerOptions) -> OptimizationViews:
-        """Fuses or compiles connected layers that were assigned to this backend."""
+        """Fuses or compiles layers that were assigned to this backend."""
         return OptimizationViews(untouched=(view,))
 
 

@@ -1,0 +1,55 @@
+"""How large a model may be before it is refused, so that a hostile file cannot exhaust the machine."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from armnn_py.errors import UnsupportedError
+
+
+class Limits:
+    """The process's limits. Each is far above what real models need, and may be assigned to."""
+
+    __slots__ = ("arena_bytes", "layers", "nesting", "rank", "tensor_bytes")
+
+    def __init__(self) -> None:
+        self.tensor_bytes = 2**31
+        self.arena_bytes = 2**32
+        self.layers = 200_000
+        self.rank = 16
+        self.nesting = 32
+
+    def check_tensor(self, shape: Sequence[int], itemsize: int, what: str = "a tensor") -> None:
+        """Checks rank and size. Open and empty dimensions count as 1, so they cannot hide huge ones."""
+        self.check_rank(len(shape), what)
+        size = math.prod([int(dim) for dim in shape if dim > 0]) * itemsize
+        if size > self.tensor_bytes:
+            raise self._refusal(f"{what} of shape {[int(dim) for dim in shape]} takes {size:,} bytes", "tensor_bytes")
+
+    def check_rank(self, rank: int, what: str = "a tensor") -> None:
+        if rank > self.rank:
+            raise self._refusal(f"{what} has {rank:,} dimensions", "rank")
+
+    def check_arena(self, size: int) -> None:
+        if size > self.arena_bytes:
+            raise self._refusal(f"the model needs {size:,} bytes of working memory", "arena_bytes")
+
+    def check_layers(self, count: int) -> None:
+        if count > self.layers:
+            raise self._refusal(f"the model has {count:,} layers", "layers")
+
+    def check_nesting(self, depth: int, what: str = "the model") -> None:
+        if depth > self.nesting:
+            raise self._refusal(f"{what} is nested {depth:,} deep", "nesting")
+
+    def _refusal(self, fact: str, name: str) -> UnsupportedError:
+        return UnsupportedError(
+            f"{fact}, over the limit of {getattr(self, name):,}; if you trust the model, raise armnn_py.limits.{name}"
+        )
+
+    def __repr__(self) -> str:
+        return f"Limits({', '.join(f'{name}={getattr(self, name)}' for name in self.__slots__)})"
+
+
+limits = Limits()
