@@ -155,26 +155,26 @@ class TensorInfo:
         """Whether equal stored values mean equal real values in both."""
         return self.dtype == other.dtype and self.quantization == other.quantization
 
-    def quantize(self, real: ArrayLike) -> Array:
-        """Real values as stored, rounding halves away from zero and saturating; a cast if not quantised."""
+    def quantize(self, real: ArrayLike, *, half_to_even: bool = False) -> Array:
+        """Real values as stored, saturated; a cast if not quantised. By default halves round away from zero."""
         if self.quantization is None:
             return np.asarray(real).astype(self.dtype)
-        values = np.asarray(real, np.float32)
-        scale, zero_point = self.quantization.broadcast(values.ndim)
         with np.errstate(over="ignore"):
+            values = np.asarray(real, np.float32)
+            scale, zero_point = self.quantization.broadcast(values.ndim)
             steps = np.nan_to_num(np.asarray(values / scale, np.float64))
-        stored = np.trunc(steps + np.copysign(0.5, steps)) + zero_point
+        stored = (np.rint(steps) if half_to_even else np.trunc(steps + np.copysign(0.5, steps))) + zero_point
         limits = np.iinfo(self.dtype)
         return np.asarray(np.clip(stored, limits.min, np.nextafter(limits.max + 1.0, 0))).astype(self.dtype)
 
-    def dequantize(self, stored: ArrayLike) -> Array:
-        """Stored values as float32 real values."""
+    def dequantize(self, stored: ArrayLike, dtype: DTypeLike = np.float32) -> Array:
+        """Stored values as real values of a float type."""
         values = np.asarray(stored)
         if self.quantization is None:
-            return values.astype(np.float32)
+            return values.astype(dtype)
         scale, zero_point = self.quantization.broadcast(values.ndim)
         steps = np.subtract(values, zero_point, dtype=np.int32 if values.itemsize < 4 else np.int64)
-        return np.asarray(steps.astype(np.float32) * scale)
+        return np.asarray(steps.astype(dtype) * scale, dtype)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, TensorInfo) and self.shape == other.shape and self.same_type(other)

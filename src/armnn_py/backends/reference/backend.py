@@ -1,0 +1,54 @@
+"""The backend, and the workload that wraps each function."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from armnn_py.backends.base import Backend
+from armnn_py.backends.reference.registry import Implementation, Node, find
+from armnn_py.backends.reference.values import store, stored
+from armnn_py.errors import InvalidArgumentError, UnsupportedError
+from armnn_py.graph import AnyLayer, Array, Descriptor, Workload
+
+
+class CpuRef(Backend):
+    """The reference that other backends are tested against, and the fallback for what they decline."""
+
+    id = "CpuRef"
+
+    def refusal(self, layer: AnyLayer) -> str | None:
+        implementation = find(type(layer.descriptor))
+        if implementation is None:
+            return f"there is no function for {layer.type} layers"
+        if not implementation.takes_complex and any(slot.info.dtype.kind == "c" for slot in layer.inputs):
+            return f"{layer.type} is not defined for complex numbers"
+        return implementation.refusal(Node(layer)) if implementation.refusal else None
+
+    def create_workload(self, layer: AnyLayer) -> Workload:
+        implementation, reason = find(type(layer.descriptor)), self.refusal(layer)
+        if implementation is None or reason is not None:
+            raise UnsupportedError(f"CpuRef cannot run {layer}: {reason}")
+        return _Workload(Node(layer), implementation)
+
+
+class _Workload:
+    """Gives new, writable, C-contiguous arrays of the declared types, which share memory with nothing."""
+
+    def __init__(self, node: Node[Descriptor], implementation: Implementation) -> None:
+        self.node, self.function, self.reads = node, implementation.function, implementation.reads
+
+    def __call__(self, inputs: list[Array]) -> list[Array]:
+        node, outputs = self.node, list[Array]()
+        with np.errstate(all="ignore"):
+            operands = [self.reads(np.asarray(array), info) for array, info in zip(inputs, node.inputs, strict=True)]
+            try:
+                results = self.function(node, *operands)
+            except InvalidArgumentError as error:
+                raise InvalidArgumentError(f"{node.label}: {error}") from None
+            for result, info in zip(
+                results if isinstance(results, tuple | list) else [results], node.outputs, strict=True
+            ):
+                array = np.asarray(result) if self.reads is stored else store(np.asarray(result), info)
+                is_new = array.flags.owndata and not any(array is other for other in (*inputs, *outputs))
+                outputs.append(array.astype(info.dtype, order="C", copy=not (is_new and array.flags.writeable)))
+        return outputs

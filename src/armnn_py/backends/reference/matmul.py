@@ -1,0 +1,72 @@
+"""Matrix products."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from armnn_py.backends.reference.registry import Node, implements
+from armnn_py.backends.reference.values import as_float, precise
+from armnn_py.graph import Array
+from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
+
+
+def accumulator_type(a: Array, b: Array) -> np.dtype[Any]:
+    """The type in which products of these operands are summed."""
+    dtype = np.promote_types(a.dtype, b.dtype)
+    return np.dtype(np.int64) if dtype.kind in "iu" and dtype.itemsize < 8 else dtype
+
+
+def product(a: Array, b: Array) -> Array:
+    """`a @ b`. Integers use the much faster float routines when those are exact."""
+    dtype = working = accumulator_type(a, b)
+    if dtype.kind in "iu" and a.size and b.size:
+        bounds = (max(int(each.max()), -int(each.min())) for each in (a, b))
+        working = np.dtype(np.float64) if math.prod(bounds) * a.shape[-1] < 2**53 else dtype
+    return np.asarray(np.matmul(a.astype(working, copy=False), b.astype(working, copy=False)), dtype)
+
+
+def add_bias(node: Node[Any], sums: Array, bias: Array | None) -> Array:
+    """Adds along the last axis. A plain integer bias of a quantised layer counts steps of input times weights."""
+    if bias is None:
+        return sums
+    inputs, weights, bias = node.inputs[0].quantization, node.inputs[1].quantization, bias.reshape(-1)
+    if inputs and weights and bias.dtype.kind in "iu":
+        bias = bias * (inputs.scale * weights.scales.astype(np.float64))
+    return np.asarray(sums + bias)
+
+
+@implements(FullyConnectedDescriptor, reads=precise, takes_complex=True)
+def fully_connected(node: Node[FullyConnectedDescriptor], x: Array, weights: Array, bias: Array | None = None) -> Array:
+    weights = weights.T if node.descriptor.transpose_weight_matrix else weights
+    depth, units = weights.shape
+    leading = x.shape[:-1] if node.descriptor.keep_dims else (x.size // depth,)
+    return add_bias(node, product(x.reshape(math.prod(leading), depth), weights), bias).reshape(*leading, units)
+
+
+@implements(BatchMatMulDescriptor, reads=precise, takes_complex=True)
+def batch_mat_mul(node: Node[BatchMatMulDescriptor], x: Array, y: Array) -> Array:
+    descriptor = node.descriptor
+    channels_last = descriptor.data_layout_x.channels_last
+    result = product(
+        _matrices(x, channels_last, descriptor.transpose_x, descriptor.adjoint_x),
+        _matrices(y, channels_last, descriptor.transpose_y, descriptor.adjoint_y),
+    )
+    return np.moveaxis(result, -3, -1) if channels_last else result
+
+
+def _matrices(x: Array, channels_last: bool, transpose: bool, adjoint: bool) -> Array:
+    x = np.moveaxis(x, -1, -3) if channels_last else x
+    return _adjugate(x) if adjoint else x.swapaxes(-1, -2) if transpose else x
+
+
+def _adjugate(x: Array) -> Array:
+    """The transposed cofactors, which singular matrices have too."""
+    wide = x.astype(np.promote_types(as_float(x).dtype, np.float64))
+    result = np.empty_like(wide)
+    for row, column in np.ndindex(x.shape[-2:]):
+        minor = np.delete(np.delete(wide, row, axis=-2), column, axis=-1)
+        result[..., column, row] = (-1) ** (row + column) * np.linalg.det(minor)
+    return np.rint(result).astype(np.int64) if x.dtype.kind in "iu" else result

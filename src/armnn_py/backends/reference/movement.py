@@ -1,0 +1,68 @@
+"""Rearranging, joining and extending tensors."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from armnn_py.backends.reference.registry import Node, implements
+from armnn_py.backends.reference.values import convert, scalar
+from armnn_py.errors import InvalidArgumentError
+from armnn_py.graph import Array, Descriptor
+from armnn_py.layers.movement import (
+    ConcatDescriptor,
+    PadDescriptor,
+    PaddingMode,
+    PermutationBase,
+    ReshapeDescriptor,
+    ShapeDescriptor,
+)
+
+
+def unless_type_is_kept(node: Node[Descriptor]) -> str | None:
+    """The refusal of layers that copy stored values, and so ignore a change of quantisation."""
+    source = node.inputs[0].dtype
+    changed = [info.dtype for info in node.outputs if info.dtype != source]
+    return f"it copies values, so it cannot turn {source} into {changed[0]}" if changed else None
+
+
+@implements(PermutationBase, refusal=unless_type_is_kept)
+def transpose(node: Node[PermutationBase], x: Array) -> Array:
+    return x.transpose(node.descriptor.axes)
+
+
+@implements(ReshapeDescriptor, refusal=unless_type_is_kept)
+def reshape(node: Node[ReshapeDescriptor], x: Array) -> Array:
+    return x.reshape(node.descriptor.output_shapes([x.shape])[0])
+
+
+@implements(ConcatDescriptor)
+def concat(node: Node[ConcatDescriptor], *parts: Array) -> Array:
+    shapes = [part.shape for part in parts]
+    joined = node.output.quantize(np.zeros(node.descriptor.output_shapes(shapes)[0], np.float32))
+    # Backwards, so that the first input wins an overlap.
+    for part, info, origin in reversed(list(zip(parts, node.inputs, node.descriptor.origins(shapes), strict=True))):
+        box = tuple(slice(start, start + size) for start, size in zip(origin, part.shape, strict=True))
+        joined[box] = convert(part, info, node.output)
+    return joined
+
+
+@implements(PadDescriptor)
+def pad(node: Node[PadDescriptor], x: Array) -> Array:
+    pads, x = node.descriptor.pad_list, convert(x, node.inputs[0], node.output)
+    if not any(map(any, pads)):
+        return x
+    if node.descriptor.padding_mode is PaddingMode.CONSTANT:
+        padded = np.full(node.descriptor.output_shapes([x.shape])[0], scalar(node.descriptor.pad_value, node.output))
+        padded[tuple(slice(before, before + size) for (before, _), size in zip(pads, x.shape, strict=True))] = x
+        return padded
+    if any(size == 0 and any(pair) for size, pair in zip(x.shape, pads, strict=True)):
+        raise InvalidArgumentError("an empty axis can only be padded with a constant")
+    mode: Any = node.descriptor.padding_mode.value
+    return np.asarray(np.pad(x, pads, mode))
+
+
+@implements(ShapeDescriptor)
+def shape(node: Node[ShapeDescriptor], x: Array) -> Array:
+    return np.array(x.shape, np.int64)
