@@ -13,8 +13,11 @@ from armnn_py.errors import InvalidArgumentError
 
 
 def single_precision(value: Any) -> float:
-    """The shortest decimal that is the same float32, which is all that model files can store."""
-    if isinstance(value, int | np.integer):
+    """The shortest decimal that is the same float32, which is all that model files can store.
+
+    Integers of up to 64 bits stay exact, for fields that serve integer tensors too.
+    """
+    if isinstance(value, int | np.integer) and int(value).bit_length() <= 64:
         return int(value)
     with np.errstate(over="ignore"):
         return float(str(np.float32(float(value))))
@@ -26,17 +29,36 @@ def _freeze(value: Any) -> Any:
     return tuple(map(_freeze, value)) if isinstance(value, list | tuple | range) else value
 
 
-def _integers(values: Any) -> tuple[Any, ...]:
-    return tuple(_integers(value) if isinstance(value, tuple) else operator.index(value) for value in _freeze(values))
+def _integers(values: Any) -> tuple[int, ...]:
+    return tuple(map(operator.index, _freeze(values)))
+
+
+def _pair(values: Any) -> tuple[int, ...]:
+    first, second = _integers(values)
+    return first, second
+
+
+def _text(value: Any) -> str:
+    if not isinstance(value, str):
+        raise TypeError("it must be a str")
+    return value
+
+
+_CONVERTERS: dict[str, Callable[[Any], Any]] = {
+    "bool": bool,
+    "int": operator.index,
+    "float": single_precision,
+    "str": _text,
+    "Shape": _integers,
+    "tuple[int, ...]": _integers,
+    "tuple[int, int]": _pair,
+    "tuple[tuple[int, ...], ...]": lambda rows: tuple(map(_integers, rows)),
+    "tuple[tuple[int, int], ...]": lambda rows: tuple(map(_pair, rows)),
+}
 
 
 def _converter(annotation: str, default: object) -> Callable[[Any], Any]:
-    if isinstance(default, Enum):
-        return type(default)
-    if annotation.startswith(("tuple[int", "tuple[tuple[int", "Shape")) and "None" not in annotation:
-        return _integers
-    simple: dict[str, Callable[[Any], Any]] = {"bool": bool, "int": operator.index, "float": single_precision}
-    return simple.get(annotation, _freeze)
+    return type(default) if isinstance(default, Enum) else _CONVERTERS.get(annotation, _freeze)
 
 
 @dataclass_transform(frozen_default=True)
@@ -72,7 +94,7 @@ class Record:
                 raise InvalidArgumentError(f"{type(self).__name__} has no field {name!r}, only: {self._field_list()}")
             try:
                 fields[name] = self._converters[name](value)
-            except (TypeError, ValueError) as error:
+            except (TypeError, ValueError, OverflowError) as error:
                 raise InvalidArgumentError(f"{type(self).__name__}.{name} cannot be {value!r}: {error}") from None
 
     def _field_list(self) -> str:

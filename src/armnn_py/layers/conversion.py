@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from enum import StrEnum, auto
 
-from armnn_py.graph import TensorInfo
+from armnn_py.graph import Shape, TensorInfo
 from armnn_py.layers.elementwise import ElementwiseBase
 from armnn_py.layers.shapes import require
 
@@ -48,3 +49,14 @@ class ConvertFp16ToFp32Descriptor(ElementwiseBase):
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
         require(inputs[0].dtype == "float16", f"the input must be float16, not {inputs[0].dtype}")
         return [inputs[0].with_type("float32")]
+
+
+class FakeQuantizationDescriptor(ElementwiseBase):
+    """Gives, as a float, the uint8 code of each value when 255 steps span `min` to `max`."""
+
+    min: float = -6.0
+    max: float = 6.0
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        require(0 < self.max - self.min < math.inf, f"{self.min} to {self.max} is not a range")
+        return inputs

@@ -1,4 +1,4 @@
-"""Two-dimensional convolutions. Each takes an image, weights and, if enabled, a bias."""
+"""Convolutions. Each takes an image, weights and, if enabled, a bias."""
 
 from __future__ import annotations
 
@@ -98,7 +98,6 @@ class TransposeConvolution2dDescriptor(ConvolutionBase):
     def windows(self, image: Shape, weights: Shape) -> tuple[Window, Window]:
         """`before` and `after` are what is cropped from the full result; `after` may be negative."""
         require_rank(image, 4)
-        require(len(self.output_padding) == 2, "output_padding needs a height and a width")
         (height, width), (rows, columns) = self.data_layout.unpack(image)[1], self.kernel_size(weights)
         sizes = self.data_layout.unpack(self.output_shape, "output_shape")[1] if self.output_shape else (OPEN, OPEN)
         vertical = Window(rows, self.stride_y, self.dilation_y, self.pad_top, self.pad_bottom, sizes[0])
@@ -120,3 +119,47 @@ class TransposeConvolution2dDescriptor(ConvolutionBase):
             output = full + extra - before - window.after
         require(output > 0, "the padding leaves no output")
         return window._replace(before=before, after=full - before - output, output=output)
+
+
+class Convolution3dDescriptor(Descriptor):
+    """Weights are [D, H, W, I, O] in both layouts."""
+
+    pad_left: int = 0
+    pad_right: int = 0
+    pad_top: int = 0
+    pad_bottom: int = 0
+    pad_front: int = 0
+    pad_back: int = 0
+    stride_x: int = 1
+    stride_y: int = 1
+    stride_z: int = 1
+    dilation_x: int = 1
+    dilation_y: int = 1
+    dilation_z: int = 1
+    bias_enabled: bool = False
+    data_layout: DataLayout = DataLayout.NDHWC
+    padding: Padding = Padding.EXPLICIT
+
+    @property
+    def input_count(self) -> int:
+        return 2 + self.bias_enabled
+
+    def windows(self, volume: Shape, weights: Shape) -> tuple[Window, Window, Window]:
+        """The geometry along the depth, the height and the width, with any SAME padding resolved."""
+        require_rank(volume, 5)
+        require_rank(weights, 5, "the weights")
+        depth, height, width = self.data_layout.unpack(volume)[1]
+        return (
+            slide(depth, weights[0], self.stride_z, self.dilation_z, (self.pad_front, self.pad_back), self.padding),
+            slide(height, weights[1], self.stride_y, self.dilation_y, (self.pad_top, self.pad_bottom), self.padding),
+            slide(width, weights[2], self.stride_x, self.dilation_x, (self.pad_left, self.pad_right), self.padding),
+        )
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        volume, weights, *bias = inputs
+        spatial = tuple(window.output for window in self.windows(volume, weights))
+        (batch, _, channels), filters = self.data_layout.unpack(volume), weights[4]
+        same_size(channels, weights[3], "the channels of the input and of the weights")
+        if bias:
+            filters = same_size(filters, product(bias[0]), "the output channels and the bias length")
+        return [self.data_layout.pack(batch, spatial, filters)]

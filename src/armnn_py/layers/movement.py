@@ -6,7 +6,15 @@ from collections.abc import Sequence
 from enum import StrEnum, auto
 
 from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
-from armnn_py.layers.shapes import normalize_axis, product, require, require_same_dtype, same_size, with_size
+from armnn_py.layers.shapes import (
+    normalize_axis,
+    product,
+    require,
+    require_same_dtype,
+    same_shape,
+    same_size,
+    with_size,
+)
 
 
 class PermutationBase(Descriptor):
@@ -104,6 +112,29 @@ class ConcatDescriptor(Descriptor):
         return inputs[:1]
 
 
+class StackDescriptor(Descriptor):
+    """`numpy.stack`, requantising to the output. `num_inputs` and `input_shape` are checked if they are given."""
+
+    axis: int = 0
+    num_inputs: int = 0
+    input_shape: Shape = ()
+
+    @property
+    def input_count(self) -> int | None:
+        return self.num_inputs or None
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        shape = self.input_shape or inputs[0]
+        for each in inputs:
+            shape = same_shape(each, shape, "every input")
+        axis = normalize_axis(self.axis, len(shape) + 1)
+        return [(*shape[:axis], len(inputs), *shape[axis:])]
+
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        require_same_dtype(inputs)
+        return inputs[:1]
+
+
 class PaddingMode(StrEnum):
     CONSTANT = auto()
     REFLECT = auto()  # omits the border element
@@ -122,8 +153,7 @@ class PadDescriptor(Descriptor):
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         shape, pads = inputs[0], self.pad_list
-        well_formed = len(pads) == len(shape) and all(isinstance(pair, tuple) and len(pair) == 2 for pair in pads)
-        require(well_formed, f"shape {shape} needs one (before, after) pair per axis, not {pads}")
+        require(len(pads) == len(shape), f"shape {shape} needs one (before, after) pair per axis, not {pads}")
         require(all(min(pair) >= 0 for pair in pads), f"the padding {pads} is negative")
         return [tuple(OPEN if size == OPEN else size + sum(pair) for size, pair in zip(shape, pads, strict=True))]
 
@@ -136,3 +166,17 @@ class ShapeDescriptor(Descriptor):
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
         return [inputs[0].with_type("int32")]
+
+
+class RankDescriptor(Descriptor):
+    """The number of the input's axes, as an int32 scalar."""
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        return [()]
+
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        return [inputs[0].with_type("int32")]
+
+
+class MemCopyDescriptor(Descriptor):
+    """A copy of the input."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from enum import StrEnum, auto
 
 from armnn_py.graph import Descriptor, Shape
 from armnn_py.layers.shapes import normalize_axis, product, require, same_size
@@ -61,3 +62,55 @@ class LayerNormalizationDescriptor(Descriptor):
         for parameter in inputs[1:]:
             same_size(inputs[0][-1], product(parameter), "the last axis and the length of gamma or beta")
         return inputs[:1]
+
+
+class InstanceNormalizationDescriptor(Descriptor):
+    """Normalises each channel of each image over its spatial axes. `gamma` and `beta` serve all channels."""
+
+    gamma: float = 1.0
+    beta: float = 0.0
+    eps: float = 1e-12
+    data_layout: DataLayout = DataLayout.NCHW
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        require(len(inputs[0]) >= 3, f"shape {inputs[0]} has no spatial axis")
+        return inputs
+
+
+class L2NormalizationDescriptor(Descriptor):
+    """`x / sqrt(max(sum(x * x), eps))` over the channels. A rank below the layout's gets leading 1s first."""
+
+    eps: float = 1e-12
+    data_layout: DataLayout = DataLayout.NCHW
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        layout = self.data_layout
+        require(layout.channels_last or len(inputs[0]) <= len(layout), f"shape {inputs[0]} is not {layout}")
+        return inputs
+
+
+class NormalizationAlgorithmChannel(StrEnum):
+    ACROSS = auto()  # neighbouring channels
+    WITHIN = auto()  # a square of pixels
+
+
+class NormalizationAlgorithmMethod(StrEnum):
+    LOCAL_BRIGHTNESS = auto()
+    LOCAL_CONTRAST = auto()  # Arm NN defines no result for it
+
+
+class NormalizationDescriptor(Descriptor):
+    """`x * (k + alpha * sum(x * x)) ** -beta`, summed up to `norm_size // 2` away. `alpha` is not divided."""
+
+    norm_channel_type: NormalizationAlgorithmChannel = NormalizationAlgorithmChannel.ACROSS
+    norm_method_type: NormalizationAlgorithmMethod = NormalizationAlgorithmMethod.LOCAL_BRIGHTNESS
+    norm_size: int = 0
+    alpha: float = 0.0
+    beta: float = 0.0
+    k: float = 0.0
+    data_layout: DataLayout = DataLayout.NCHW
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        require(len(inputs[0]) >= 2, f"shape {inputs[0]} has no channel axis")
+        require(self.norm_size >= 0, "norm_size must not be negative")
+        return inputs

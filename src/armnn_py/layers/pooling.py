@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import StrEnum
 
-from armnn_py.graph import Descriptor, Shape
+from armnn_py.graph import OPEN, Descriptor, Shape
 from armnn_py.layers.shapes import require, require_rank
 from armnn_py.layers.window import DataLayout, Padding, Window, slide
 
@@ -50,19 +50,68 @@ class Pooling2dDescriptor(Descriptor):
     def windows(self, image: Shape) -> tuple[Window, Window]:
         """The vertical and the horizontal geometry, with any SAME padding resolved."""
         require_rank(image, 4)
-        require(self.pool_height > 0 and self.pool_width > 0, "the pool's height and width must be positive")
-        height, width = self.data_layout.unpack(image)[1]
-        pads_y, pads_x = (self.pad_top, self.pad_bottom), (self.pad_left, self.pad_right)
-        if self.stride_x == self.stride_y == 0:
-            require(min(pads_y + pads_x) >= 0, "padding must not be negative")
-            return Window(self.pool_height, 1, 1, *pads_y, 1), Window(self.pool_width, 1, 1, *pads_x, 1)
-        ceil = self.output_shape_rounding is OutputShapeRounding.CEILING
-        return (
-            slide(height, self.pool_height, self.stride_y, self.dilation_y, pads_y, self.padding, ceil=ceil),
-            slide(width, self.pool_width, self.stride_x, self.dilation_x, pads_x, self.padding, ceil=ceil),
-        )
+        vertical, horizontal = _resolve(self, image, _planar(self))
+        return vertical, horizontal
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         vertical, horizontal = self.windows(inputs[0])
         batch, _, channels = self.data_layout.unpack(inputs[0])
         return [self.data_layout.pack(batch, (vertical.output, horizontal.output), channels)]
+
+
+class Pooling3dDescriptor(Descriptor):
+    """Pooling2d with a depth."""
+
+    pool_type: PoolingAlgorithm = PoolingAlgorithm.MAX
+    pad_left: int = 0
+    pad_right: int = 0
+    pad_top: int = 0
+    pad_bottom: int = 0
+    pad_front: int = 0
+    pad_back: int = 0
+    pool_width: int = 0
+    pool_height: int = 0
+    pool_depth: int = 0
+    stride_x: int = 0
+    stride_y: int = 0
+    stride_z: int = 0
+    output_shape_rounding: OutputShapeRounding = OutputShapeRounding.FLOOR
+    padding_method: PaddingMethod = PaddingMethod.EXCLUDE
+    data_layout: DataLayout = DataLayout.NCDHW
+    padding: Padding = Padding.EXPLICIT
+    dilation_x: int = 1
+    dilation_y: int = 1
+    dilation_z: int = 1
+
+    def windows(self, volume: Shape) -> tuple[Window, ...]:
+        """The geometry along the depth, the height and the width, with any SAME padding resolved."""
+        require_rank(volume, 5)
+        depthwise = Window(self.pool_depth, self.stride_z, self.dilation_z, self.pad_front, self.pad_back, OPEN)
+        return _resolve(self, volume, (depthwise, *_planar(self)))
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        spatial = tuple(window.output for window in self.windows(inputs[0]))
+        batch, _, channels = self.data_layout.unpack(inputs[0])
+        return [self.data_layout.pack(batch, spatial, channels)]
+
+
+def _planar(pool: Pooling2dDescriptor | Pooling3dDescriptor) -> tuple[Window, Window]:
+    return (
+        Window(pool.pool_height, pool.stride_y, pool.dilation_y, pool.pad_top, pool.pad_bottom, OPEN),
+        Window(pool.pool_width, pool.stride_x, pool.dilation_x, pool.pad_left, pool.pad_right, OPEN),
+    )
+
+
+def _resolve(
+    pool: Pooling2dDescriptor | Pooling3dDescriptor, shape: Shape, stated: Sequence[Window]
+) -> tuple[Window, ...]:
+    require(all(window.size > 0 for window in stated), "the pool's sizes must be positive")
+    lengths = pool.data_layout.unpack(shape)[1]
+    if not any(window.stride for window in stated):
+        require(all(min(window.before, window.after) >= 0 for window in stated), "padding must not be negative")
+        return tuple(window._replace(stride=1, dilation=1, output=1) for window in stated)
+    ceil = pool.output_shape_rounding is OutputShapeRounding.CEILING
+    return tuple(
+        slide(length, size, stride, dilation, (before, after), pool.padding, ceil=ceil)
+        for length, (size, stride, dilation, before, after, _) in zip(lengths, stated, strict=True)
+    )

@@ -67,3 +67,15 @@ class ArgMinMaxDescriptor(Descriptor):
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
         return [inputs[0].with_type("int32")]
+
+
+class CumSumDescriptor(Descriptor):
+    """Running sums along the axis: from its end with `reverse`, and without the element itself with `exclusive`."""
+
+    axis: int = 0
+    exclusive: bool = False
+    reverse: bool = False
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        normalize_axis(self.axis, len(inputs[0]))
+        return inputs

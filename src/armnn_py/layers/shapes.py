@@ -9,6 +9,8 @@ from itertools import zip_longest
 from armnn_py.errors import LayerValidationError
 from armnn_py.graph import OPEN, Shape, TensorInfo
 
+_MAX_RANK = 64  # numpy's
+
 
 def require(condition: object, problem: str) -> None:
     if not condition:
@@ -55,3 +57,26 @@ def broadcast(shapes: Iterable[Shape]) -> Shape:
             raise LayerValidationError(f"shapes {' and '.join(map(str, shapes))} do not broadcast")
         result.append(known.pop() if known else min(sizes))
     return tuple(reversed(result))
+
+
+def quotient(size: int, divisor: int, what: str) -> int:
+    """A size divided exactly by a positive number."""
+    require(size == OPEN or size % divisor == 0, f"{what} must be divisible by {divisor}, and {size} is not")
+    return OPEN if size == OPEN else size // divisor
+
+
+def same_shape(first: Shape, second: Shape, what: str) -> Shape:
+    """The shape that two tensors must share."""
+    fits = len(first) == len(second) and all(a == b or OPEN in (a, b) for a, b in zip(first, second, strict=True))
+    require(fits, f"{what} must have shape {second}, not {first}")
+    return tuple(map(max, first, second))
+
+
+def shape_of_length(operand: Shape) -> Shape | None:
+    """All that is known of a shape that arrives as a tensor, given that tensor's own shape."""
+    require(len(operand) == 1 and operand[0] <= _MAX_RANK, f"a tensor of shape {operand} cannot hold a shape")
+    return None if operand[0] == OPEN else (OPEN,) * operand[0]
+
+
+def require_indices(info: TensorInfo, what: str = "the indices") -> None:
+    require(info.dtype.kind in "iu", f"{what} must be integers, not {info.dtype}")

@@ -29,8 +29,13 @@ def _indexed_shape(shape: Shape, index: BasicIndex) -> Shape:
         if isinstance(item, int):
             require(size == OPEN or -size <= item < size, f"index {item} is outside an axis of {size}")
         else:
-            result.append(size if item is None or size == OPEN else len(range(size)[item]))
+            result.append(size if item is None or size == OPEN else _length(range(size)[item]))
     return tuple(result)
+
+
+def _length(steps: range) -> int:
+    """`len`, which overflows on the sizes that a damaged file can state."""
+    return max(-((steps.start - steps.stop) // steps.step), 0)
 
 
 def _box(shape: Shape, origin: Shape, sizes: Shape) -> BasicIndex:

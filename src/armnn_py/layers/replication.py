@@ -1,0 +1,43 @@
+"""Layers that repeat values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
+from armnn_py.layers.shapes import product, require, require_indices, shape_of_length
+
+
+class TileDescriptor(Descriptor):
+    """`numpy.tile`, with exactly one multiple per axis."""
+
+    multiples: tuple[int, ...] = ()
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        fits = len(self.multiples) == len(inputs[0]) and min(self.multiples, default=0) >= 0
+        require(fits, f"shape {inputs[0]} needs one non-negative multiple per axis, not {self.multiples}")
+        return [tuple(map(product, zip(inputs[0], self.multiples, strict=True)))]
+
+
+class BroadcastToDescriptor(Descriptor):
+    broadcast_to_shape: Shape = ()
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        shape, target = inputs[0], self.broadcast_to_shape
+        fits = len(shape) <= len(target) and min(target, default=0) >= 0
+        fits = fits and all(size in (1, OPEN, wanted) for size, wanted in zip(shape[::-1], target[::-1], strict=False))
+        require(fits, f"shape {shape} does not broadcast to {target}")
+        return [target]
+
+
+class FillDescriptor(Descriptor):
+    """Takes a shape and gives the real `value` everywhere. As in Arm NN, the declared output sets the sizes."""
+
+    value: float = 0.0
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape | None]:
+        return [shape_of_length(inputs[0])]
+
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        require_indices(inputs[0], "the shape")
+        return [TensorInfo(None, "float32")]
