@@ -1,0 +1,48 @@
+"""Constants that passes make from other constants."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+import numpy as np
+
+from armnn_py.graph import Array, ConstantDescriptor, Network, OutputSlot, Quantization, TensorInfo
+from armnn_py.layers.conversion import DequantizeDescriptor
+
+# Whatever differs from one input shape to the next must not pile up beside the weights.
+_CACHED_PER_CONSTANT = 6
+
+
+def derive(
+    network: Network,
+    origin: OutputSlot,
+    recipe: Hashable,
+    make: Callable[[], Array],
+    quantization: Quantization | None = None,
+) -> OutputSlot:
+    """A constant made from `origin`. Equal recipes give one descriptor, so backends pack it only once."""
+    descriptor = origin.layer.descriptor
+    assert isinstance(descriptor, ConstantDescriptor)
+    cache: dict[Hashable, ConstantDescriptor] = descriptor.derived.setdefault(__name__, {})
+    made = cache.get(recipe)
+    if made is None:
+        if len(cache) >= _CACHED_PER_CONSTANT:
+            cache.clear()
+        made = cache[recipe] = ConstantDescriptor(np.asarray(make()))
+    info = TensorInfo(made.value.shape, made.value.dtype, quantization)
+    return network.add_layer(made, [], [info], origin.layer.name).output
+
+
+def stored_constant(slot: OutputSlot) -> OutputSlot | None:
+    """The constant that `slot` is, or that it is the dequantised form of."""
+    if isinstance(slot.layer.descriptor, DequantizeDescriptor):
+        slot = slot.layer.input_slots[0].source
+    return None if slot.value is None else slot
+
+
+def real_value(slot: OutputSlot) -> Array | None:
+    """The real values of a constant, dequantised if need be."""
+    stored = stored_constant(slot)
+    if stored is None or stored.value is None:
+        return None
+    return stored.value if stored is slot and not slot.info.quantization else stored.info.dequantize(stored.value)

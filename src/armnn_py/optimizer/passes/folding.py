@@ -1,0 +1,132 @@
+"""Replacing a layer whose results are known by constants."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from armnn_py.graph import OPEN, AnyLayer, Array, ConstantDescriptor, Network, OutputSlot, PreCompiledDescriptor
+from armnn_py.layers.conversion import CastDescriptor, DequantizeDescriptor
+from armnn_py.layers.convolution import ConvolutionBase
+from armnn_py.layers.deferred import DeferredDescriptor
+from armnn_py.layers.matmul import FullyConnectedDescriptor
+from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor, ShapeDescriptor
+from armnn_py.layers.slicing import SlicingBase
+from armnn_py.limits import limits
+from armnn_py.optimizer.passes.constants import derive
+from armnn_py.optimizer.passes.matching import source
+
+if TYPE_CHECKING:
+    from armnn_py.backends.base import Backend
+
+# A result may have this many elements however small its operands are: enough for anchors and masks.
+_FREE_GROWTH = 1 << 18
+# Up to this size a constant is taken for shape arithmetic, which is not worth caching.
+_SHAPE_SIZED = 8
+
+
+def fold(network: Network, layer: AnyLayer, *, widen_weights: bool = True) -> Sequence[OutputSlot] | None:
+    """Constants to take the place of the layer's outputs, if those are known and worth storing.
+
+    Without `widen_weights`, quantised constants stay behind their Dequantize layers.
+    """
+    if not layer.outputs or not layer.input_slots:
+        return None
+    values = [slot.source.value for slot in layer.input_slots]
+    known = [value for value in values if value is not None]
+    if len(known) < len(values):
+        return _fold_shape(network, layer, values)
+    if isinstance(layer.descriptor, DequantizeDescriptor) and source(layer).info.quantization and not widen_weights:
+        return None
+    if not _is_worth_storing(layer, known) or not _can_evaluate(layer):
+        return None
+    if len(layer.outputs) > 1 or max(value.size for value in known) <= _SHAPE_SIZED:
+        return _constants(network, layer, _evaluate(layer, known))
+    largest = max(layer.inputs, key=lambda slot: slot.info.size)
+    others = tuple(slot is largest or slot.layer.descriptor for slot in layer.inputs)
+    recipe = (layer.descriptor, others, tuple(slot.info for slot in layer.inputs), layer.output.info)
+    return [derive(network, largest, recipe, lambda: _evaluate(layer, known)[0], layer.output.info.quantization)]
+
+
+@functools.cache
+def _reference() -> Backend:
+    from armnn_py.backends.reference import CpuRef
+
+    return CpuRef()
+
+
+def _can_evaluate(layer: AnyLayer) -> bool:
+    if isinstance(layer.descriptor, PermutationBase | ReshapeDescriptor | SlicingBase):
+        return True
+    if isinstance(layer.descriptor, DeferredDescriptor | PreCompiledDescriptor) or layer.type == "Debug":
+        return False
+    return _reference().refusal(layer) is None
+
+
+def _evaluate(layer: AnyLayer, values: list[Array]) -> Sequence[Array]:
+    """Rearranged weights stay views, so that no copy is made before a backend packs them."""
+    descriptor = layer.descriptor
+    if isinstance(descriptor, PermutationBase):
+        return [values[0].transpose(descriptor.axes)]
+    if isinstance(descriptor, ReshapeDescriptor):
+        return [values[0].reshape(layer.output.shape)]
+    if isinstance(descriptor, SlicingBase):
+        return [values[0][index] for index in descriptor.indices(values[0].shape)]
+    return _reference().create_workload(layer)(values)
+
+
+def _constants(network: Network, layer: AnyLayer, values: Sequence[Array]) -> list[OutputSlot]:
+    made = []
+    for slot, value in zip(layer.outputs, values, strict=True):
+        descriptor = ConstantDescriptor(np.asarray(value, slot.info.dtype))
+        made.append(network.add_layer(descriptor, [], [slot.info.with_shape(value.shape)], layer.name).output)
+    return made
+
+
+def _is_worth_storing(layer: AnyLayer, values: list[Array]) -> bool:
+    size = 0
+    for slot in layer.outputs:
+        if slot.info.nbytes > limits.tensor_bytes:
+            return False
+        size += slot.info.size
+    return size <= _FREE_GROWTH or size <= 2 * sum(value.size for value in values) or _is_weights(layer.output)
+
+
+def _is_weights(slot: OutputSlot) -> bool:
+    """Only constant weights are packed."""
+    while (reader := slot.sole_consumer) and isinstance(reader.descriptor, PermutationBase | ReshapeDescriptor):
+        slot = reader.output
+    return any(
+        reader.index > 0 and isinstance(reader.layer.descriptor, ConvolutionBase | FullyConnectedDescriptor)
+        for reader in slot.consumers
+    )
+
+
+def _fold_shape(network: Network, layer: AnyLayer, values: list[Array | None]) -> Sequence[OutputSlot] | None:
+    """Folds a static shape, a known rank, or the known sizes that a layer picks from a shape with open ones."""
+    if isinstance(layer.descriptor, ShapeDescriptor):
+        info = source(layer).info
+        return _constants(network, layer, [np.array(info.shape)]) if info.is_static else None
+    if layer.type == "Rank":
+        shape = source(layer).info.shape
+        return None if shape is None else _constants(network, layer, [np.array(len(shape))])
+    if not (isinstance(layer.descriptor, SlicingBase) or layer.type == "Gather"):
+        return None
+    sizes, indices = _partial_shape(source(layer)), [value for value in values[1:] if value is not None]
+    if sizes is None or len(indices) < len(values) - 1 or not _can_evaluate(layer):
+        return None
+    picked = _evaluate(layer, [sizes, *indices])
+    return None if any((part == OPEN).any() for part in picked) else _constants(network, layer, picked)
+
+
+def _partial_shape(slot: OutputSlot) -> Array | None:
+    dtype = slot.info.dtype
+    if isinstance(slot.layer.descriptor, CastDescriptor) and dtype in (np.int32, np.int64):
+        slot = source(slot.layer)
+    if not isinstance(slot.layer.descriptor, ShapeDescriptor) or dtype.kind != "i":
+        return None
+    shape = source(slot.layer).info.shape
+    return None if shape is None else np.array(shape, dtype)

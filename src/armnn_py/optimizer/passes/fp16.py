@@ -1,0 +1,183 @@
+"""Reducing a network to half precision, and keeping single layers out of it."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Collection, Iterable
+
+import numpy as np
+
+from armnn_py.graph import AnyLayer, Array, Descriptor, Layer, Network, OutputSlot, PreCompiledDescriptor
+from armnn_py.graph.rewrite import Replacement, rewrite
+from armnn_py.layers.conversion import (
+    CastDescriptor,
+    ConvertFp16ToFp32Descriptor,
+    ConvertFp32ToFp16Descriptor,
+    DequantizeDescriptor,
+)
+from armnn_py.layers.deferred import DeferredDescriptor
+from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor, ShapeDescriptor
+from armnn_py.layers.slicing import SlicingBase
+from armnn_py.optimizer.passes.constants import derive
+from armnn_py.optimizer.passes.matching import producer, rule, source
+
+_HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
+_OVERFLOWS, _VANISHES = 65520.0, 2.0**-25  # the magnitudes from which fp16 rounds to infinity and to zero
+_FIXED_TYPES = (
+    CastDescriptor,
+    ConvertFp16ToFp32Descriptor,
+    ConvertFp32ToFp16Descriptor,
+    DeferredDescriptor,
+    DequantizeDescriptor,
+    PreCompiledDescriptor,
+)
+
+
+def reduce_to_fp16(network: Network, keep_fp32: Collection[str] = ()) -> Counter[str]:
+    """Makes float32 layers compute in float16, with conversions wherever they meet one that does not.
+
+    Inputs, outputs, state, shape arithmetic and the layers named in `keep_fp32` stay in float32.
+    """
+    layers, kept_names = list(network), set(keep_fp32)
+    exact = _shape_arithmetic(layers)
+    reduced = {
+        layer
+        for layer in layers
+        if _computes_in_float32(layer)
+        and layer not in exact
+        and kept_names.isdisjoint((layer.name, *layer.sources))
+        and _fits(layer)
+    }
+    wanted = [
+        (slot, _HALF if layer in reduced else _SINGLE)
+        for layer in layers
+        for slot in layer.input_slots
+        if slot.source.info.dtype == _SINGLE and not isinstance(layer.descriptor, ShapeDescriptor)
+    ]
+    for layer in reduced:
+        for output in layer.outputs:
+            if output.info.dtype == _SINGLE:
+                output.info = output.info.with_type(_HALF)
+    converted: dict[OutputSlot, OutputSlot] = {}
+    for slot, dtype in wanted:
+        if slot.source.info.dtype != dtype:
+            if slot.source not in converted:
+                converted[slot.source] = _converted(network, slot.source)
+            network.reconnect(slot, converted[slot.source])
+    network.prune(slot.layer for slot in converted)
+    return +Counter(layers_in_fp16=len(reduced), conversions=sum(slot.value is None for slot in converted))
+
+
+def wrap_in_fp32(network: Network, layer: AnyLayer) -> Counter[str]:
+    """Makes one layer compute in float32 while its neighbours still see float16. It stays the same object."""
+    widened = {slot: _converted(network, slot) for slot in dict.fromkeys(layer.inputs) if slot.info.dtype == _HALF}
+    for reader in layer.input_slots:
+        if reader.source in widened:
+            network.reconnect(reader, widened[reader.source])
+    network.prune(slot.layer for slot in widened)
+    for slot in layer.outputs:
+        if slot.info.dtype == _HALF:
+            slot.info = slot.info.with_type(_SINGLE)
+            if slot.consumers:
+                network.redirect(slot, _converted(network, slot))
+    return Counter(wrap_in_fp32=1)
+
+
+def cancel_conversions(network: Network, start: Iterable[AnyLayer] | None = None) -> Counter[str]:
+    """Removes back-to-back conversions, such as `wrap_in_fp32` leaves between neighbours."""
+    return rewrite(network, CONVERSION_RULES, start)
+
+
+def _converted(network: Network, slot: OutputSlot) -> OutputSlot:
+    """The tensor in the other precision."""
+    narrowing = slot.info.dtype == _SINGLE
+    dtype = _HALF if narrowing else _SINGLE
+    if (value := slot.value) is not None:
+        return derive(network, slot, dtype, lambda: value.astype(dtype))
+    descriptor: Descriptor = ConvertFp32ToFp16Descriptor() if narrowing else ConvertFp16ToFp32Descriptor()
+    name = f"convert_{'fp32_to_fp16' if narrowing else 'fp16_to_fp32'}-{slot.index}-{slot.layer.name}"
+    return network.add_layer(descriptor, [slot], [slot.info.with_type(dtype)], name).output
+
+
+def _computes_in_float32(layer: AnyLayer) -> bool:
+    """Indices and masks may stand beside float16; quantised, complex and other float tensors may not."""
+    if not layer.input_slots or not layer.outputs or isinstance(layer.descriptor, (*_FIXED_TYPES, ShapeDescriptor)):
+        return False
+    infos = [slot.info for slot in (*layer.inputs, *layer.outputs)]
+    others = [info for info in infos if info.dtype != _SINGLE]
+    return len(others) < len(infos) and all(
+        info.dtype in (np.int32, np.int64, np.bool_) and not info.quantization for info in others
+    )
+
+
+def _shape_arithmetic(layers: list[AnyLayer]) -> set[AnyLayer]:
+    """The layers that read only shapes and constants, or whose float results decide a shape."""
+    found: set[AnyLayer] = set()
+    for layer in layers:
+        from_shapes = all(slot.layer in found or slot.value is not None for slot in layer.inputs)
+        if isinstance(layer.descriptor, ShapeDescriptor) or (layer.input_slots and from_shapes):
+            found.add(layer)
+    deciding = [
+        layer.inputs[index]
+        for layer in layers
+        if isinstance(layer.descriptor, DeferredDescriptor)
+        for index in layer.descriptor.shape_operands
+    ]
+    while deciding:
+        slot = deciding.pop()
+        if slot.info.dtype == _SINGLE and slot.layer not in found:
+            found.add(slot.layer)
+            deciding += slot.layer.inputs
+    return found
+
+
+def _fits(layer: AnyLayer) -> bool:
+    """Whether float16 can hold the layer's constants. Warns if not."""
+    constants = [(slot.layer.name, slot.value) for slot in layer.inputs if slot.info.dtype == _SINGLE]
+    constants.append(("pad_value", np.array(getattr(layer.descriptor, "pad_value", 0.0))))
+    for name, value in constants:
+        if value is not None and (outlier := _outlier(value)) is not None:
+            constant = f"its constant {name!r}" if name else "one of its constants"
+            warnings.warn(f"{layer} stays in float32: {constant} holds {outlier:g}, beyond float16", stacklevel=2)
+            return False
+    return True
+
+
+def _outlier(value: Array) -> float | None:
+    """A finite value that would overflow, or a lone one, such as an epsilon, that would vanish."""
+    if value.size == 0:
+        return None
+    extremes = [float(value.min()), float(value.max())]
+    if not all(map(math.isfinite, extremes)):
+        finite = np.isfinite(value)
+        extremes = [float(value.min(where=finite, initial=0)), float(value.max(where=finite, initial=0))]
+    largest = max(extremes, key=abs)
+    return largest if abs(largest) >= _OVERFLOWS or (value.size == 1 and 0 < abs(largest) <= _VANISHES) else None
+
+
+@rule(ConvertFp16ToFp32Descriptor)
+def cancel_narrowing(network: Network, layer: Layer[ConvertFp16ToFp32Descriptor]) -> Replacement:
+    narrowing = producer(source(layer), ConvertFp32ToFp16Descriptor)
+    return source(narrowing) if narrowing else None
+
+
+@rule(ConvertFp32ToFp16Descriptor)
+def cancel_widening(network: Network, layer: Layer[ConvertFp32ToFp16Descriptor]) -> Replacement:
+    """Also looks through layers that only move data, which is what most deferred layers turn into."""
+    slot, moves = source(layer), []
+    while isinstance(slot.layer.descriptor, PermutationBase | ReshapeDescriptor | SlicingBase):
+        if len(slot.layer.outputs) > 1:
+            return None
+        moves.append(slot.layer)
+        slot = source(slot.layer)
+    if (widening := producer(slot, ConvertFp16ToFp32Descriptor)) is None:
+        return None
+    slot = source(widening)
+    for move in reversed(moves):
+        slot = network.add_layer(move.descriptor, [slot], [move.output.info.with_type(_HALF)], move.name).output
+    return slot
+
+
+CONVERSION_RULES = (cancel_narrowing, cancel_widening)

@@ -1,0 +1,95 @@
+"""The questions that rules ask about the layers around them."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from armnn_py.graph import AnyLayer, Descriptor, Layer, Network, OutputSlot
+from armnn_py.graph.rewrite import Replacement, Rule
+from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction, ArithmeticBase, BinaryOperation
+
+D = TypeVar("D", bound=Descriptor)
+
+
+def is_ranked(layer: AnyLayer) -> bool:
+    """Whether every tensor of the layer has a known rank. Rules wait for that."""
+    for slot in layer.input_slots:
+        if slot.source.info.shape is None:
+            return False
+    return all(slot.info.shape is not None for slot in layer.outputs)
+
+
+def rule(pattern: type[D]) -> Callable[[Callable[[Network, Layer[D]], Replacement]], Rule]:
+    """Makes a function a rule for the layers of this type whose ranks are known."""
+
+    def make(function: Callable[[Network, Layer[D]], Replacement]) -> Rule:
+        return Rule(
+            function.__name__, pattern, lambda network, layer: function(network, layer) if is_ranked(layer) else None
+        )
+
+    return make
+
+
+def producer(slot: OutputSlot, pattern: type[D], *, sole: bool = False) -> Layer[D] | None:
+    """The layer that makes `slot`, if it is of this type, its ranks are known and, with `sole`, one layer reads it."""
+    layer: Layer[Any] = slot.layer
+    if not isinstance(layer.descriptor, pattern) or (sole and not has_one_reader(slot)):
+        return None
+    return layer if is_ranked(layer) else None
+
+
+def has_one_reader(slot: OutputSlot) -> bool:
+    """Unlike `sole_consumer`, this allows a layer such as `x * x` to read the tensor twice."""
+    readers = slot.consumers
+    return len(readers) == 1 or (len(readers) == 2 and readers[0].layer is readers[1].layer)
+
+
+def source(layer: AnyLayer) -> OutputSlot:
+    """The first tensor that the layer reads."""
+    return layer.input_slots[0].source
+
+
+def is_float(slot: OutputSlot) -> bool:
+    return slot.info.dtype.kind == "f"
+
+
+def keeps_type(layer: AnyLayer) -> bool:
+    """Whether stored values mean the same in the outputs as in the first input."""
+    info = source(layer).info
+    return all(info.same_type(slot.info) for slot in layer.outputs)
+
+
+def is_per_axis(slot: OutputSlot) -> bool:
+    return slot.info.quantization is not None and slot.info.quantization.axis is not None
+
+
+def operands(slot: OutputSlot, operation: BinaryOperation, *, sole: bool = True) -> list[OutputSlot] | None:
+    """The two tensors of which `slot` is the sum, product or whatever `operation` says."""
+    layer = producer(slot, ArithmeticBase, sole=sole)
+    return layer.inputs if layer and layer.descriptor.operation is operation else None
+
+
+def either_order(pair: list[OutputSlot] | None) -> Iterator[tuple[OutputSlot, OutputSlot]]:
+    if pair:
+        yield pair[0], pair[1]
+        yield pair[1], pair[0]
+
+
+def scalar(slot: OutputSlot) -> float | None:
+    """The real value of a constant with one element."""
+    value = slot.value
+    if value is None or value.size != 1 or value.dtype.kind == "c":
+        return None
+    return float((slot.info.dequantize(value) if slot.info.quantization else value).item())
+
+
+def clamp_bounds(descriptor: Descriptor) -> tuple[float, float] | None:
+    """The lower and upper bound of a ReLU, plain or bounded."""
+    if isinstance(descriptor, ActivationDescriptor):
+        if descriptor.function is ActivationFunction.RELU:
+            return 0.0, math.inf
+        if descriptor.function is ActivationFunction.BOUNDED_RELU and descriptor.b <= descriptor.a:
+            return descriptor.b, descriptor.a
+    return None

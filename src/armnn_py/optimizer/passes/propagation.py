@@ -1,0 +1,88 @@
+"""One walk from the inputs to the outputs that carries shapes and constants as far as they are known."""
+
+from __future__ import annotations
+
+from collections import Counter, deque
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from armnn_py.errors import InvalidArgumentError, LayerValidationError
+from armnn_py.graph import AnyLayer, Network, OutputSlot, Shape
+from armnn_py.graph.tensor import merge_shapes
+from armnn_py.layers.deferred import DeferredDescriptor
+from armnn_py.layers.elementwise import ElementwiseBase
+from armnn_py.limits import limits
+from armnn_py.optimizer.passes.folding import fold
+
+
+class Propagation(NamedTuple):
+    """What a walk did, and the layers on which a rule may match that did not before."""
+
+    changes: Counter[str]
+    touched: list[AnyLayer]
+
+
+def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
+    """Infers shapes, folds constants and expands the deferred layers that are ready."""
+    changes: Counter[str] = Counter()
+    touched: dict[AnyLayer, None] = {}
+    pending = deque(network)
+    while pending:
+        layer = pending.popleft()
+        if not layer.input_slots or not layer.outputs or layer not in network:
+            continue
+        if isinstance(layer.descriptor, DeferredDescriptor):
+            if not layer.descriptor.ready(layer.inputs):
+                continue
+            replacement, added = _expand(network, layer, layer.descriptor)
+            pending.extendleft(reversed(added))
+            touched.update(dict.fromkeys(added))
+            changes["expand_deferred"] += 1
+        else:
+            if _infer(layer):
+                touched[layer] = None
+            if (constants := fold(network, layer, widen_weights=widen_weights)) is None:
+                continue
+            replacement, added = constants, []
+            changes["fold_constants"] += 1
+        for old, new in zip(layer.outputs, replacement, strict=True):
+            for reader in old.consumers:
+                touched[reader.layer] = None
+            network.redirect(old, new)
+        network.prune([*added, *[slot.layer for slot in replacement], layer])
+    return Propagation(changes, [layer for layer in touched if layer in network])
+
+
+def _expand(
+    network: Network, layer: AnyLayer, descriptor: DeferredDescriptor
+) -> tuple[Sequence[OutputSlot], list[AnyLayer]]:
+    mark = network.newest
+    replacement = descriptor.expansion(network, layer.inputs)
+    limits.check_layers(len(network))
+    added = network.added_after(mark)
+    for new_layer in added:
+        new_layer.name, new_layer.sources = new_layer.name or layer.name, new_layer.sources or layer.sources
+    return replacement, added
+
+
+def _infer(layer: AnyLayer) -> bool:
+    """Updates the layer's output shapes, and says whether a rule may care."""
+    matters = False
+    for slot, inferred in zip(layer.outputs, layer.inferred_shapes(), strict=True):
+        declared = slot.info.shape
+        if inferred is None or inferred == declared or (shape := _refined(declared, inferred)) == declared:
+            continue
+        try:
+            slot.info = slot.info.with_shape(shape)
+        except InvalidArgumentError as error:
+            raise LayerValidationError(f"{layer}: {error}") from None
+        matters = matters or declared is None or not isinstance(layer.descriptor, ElementwiseBase)
+    return matters
+
+
+def _refined(declared: Shape | None, inferred: Shape) -> Shape | None:
+    try:
+        return merge_shapes(declared, inferred)
+    except ValueError:
+        # Declarations were validated against the model's own inputs; the real ones have the last word.
+        return inferred
