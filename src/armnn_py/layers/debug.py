@@ -1,4 +1,4 @@
-"""The layer that the `debug` options put after every other."""
+"""Looking at a tensor while the network runs."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ from armnn_py.graph import Descriptor
 
 
 class DebugDescriptor(Descriptor):
-    """Passes its input on, and reports it as one line of JSON: on standard output, or in a file in `folder`."""
+    """Passes its input on, and prints it as a line of JSON that names the layer and slot that made it.
 
-    layer_guid: int = 0
+    With a `folder`, which is made if need be, the line goes to `<name>_<guid>_<slot>.numpy` there instead.
+    """
+
     layer_name: str = ""
-    slot_index: int = 0
+    layer_guid: int = 0
+    output_slot: int = 0
     folder: str | None = None

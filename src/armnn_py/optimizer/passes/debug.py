@@ -17,7 +17,7 @@ def insert_debug_layers(network: Network, folder: str | None = None) -> Counter[
         for slot in layer.outputs:
             if any(isinstance(reader.layer.descriptor, DebugDescriptor) for reader in slot.consumers):
                 continue
-            descriptor = DebugDescriptor(layer.guid, layer.name, slot.index, folder)
+            descriptor = DebugDescriptor(layer.name, layer.guid, slot.index, folder)
             added = network.add_layer(descriptor, [slot], [slot.info], f"DebugLayerAfter{layer.name}_{slot.index}")
             network.redirect(slot, added.output)
             changes["insert_debug_layer"] += 1
