@@ -1,1 +1,81 @@
-"""Model files in and out."""
+"""Model files in and out. Each format's module is imported when a file first needs it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+
+from armnn_py.errors import InvalidArgumentError, ParseError
+from armnn_py.formats.detect import Format, ModelData, find_model, refuse_folder
+from armnn_py.graph import Network
+
+Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
+
+
+def read_network(source: Source, *, signature: str | None = None, stand_in_for_unsupported: bool = False) -> Network:
+    """Reads a .tflite, .onnx or .armnn model, bare or in an archive, from a path or from bytes.
+
+    `signature` chooses among the graphs of a TFLite file; the default is its first graph. With
+    `stand_in_for_unsupported`, an operator that we lack becomes a StandIn layer instead of an error.
+    """
+    with open_model(source) as model:
+        if model.format is Format.TFLITE:
+            from armnn_py.formats import tflite
+
+            network = tflite.read(model.data, signature=signature, stand_in_for_unsupported=stand_in_for_unsupported)
+        elif signature is not None:
+            raise InvalidArgumentError(f"only TFLite files have signatures, and this model is {model.format}")
+        elif model.format is Format.ONNX:
+            from armnn_py.formats import onnx
+
+            network = onnx.read(model.data, model.folder, stand_in_for_unsupported=stand_in_for_unsupported)
+        else:
+            from armnn_py.formats import armnn
+
+            network = armnn.read(model.data.toreadonly())
+    if model.labels:
+        network.metadata["labels"] = model.labels
+    return network
+
+
+@contextmanager
+def open_model(source: Source) -> Iterator[ModelData]:
+    """The model's bytes, in memory of our own. A ParseError within the block gains the file's name."""
+    if not isinstance(source, str | os.PathLike):
+        yield find_model(_own_copy(source), None)
+        return
+    path = Path(os.fsdecode(source))
+    try:
+        if path.is_dir():
+            refuse_folder(path)
+        yield find_model(_read_file(path), path.absolute().parent)
+    except ParseError as error:
+        raise ParseError(f"{path}: {error}") from None
+
+
+def _own_copy(source: bytes | bytearray | memoryview) -> memoryview:
+    if isinstance(source, bytes):
+        return memoryview(source)
+    try:
+        view = memoryview(source)
+    except (TypeError, ValueError):
+        raise InvalidArgumentError(f"a model is read from a path or from bytes, not {type(source).__name__}") from None
+    return np.frombuffer(view.cast("B") if view.c_contiguous and view.nbytes else view.tobytes(), np.uint8).copy().data
+
+
+def _read_file(path: Path) -> memoryview:
+    if "\0" in str(path):
+        raise InvalidArgumentError("a path cannot hold a null character; give a model's content as bytes, not str")
+    if path.is_char_device():
+        raise ParseError("this is a device, not a model file")
+    with path.open("rb") as file:
+        if not (size := os.fstat(file.fileno()).st_size):  # a pipe has no size
+            return memoryview(file.read())
+        # numpy asks for huge pages for a large block, which halves the time to fill it.
+        buffer = np.empty(size, np.uint8).data
+        return buffer[: file.readinto(buffer)]

@@ -1,0 +1,167 @@
+"""Tells from its content what a file is, and names the remedy when it is not a model that we read."""
+
+from __future__ import annotations
+
+import struct
+from enum import StrEnum
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from armnn_py.errors import ParseError
+
+
+class Format(StrEnum):
+    TFLITE = "TFLite"
+    ONNX = "ONNX"
+    ARMNN = "Arm NN"
+
+
+class ModelData(NamedTuple):
+    format: Format
+    data: memoryview
+    folder: Path | None  # where the model's other files may be
+    labels: list[str]
+
+
+_ARCHIVE_DEPTH = 3  # a .task bundle in a .tar.gz
+_ZIP_END = b"PK\x05\x06"
+_MODEL_SUFFIXES = (".tflite", ".onnx", ".armnn", ".task")
+
+_KERAS = "this is a Keras model; convert it with tf.lite.TFLiteConverter.from_keras_model"
+_PYTORCH = "this is a PyTorch or pickle file; export the model with torch.onnx.export"
+_SAVED_MODEL = "this is a TensorFlow SavedModel; convert it with tf.lite.TFLiteConverter.from_saved_model"
+_PACKED = "this is an archive that we cannot open; unpack it and load the model inside"
+_NOT_A_MODEL = "this is {}, not a model; check the order of the arguments"
+
+# (offset, magic bytes, message)
+_FOREIGN = (
+    (0, b"version https://git-lfs", "this is a Git LFS pointer, not the model; fetch the file with `git lfs pull`"),
+    (0, b"\x89HDF\r\n", _KERAS),
+    (0, b"\x80\x02\x8a\x0a", _PYTORCH),
+    (0, b"\x80\x02c", _PYTORCH),
+    (0, b"\x80\x04\x95", _PYTORCH),
+    (0, b"\x80\x05\x95", _PYTORCH),
+    (4, b"ORTM", "this is in ONNX Runtime's own .ort format; load the .onnx file that it was made from"),
+    (4, b"ET12", "this is an ExecuTorch program; export the model with torch.onnx.export"),
+    (0, b"GGUF", "this is a GGUF file for llama.cpp; use an ONNX or TFLite export of the model"),
+    (8, b'{"', "this is a safetensors file, which has weights but no graph; export the model to ONNX"),
+    (0, b"\xfd7zXZ", _PACKED),
+    (0, b"7z\xbc\xaf", _PACKED),
+    (0, b"BZh", _PACKED),
+    (0, b"Rar!", _PACKED),
+    (0, b"\x28\xb5\x2f\xfd", _PACKED),
+    (0, b"\x89PNG", _NOT_A_MODEL.format("an image")),
+    (0, b"\xff\xd8\xff", _NOT_A_MODEL.format("an image")),
+    (0, b"\x93NUMPY", _NOT_A_MODEL.format("a numpy array")),
+)
+
+
+def find_model(data: memoryview, folder: Path | None, depth: int = 0) -> ModelData:
+    """The model that the data is, or the only one that it holds."""
+    head = bytes(data[:4096])
+    if head[4:8] == b"TFL3":
+        return ModelData(Format.TFLITE, data, folder, _appended_labels(data))
+    if _is_archive(head):
+        return _find_in_archive(data, depth)
+    if problem := _foreign_file(head):
+        raise ParseError(problem)
+    if _starts_like_a_flatbuffer(head):
+        return ModelData(Format.ARMNN, data, folder, [])
+    from armnn_py.formats.onnx import looks_like_onnx
+
+    if looks_like_onnx(data):
+        return ModelData(Format.ONNX, data, folder, [])
+    if len(data) < 32:
+        raise ParseError(f"the file has only {len(data)} bytes; if it was a download, it was cut short")
+    raise ParseError(f"this is not a .tflite, .onnx or .armnn model: it starts with {head[:12]!r}")
+
+
+def refuse_folder(folder: Path) -> NoReturn:
+    names = sorted(path.name for path in folder.iterdir())
+    if models := _model_names(names):
+        raise ParseError(f"this is a folder; name a model in it: {_listing(models)}")
+    raise ParseError(_foreign_collection(names) or "this is a folder, and has no .tflite, .onnx or .armnn file")
+
+
+def _is_archive(head: bytes) -> bool:
+    # MediaPipe pads the front of a .task bundle, to align the models in it.
+    is_zip = head[:64].lstrip(b"\0").startswith((b"PK\x03\x04", _ZIP_END))
+    return is_zip or head.startswith(b"\x1f\x8b\x08") or head[257:262] == b"ustar"
+
+
+def _find_in_archive(data: memoryview, depth: int) -> ModelData:
+    from armnn_py.formats.archive import Archive
+
+    if depth == _ARCHIVE_DEPTH:
+        raise ParseError("this is an archive of archives; unpack it and load the model inside")
+    archive = Archive(data)
+    models = _model_names(archive.names)
+    if len(models) > 1:
+        raise ParseError(f"this archive holds {len(models)} models; unpack it and load one of {_listing(models)}")
+    if not models and (problem := _foreign_collection(archive.names)):
+        raise ParseError(problem)
+    if not models and len(archive.names) != 1:
+        raise ParseError(f"this archive has no .tflite, .onnx or .armnn file, only: {_listing(archive.names)}")
+    model = find_model(archive.read((models or archive.names)[0]), None, depth + 1)
+    return model._replace(labels=model.labels or archive.labels())
+
+
+def _appended_labels(data: memoryview) -> list[str]:
+    """TFLite's metadata tools append a zip archive. The model runs without it, so damage there is no error."""
+    if bytes(data[-22:-18]) != _ZIP_END:
+        return []
+    from armnn_py.formats.archive import Archive
+
+    try:
+        return Archive(data).labels()
+    except ParseError:
+        return []
+
+
+def _foreign_file(head: bytes) -> str | None:
+    if not head:
+        return "the file is empty; download or export the model again"
+    if len(head) >= 32 and not head.strip(b"\0"):
+        return "the file starts with zeros only, as an unfinished download does; fetch it again"
+    for offset, magic, problem in _FOREIGN:
+        if head.startswith(magic, offset):
+            return problem
+    if head.startswith(b"\x08\x01\x12") and any(word in head for word in (b"serve", b"dtype", b"tensorflow")):
+        return _SAVED_MODEL
+    if head.startswith(b"\n") and b"\x12\x0bPlaceholder" in head:
+        return "this is a frozen TensorFlow graph; convert it with tf.compat.v1.lite.TFLiteConverter.from_frozen_graph"
+    text = head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if text.startswith(b"<") and any(tag in text.lower() for tag in (b"<!doctype html", b"<html", b"<head", b"<body")):
+        return "this is a web page, not the model; download the file through the page's raw or download link"
+    if text and not text.translate(None, b"\t\n\r" + bytes(range(32, 256))) and text[:16].isascii():
+        return f"this is text, not a model; it starts with {text[:60].decode(errors='replace')!r}"
+    return None
+
+
+def _foreign_collection(names: list[str]) -> str | None:
+    """What a folder or an archive of these files is, if it is another framework's model."""
+    files = {name.rpartition("/")[2] for name in names}
+    if files & {"saved_model.pb", "saved_model.pbtxt"}:
+        return _SAVED_MODEL
+    if "model.weights.h5" in files:
+        return _KERAS
+    return _PYTORCH if files & {"data.pkl", "pytorch_model.bin"} else None
+
+
+def _starts_like_a_flatbuffer(head: bytes) -> bool:
+    """Arm NN writes no identifier, so this looks for a small root table."""
+    try:
+        (root,) = struct.unpack_from("<I", head)
+        vtable = root - struct.unpack_from("<i", head, root)[0]
+        size: int = struct.unpack_from("<H", head, max(vtable, 0))[0]
+    except struct.error:
+        return False
+    return root >= 4 and root % 4 == 0 and vtable >= 4 and size in range(4, 34, 2)
+
+
+def _model_names(names: list[str]) -> list[str]:
+    return [name for name in names if name.lower().endswith(_MODEL_SUFFIXES)]
+
+
+def _listing(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "") or "nothing"

@@ -1,0 +1,263 @@
+"""Walks a subgraph's operators and adds their layers to a network."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from armnn_py.errors import InvalidArgumentError, LayerValidationError, ParseError, UnsupportedError
+from armnn_py.formats.flatbuffer_schema import UNKNOWN_SLOTS, Fields
+from armnn_py.formats.tflite import schema
+from armnn_py.formats.tflite.model_file import ModelFile
+from armnn_py.formats.tflite.node import Node, ShapeIsOpen, Translator, find_translator
+from armnn_py.formats.tflite.tensors import declared_shape, tensor_info, type_name
+from armnn_py.graph import OPEN, Network, OutputSlot, Shape, TensorInfo
+from armnn_py.layers.deferred import DeferredDescriptor
+from armnn_py.layers.shapes import require
+from armnn_py.limits import limits
+
+_REMEDIES = {
+    "custom 'edgetpu-custom-op": "It was compiled for a Coral Edge TPU: use the file from before edgetpu_compiler",
+    "custom 'ethos-u": "It was compiled for an Ethos-U NPU: use the file from before Vela",
+    "custom 'Flex": "Flex operators need TensorFlow itself: convert again without SELECT_TF_OPS, or export to ONNX",
+}
+
+
+class Scope:
+    """What a subgraph shares with those that it calls.
+
+    `missing` counts the operators that became StandIn layers, by name and reason. `variables` has each
+    resource variable's state, which only the outermost scope may hold. With `resized`, the inputs are
+    not of the file's shapes, so no size that the file states can be trusted.
+    """
+
+    def __init__(self, file: ModelFile, *, resized: bool = False, depth: int = 0) -> None:
+        self.file, self.resized, self.depth = file, resized, depth
+        self.missing: Counter[str] = Counter()
+        self.operator_count = 0
+
+    def for_later(self) -> Scope:
+        """The scope of a call that is deferred."""
+        return Scope(self.file, resized=self.resized, depth=self.depth)
+
+    def call(self, network: Network, subgraph: int, inputs: Sequence[OutputSlot]) -> list[OutputSlot]:
+        """Adds a subgraph's layers, and returns its outputs."""
+        limits.check_nesting(self.depth + 1)
+        self.depth += 1
+        try:
+            return SubgraphImporter(self, network, subgraph).run(inputs)
+        finally:
+            self.depth -= 1
+
+    def survey(self, options: Fields, seen: set[int]) -> None:
+        """Counts the missing operators of the subgraphs that these options name, without translating them."""
+        pending = [options]
+        while pending:
+            for subgraph in {index for key, index in pending.pop().items() if key.endswith("_subgraph")} - seen:
+                seen.add(subgraph)
+                for operator in self.file.subgraph(subgraph)["operators"]:
+                    code = self.file.code(operator)
+                    try:
+                        pending.append(_options(operator, _translator(code)))
+                    except UnsupportedError as reason:
+                        self.missing[_with_reason(code["name"], reason)] += 1
+
+    def refuse_missing(self) -> None:
+        if self.missing:
+            listing = ", ".join(f"{name} x {count}" for name, count in sorted(self.missing.items()))
+            remedies = [text for start, text in _REMEDIES.items() if any(n.startswith(start) for n in self.missing)]
+            raise UnsupportedError(". ".join([f"the model needs TFLite operators that we lack: {listing}", *remedies]))
+
+
+class Operation(NamedTuple):
+    """An operator, ready to be translated: now, or as the expansion of a Deferred layer."""
+
+    operator: str
+    name: str
+    options: Fields
+    present: list[bool]  # for each input; optional ones may be absent
+    outputs: list[TensorInfo]
+    expected_shapes: list[Shape | None]
+    scope: Scope | None  # only for an operator that calls subgraphs
+
+    def add_to(self, network: Network, inputs: Sequence[OutputSlot]) -> Sequence[OutputSlot]:
+        translator = find_translator(self.operator)
+        assert translator is not None
+        supply = iter(inputs)
+        slots = [next(supply) if is_present else None for is_present in self.present]
+        node = Node(network, self.name, self.options, slots, self.outputs, self.scope)
+        operands = [slot for slot in map(node.optional, translator.shape_operands) if slot is not None]
+        needs_static_shapes = False
+        if all(slot.value is not None for slot in operands) and all(slot.info.shape is not None for slot in inputs):
+            try:
+                results = translator.translate(node)
+            except ShapeIsOpen:
+                needs_static_shapes = True
+            else:
+                results = [results] if isinstance(results, OutputSlot) else results
+                require(len(results) == len(self.outputs), f"it has {len(self.outputs)} output(s), not {len(results)}")
+                return results
+        deferred = DeferredDescriptor(
+            self.operator,
+            _Expansion(self._replace(scope=self.scope and self.scope.for_later())),
+            len(inputs),
+            len(self.outputs),
+            tuple(position for position, slot in enumerate(inputs) if slot in operands),
+            needs_static_shapes,
+        )
+        infos = [info.with_shape(shape) for info, shape in zip(self.outputs, self.expected_shapes, strict=True)]
+        if self.scope is not None:
+            self.scope.survey(self.options, set())
+        return network.add_layer(deferred, inputs, infos, self.name).outputs
+
+
+class _Expansion:
+    def __init__(self, operation: Operation) -> None:
+        self._operation = operation
+
+    def __call__(self, network: Network, inputs: Sequence[OutputSlot]) -> Sequence[OutputSlot]:
+        operation, scope = self._operation, self._operation.scope and self._operation.scope.for_later()
+        try:
+            results = operation._replace(scope=scope).add_to(network, inputs)
+        except (UnsupportedError, LayerValidationError) as error:
+            raise type(error)(f"{operation.operator} {operation.name!r}: {error}") from None
+        if scope is not None:
+            scope.refuse_missing()
+        return results
+
+
+class SubgraphImporter:
+    def __init__(self, scope: Scope, network: Network, index: int) -> None:
+        self._scope, self._network, self._index = scope, network, index
+        self._graph = scope.file.subgraph(index)
+        self._slots: dict[int, OutputSlot] = {}
+        self._states: dict[int, OutputSlot] = {}
+
+    def run(self, inputs: Sequence[OutputSlot]) -> list[OutputSlot]:
+        expected = self._graph["inputs"].tolist()
+        require(len(inputs) == len(expected), f"subgraph {self._index} takes {len(expected)} input(s)")
+        self._slots.update(zip(expected, inputs, strict=True))
+        for operator in self._graph["operators"]:
+            self._scope.operator_count += 1
+            limits.check_layers(max(self._scope.operator_count, len(self._network)))
+            self._add(operator)
+        for index, state in self._states.items():
+            self._network.update_state(state, self._slots[index])
+        return [self._slot(index) for index in self._graph["outputs"].tolist()]
+
+    def _tensor(self, index: int) -> Fields:
+        return self._scope.file.tensor(self._index, index)
+
+    def _slot(self, index: int) -> OutputSlot:
+        if (slot := self._slots.get(index)) is not None:
+            return slot
+        tensor = self._tensor(index)
+        if tensor["is_variable"]:
+            if self._scope.depth:
+                raise UnsupportedError("variable tensors in a called subgraph")
+            info = tensor_info(tensor, tensor["shape"].tolist())
+            slot = self._states[index] = self._network.add_state(info, tensor["name"])
+        elif constant := self._scope.file.constant(self._index, index):
+            slot = self._network.add_layer(constant[0], [], [constant[1]], tensor["name"]).output
+        else:
+            raise ParseError(f"the file is damaged: tensor {index} ({tensor['name']!r}) is read before it has a value")
+        self._slots[index] = slot
+        return slot
+
+    def _add(self, operator: Fields) -> None:
+        code, missing = self._scope.file.code(operator), self._scope.missing
+        inputs, outputs = operator["inputs"].tolist(), operator["outputs"].tolist()
+        name = (self._tensor(outputs[0])["name"] if outputs else "") or f"{code['name']}_{self._scope.operator_count}"
+        try:
+            results = self._translate(operator, code, name, inputs, outputs)
+        except UnsupportedError as reason:
+            if "armnn_py.limits" in str(reason):
+                raise
+            missing[_with_reason(code["name"], reason)] += 1
+            results = self._stand_in(code, inputs, outputs)
+        except (LayerValidationError, InvalidArgumentError) as error:
+            if not missing:  # otherwise a StandIn's guessed shape or type may be the cause
+                raise ParseError(f"{code['name']} operator {name!r} is not valid: {error}") from None
+            results = self._stand_in(code, inputs, outputs)
+        self._slots.update(results)
+
+    def _translate(
+        self, operator: Fields, code: Fields, name: str, inputs: list[int], outputs: list[int]
+    ) -> dict[int, OutputSlot]:
+        translator = _translator(code)
+        options = _options(operator, translator)
+        require(all(position < len(inputs) for position in translator.updates), "it lacks its variable inputs")
+        written = outputs + [inputs[position] for position in translator.updates]
+        tensors = [self._tensor(index) for index in written]
+        require(tensors, "it has no output")
+        if operator["intermediates"].size:
+            options["intermediates"] = [tensor_info(self._tensor(i), None) for i in operator["intermediates"].tolist()]
+        operation = Operation(
+            code["name"],
+            name,
+            options,
+            [index != -1 for index in inputs],
+            [tensor_info(tensor, None) for tensor in tensors],
+            [self._expected_shape(tensor) for tensor in tensors],
+            self._scope if any(key.endswith("_subgraph") for key in options) else None,
+        )
+        results = operation.add_to(self._network, [self._slot(index) for index in inputs if index != -1])
+        for slot, tensor in zip(results, tensors, strict=True):
+            require(slot.info.dtype == type_name(tensor), f"it gives {slot.info.dtype}, not {type_name(tensor)}")
+            if slot.info.shape is not None:
+                limits.check_tensor(slot.shape, slot.info.dtype.itemsize, f"tensor {tensor['name']!r}")
+        return dict(zip(written, results, strict=True))
+
+    def _expected_shape(self, tensor: Fields) -> Shape | None:
+        """What can be trusted of a computed tensor's stated shape. Old files state sizes that are merely typical."""
+        if tensor["shape_signature"].size and not self._scope.resized:
+            return declared_shape(tensor)
+        return (OPEN,) * tensor["shape"].size if tensor["shape"].size or tensor["has_rank"] else None
+
+    def _stand_in(self, code: Fields, inputs: list[int], outputs: list[int]) -> dict[int, OutputSlot]:
+        from armnn_py.layers.special import StandInDescriptor
+
+        slots = []
+        for index in inputs:
+            try:
+                slots += [] if index == -1 else [self._slot(index)]
+            except UnsupportedError:
+                continue
+        infos = [stand_in_info(self._tensor(index)) for index in outputs]
+        descriptor = StandInDescriptor(num_inputs=len(slots), num_outputs=len(infos))
+        layer = self._network.add_layer(descriptor, slots, infos, code["custom_code"] or code["name"])
+        return dict(zip(outputs, layer.outputs, strict=True))
+
+
+def stand_in_info(tensor: Fields) -> TensorInfo:
+    """The tensor as the file states it, or as bytes if we lack its type."""
+    try:
+        return tensor_info(tensor, declared_shape(tensor))
+    except UnsupportedError:
+        return tensor_info(tensor | {"type": schema.TYPES.index("uint8"), "quantization": None}, declared_shape(tensor))
+
+
+def _translator(code: Fields) -> Translator:
+    if (translator := find_translator(code["name"])) is None:
+        raise UnsupportedError
+    if code["version"] > translator.version:
+        raise UnsupportedError(f"version {code['version']}")
+    return translator
+
+
+def _options(operator: Fields, translator: Translator) -> Fields:
+    for _, given in (operator["options"], operator["options_2"]):
+        if given is not None and UNKNOWN_SLOTS in given:
+            raise UnsupportedError(f"unknown option {given[UNKNOWN_SLOTS][0]}")
+    if not translator.options:
+        return {"custom": operator["custom_options"].tobytes()}
+    field, expected_tag, table = schema.OPTIONS_BY_NAME[translator.options]
+    tag, given = operator[field]
+    if given is not None and tag != expected_tag and any(isinstance(value, int) and value for value in given.values()):
+        raise UnsupportedError("the options of another operator")
+    return dict(given if tag == expected_tag and given is not None else table.defaults)
+
+
+def _with_reason(name: str, reason: UnsupportedError) -> str:
+    return f"{name} ({reason})" if reason.args else name

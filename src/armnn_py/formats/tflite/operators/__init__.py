@@ -1,0 +1,1 @@
+"""The translations of TFLite's operators into layers, by family."""

@@ -1,0 +1,122 @@
+"""Convolutions, pooling and matrix products."""
+
+from __future__ import annotations
+
+import struct
+from functools import partial
+from typing import Any
+
+from armnn_py.errors import UnsupportedError
+from armnn_py.formats.tflite import schema
+from armnn_py.formats.tflite.node import Node, ShapeIsOpen, translates
+from armnn_py.graph import OPEN, OutputSlot
+from armnn_py.layers.convolution import (
+    Convolution2dDescriptor,
+    DepthwiseConvolution2dDescriptor,
+    TransposeConvolution2dDescriptor,
+)
+from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
+from armnn_py.layers.pooling import Pooling2dDescriptor, PoolingAlgorithm
+from armnn_py.layers.shapes import require, require_rank
+from armnn_py.layers.window import DataLayout, Padding, slide
+
+_PADDINGS = {schema.SAME: Padding.SAME_UPPER, schema.VALID: Padding.EXPLICIT}
+
+
+def _window(options: dict[str, Any]) -> dict[str, Any]:
+    """The descriptor fields that all windowed operators share."""
+    if options["padding"] not in _PADDINGS:
+        raise UnsupportedError(f"padding {options['padding']}")
+    require(options["stride_w"] > 0 and options["stride_h"] > 0, "its strides must be positive")
+    return {
+        "padding": _PADDINGS[options["padding"]],
+        "stride_x": options["stride_w"],
+        "stride_y": options["stride_h"],
+        "dilation_x": options.get("dilation_w", 1),
+        "dilation_y": options.get("dilation_h", 1),
+        "data_layout": DataLayout.NHWC,
+    }
+
+
+def _parameters(node: Node, bias: int = 2) -> list[OutputSlot]:
+    """The weights and, if there is one, the bias."""
+    parameters = [node.weights(1)] if node.optional(bias) is None else [node.weights(1), node.weights(bias)]
+    is_float = node.output.dtype.kind == "f"
+    if any((slot.info.dtype.kind == "f") != is_float for slot in parameters):
+        raise UnsupportedError(f"{node.output.dtype} with parameters of {parameters[-1].info.dtype}")
+    return parameters
+
+
+@translates("CONV_2D", 8, "Conv2D")
+def _convolution(node: Node) -> OutputSlot:
+    require_rank(node[0].shape, 4)
+    require_rank(node[1].shape, 4, "the weights")
+    channels, depth = node[0].shape[3], node[1].shape[3]
+    if OPEN in (channels, depth):
+        raise ShapeIsOpen
+    parameters, groups = _parameters(node), max(channels // max(depth, 1), 1)
+    descriptor = Convolution2dDescriptor(**_window(node.options), bias_enabled=len(parameters) > 1, groups=groups)
+    return node.emit(descriptor, node[0], *parameters)
+
+
+@translates("DEPTHWISE_CONV_2D", 7, "DepthwiseConv2D")
+def _depthwise(node: Node) -> OutputSlot:
+    parameters = _parameters(node)
+    descriptor = DepthwiseConvolution2dDescriptor(**_window(node.options), bias_enabled=len(parameters) > 1)
+    return node.emit(descriptor, node[0], *parameters)
+
+
+@translates("TRANSPOSE_CONV", 5, "TransposeConv", shape_operands=(0,))
+def _transpose_convolution(node: Node) -> OutputSlot:
+    shape, window, parameters = node.integers(0, 4), _window(node.options), _parameters(node, bias=3)
+    require(min(shape[1:3]) > 0, f"{shape} is not an output shape")
+    if window["padding"] is Padding.SAME_UPPER:  # cropped by what the forward convolution would pad
+        require_rank(kernel := node.static_shape(1), 4, "the weights")
+        for axis, stride, side in ((1, "stride_y", "pad_top"), (2, "stride_x", "pad_left")):
+            window[side] = slide(shape[axis], kernel[axis], window[stride], 1, (0, 0), Padding.SAME_UPPER).before
+        window["padding"] = Padding.EXPLICIT
+    descriptor = TransposeConvolution2dDescriptor(**window, bias_enabled=len(parameters) > 1, output_shape=shape)
+    return node.emit(descriptor, node[2], *parameters)
+
+
+@translates("custom 'Convolution2DTransposeBias'")
+def _mediapipe_transpose_convolution(node: Node) -> OutputSlot:
+    """Its options are a C struct, in which padding counts from 1."""
+    require(len(node.options["custom"]) >= 12, "its options are too short")
+    if any(node.options["custom"][12:16]):
+        raise UnsupportedError("fused activation")
+    padding, stride_w, stride_h = struct.unpack_from("<3i", node.options["custom"])
+    window = _window({"padding": padding - 1, "stride_w": stride_w, "stride_h": stride_h})
+    parameters = _parameters(node)
+    return node.emit(TransposeConvolution2dDescriptor(**window, bias_enabled=len(parameters) > 1), node[0], *parameters)
+
+
+def _pool(algorithm: PoolingAlgorithm, node: Node) -> OutputSlot:
+    size = {"pool_width": node.options["filter_w"], "pool_height": node.options["filter_h"]}
+    return node.emit(Pooling2dDescriptor(algorithm, **size, **_window(node.options)), node[0])
+
+
+translates("AVERAGE_POOL_2D", 3, "Pool2D")(partial(_pool, PoolingAlgorithm.AVERAGE))
+translates("MAX_POOL_2D", 3, "Pool2D")(partial(_pool, PoolingAlgorithm.MAX))
+translates("L2_POOL_2D", 1, "Pool2D")(partial(_pool, PoolingAlgorithm.L2))
+
+
+@translates("FULLY_CONNECTED", 17, "FullyConnected")
+def _fully_connected(node: Node) -> OutputSlot:
+    if node.options["weights_format"]:
+        raise UnsupportedError("shuffled weights")
+    parameters = _parameters(node)
+    descriptor = FullyConnectedDescriptor(
+        bias_enabled=len(parameters) > 1, transpose_weight_matrix=True, keep_dims=node.options["keep_num_dims"]
+    )
+    return node.emit(descriptor, node[0], *parameters)
+
+
+@translates("BATCH_MATMUL", 5, "BatchMatMul")
+def _batch_matmul(node: Node) -> OutputSlot:
+    """TFLite's "adjoint" is the transpose."""
+    transpose_x, transpose_y = node.options["adj_x"], node.options["adj_y"]
+    if node[1].value is not None and node[1].info.rank == 2 and node[0].info.rank >= 2 and not transpose_x:
+        descriptor = FullyConnectedDescriptor(transpose_weight_matrix=transpose_y, keep_dims=True)
+        return node.emit(descriptor, node[0], node.weights(1))
+    return node.emit(BatchMatMulDescriptor(transpose_x, transpose_y), node[0], node.weights(1))
