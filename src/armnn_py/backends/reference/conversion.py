@@ -5,13 +5,14 @@ from __future__ import annotations
 import numpy as np
 
 from armnn_py.backends.reference.registry import Node, implements
-from armnn_py.backends.reference.values import real, saturate
-from armnn_py.graph import Array, Descriptor
+from armnn_py.backends.reference.values import floating, real, saturate
+from armnn_py.graph import Array, Descriptor, Quantization, TensorInfo
 from armnn_py.layers.conversion import (
     CastDescriptor,
     ConvertFp16ToFp32Descriptor,
     ConvertFp32ToFp16Descriptor,
     DequantizeDescriptor,
+    FakeQuantizationDescriptor,
     QuantizeDescriptor,
     Rounding,
 )
@@ -48,3 +49,11 @@ def cast(node: Node[CastDescriptor], x: Array) -> Array:
         return x.astype(target)
     # C leaves a float that does not fit undefined. Narrow targets wrap, as they do on every CPU that we run on.
     return saturate(x, node.output if target.itemsize > 2 else node.output.with_type(np.int32)).astype(target)
+
+
+@implements(FakeQuantizationDescriptor, reads=floating)
+def fake_quantization(node: Node[FakeQuantizationDescriptor], x: Array) -> Array:
+    low, high = np.float32(node.descriptor.min), np.float32(node.descriptor.max)
+    scale = (high - low) / np.float32(255)
+    codes = TensorInfo(None, np.uint8, Quantization(scale, int(-low * np.float32(255) / (high - low))))
+    return codes.quantize(x).astype(np.float32)

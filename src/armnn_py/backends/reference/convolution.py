@@ -14,6 +14,7 @@ from armnn_py.backends.reference.window import from_channels_last, to_channels_l
 from armnn_py.graph import Array, Shape
 from armnn_py.layers.convolution import (
     Convolution2dDescriptor,
+    Convolution3dDescriptor,
     DepthwiseConvolution2dDescriptor,
     TransposeConvolution2dDescriptor,
 )
@@ -85,4 +86,11 @@ def depthwise_convolution_2d(
     layout, windows = node.descriptor.data_layout, node.descriptor.windows(x.shape, weights.shape)
     x = to_channels_last(x, layout)
     sums = convolve(x, weights.swapaxes(0, 3), windows, groups=x.shape[-1])
+    return from_channels_last(add_bias(node, sums, bias), layout)
+
+
+@implements(Convolution3dDescriptor, reads=precise)
+def convolution_3d(node: Node[Convolution3dDescriptor], x: Array, weights: Array, bias: Array | None = None) -> Array:
+    layout, windows = node.descriptor.data_layout, node.descriptor.windows(x.shape, weights.shape)
+    sums = convolve(to_channels_last(x, layout), np.moveaxis(weights, -1, 0), windows, groups=1)
     return from_channels_last(add_bias(node, sums, bias), layout)

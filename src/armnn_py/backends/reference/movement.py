@@ -12,11 +12,14 @@ from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import Array, Descriptor
 from armnn_py.layers.movement import (
     ConcatDescriptor,
+    MemCopyDescriptor,
     PadDescriptor,
     PaddingMode,
     PermutationBase,
+    RankDescriptor,
     ReshapeDescriptor,
     ShapeDescriptor,
+    StackDescriptor,
 )
 
 
@@ -66,3 +69,19 @@ def pad(node: Node[PadDescriptor], x: Array) -> Array:
 @implements(ShapeDescriptor)
 def shape(node: Node[ShapeDescriptor], x: Array) -> Array:
     return np.array(x.shape, np.int64)
+
+
+@implements(RankDescriptor)
+def rank(node: Node[RankDescriptor], x: Array) -> Array:
+    return np.array(x.ndim, np.int64)
+
+
+@implements(MemCopyDescriptor, refusal=unless_type_is_kept)
+def mem_copy(node: Node[MemCopyDescriptor], x: Array) -> Array:
+    return x.copy()
+
+
+@implements(StackDescriptor)
+def stack(node: Node[StackDescriptor], *parts: Array) -> Array:
+    converted = [convert(part, info, node.output) for part, info in zip(parts, node.inputs, strict=True)]
+    return np.stack(converted, node.descriptor.axis)

@@ -12,8 +12,13 @@ from armnn_py.backends.reference.window import from_channels_last, to_channels_l
 from armnn_py.graph import Array
 from armnn_py.layers.normalization import (
     BatchNormalizationDescriptor,
+    InstanceNormalizationDescriptor,
+    L2NormalizationDescriptor,
     LayerNormalizationDescriptor,
     LogSoftmaxDescriptor,
+    NormalizationAlgorithmChannel,
+    NormalizationAlgorithmMethod,
+    NormalizationDescriptor,
     SoftmaxBase,
 )
 
@@ -47,3 +52,41 @@ def standardize(x: Array, axes: tuple[int, ...], eps: float) -> Array:
 @implements(LayerNormalizationDescriptor, reads=floating)
 def layer_normalization(node: Node[LayerNormalizationDescriptor], x: Array, gamma: Array, beta: Array) -> Any:
     return standardize(x, (-1,), node.descriptor.eps) * gamma.reshape(-1) + beta.reshape(-1)
+
+
+@implements(InstanceNormalizationDescriptor, reads=floating)
+def instance_normalization(node: Node[InstanceNormalizationDescriptor], x: Array) -> Array:
+    descriptor, x = node.descriptor, to_channels_last(x, node.descriptor.data_layout)
+    result = standardize(x, tuple(range(1, x.ndim - 1)), descriptor.eps) * descriptor.gamma + descriptor.beta
+    return from_channels_last(result, descriptor.data_layout)
+
+
+@implements(L2NormalizationDescriptor, reads=floating)
+def l2_normalization(node: Node[L2NormalizationDescriptor], x: Array) -> Any:
+    layout, squares = node.descriptor.data_layout, np.square(x, dtype=np.float64)
+    axis = -1 if layout.channels_last else 1 - len(layout)
+    total = squares.sum(axis, keepdims=True) if x.ndim >= -axis else squares
+    return x / np.sqrt(np.maximum(total, node.descriptor.eps))
+
+
+def _normalization_refusal(node: Node[NormalizationDescriptor]) -> str | None:
+    is_contrast = node.descriptor.norm_method_type is NormalizationAlgorithmMethod.LOCAL_CONTRAST
+    return "LOCAL_CONTRAST has no defined result, in Arm NN either" if is_contrast else None
+
+
+def _neighbourhood_sums(x: Array, axis: int, radius: int) -> Array:
+    lines = np.moveaxis(x, axis, 0)
+    sums = lines.copy()
+    for offset in range(1, min(radius, len(lines)) + 1):
+        sums[offset:] += lines[:-offset]
+        sums[:-offset] += lines[offset:]
+    return np.moveaxis(sums, 0, axis)
+
+
+@implements(NormalizationDescriptor, reads=floating, refusal=_normalization_refusal)
+def local_response_normalization(node: Node[NormalizationDescriptor], x: Array) -> Array:
+    descriptor, x = node.descriptor, to_channels_last(x, node.descriptor.data_layout)
+    across, sums = descriptor.norm_channel_type is NormalizationAlgorithmChannel.ACROSS, x * x
+    for axis in [-1] if across else range(1, x.ndim - 1):
+        sums = _neighbourhood_sums(sums, axis, descriptor.norm_size // 2)
+    return from_channels_last(x * (descriptor.k + descriptor.alpha * sums) ** -descriptor.beta, descriptor.data_layout)

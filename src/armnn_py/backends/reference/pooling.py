@@ -10,7 +10,7 @@ from armnn_py.backends.reference.registry import Node, implements
 from armnn_py.backends.reference.values import as_float, precise
 from armnn_py.backends.reference.window import from_channels_last, to_channels_last
 from armnn_py.graph import Array
-from armnn_py.layers.pooling import PaddingMethod, Pooling2dDescriptor, PoolingAlgorithm
+from armnn_py.layers.pooling import PaddingMethod, Pooling2dDescriptor, Pooling3dDescriptor, PoolingAlgorithm
 from armnn_py.layers.window import Window
 
 
@@ -42,8 +42,8 @@ def _divisors(x: Array, windows: Sequence[Window], method: PaddingMethod) -> Arr
     return counts[..., np.newaxis]
 
 
-@implements(Pooling2dDescriptor, reads=precise)
-def pooling(node: Node[Pooling2dDescriptor], x: Array) -> Array:
+@implements(Pooling2dDescriptor, Pooling3dDescriptor, reads=precise)
+def pooling(node: Node[Pooling2dDescriptor | Pooling3dDescriptor], x: Array) -> Array:
     descriptor, windows = node.descriptor, node.descriptor.windows(x.shape)
     x = to_channels_last(x, descriptor.data_layout)
     if descriptor.pool_type is PoolingAlgorithm.MAX:

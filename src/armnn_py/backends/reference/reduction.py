@@ -10,7 +10,13 @@ import numpy as np
 from armnn_py.backends.reference.registry import Node, implements
 from armnn_py.backends.reference.values import precise, real
 from armnn_py.graph import Array
-from armnn_py.layers.reduction import ArgMinMaxDescriptor, ArgMinMaxFunction, ReduceOperation, ReductionBase
+from armnn_py.layers.reduction import (
+    ArgMinMaxDescriptor,
+    ArgMinMaxFunction,
+    CumSumDescriptor,
+    ReduceOperation,
+    ReductionBase,
+)
 
 
 @implements(ReductionBase, reads=precise)
@@ -34,3 +40,12 @@ def reduce(node: Node[ReductionBase], x: Array) -> Any:
 def arg_min_max(node: Node[ArgMinMaxDescriptor], x: Array) -> Any:
     find = np.argmax if node.descriptor.function is ArgMinMaxFunction.MAX else np.argmin
     return find(x, node.descriptor.axis)
+
+
+@implements(CumSumDescriptor, reads=precise, takes_complex=True)
+def cumulative_sum(node: Node[CumSumDescriptor], x: Array) -> Array:
+    descriptor, direction = node.descriptor, -1 if node.descriptor.reverse else 1
+    sums = np.cumsum(np.moveaxis(x, descriptor.axis, 0)[::direction], axis=0)
+    if descriptor.exclusive:
+        sums = np.concatenate([np.zeros_like(sums[:1]), sums[:-1]])
+    return np.moveaxis(sums[::direction], 0, descriptor.axis)

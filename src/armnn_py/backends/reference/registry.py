@@ -5,7 +5,7 @@ from __future__ import annotations
 import importlib
 from collections.abc import Callable
 from functools import cache
-from typing import Any, Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Any, Generic, NamedTuple, NoReturn, TypeAlias, TypeVar
 
 from armnn_py.backends.reference.values import Reader, stored
 from armnn_py.graph import Descriptor, Layer, TensorInfo
@@ -56,6 +56,21 @@ def implements(
         return function
 
     return register
+
+
+def refuses(*descriptors: type[Descriptor], reason: str) -> None:
+    """Gives the reason why these layers never run."""
+    implements(*descriptors, refusal=lambda node: reason)(_never_called)
+
+
+def runs(descriptor: type[Descriptor]) -> bool:
+    """Whether any layer of this type can run."""
+    implementation = find(descriptor)
+    return implementation is not None and implementation.function is not _never_called
+
+
+def _never_called(node: Node[Descriptor], *inputs: object) -> NoReturn:
+    raise AssertionError(f"{node.label} is always refused")
 
 
 def find(descriptor: type[Descriptor]) -> Implementation | None:
