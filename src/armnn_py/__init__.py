@@ -1,1 +1,82 @@
-"""An inference runtime for .tflite, .onnx and .armnn models."""
+"""An inference runtime for .tflite, .onnx and .armnn models. Start with `load`."""
+
+from armnn_py import layers
+from armnn_py.backends.base import Backend, OptimizationViews, StepProfile, SubstitutionPair
+from armnn_py.backends.registry import available_backends, get_backend, register_backend
+from armnn_py.errors import (
+    ArmnnError,
+    InvalidArgumentError,
+    LayerValidationError,
+    OutOfMemoryError,
+    ParseError,
+    UnsupportedError,
+)
+from armnn_py.formats import read_network
+from armnn_py.graph import (
+    ConstantDescriptor,
+    Descriptor,
+    InputDescriptor,
+    InputSlot,
+    Layer,
+    Network,
+    OutputDescriptor,
+    OutputSlot,
+    PreCompiledDescriptor,
+    Quantization,
+    Strategy,
+    TensorInfo,
+)
+from armnn_py.graph.subgraph import SubgraphView
+from armnn_py.layers import *  # noqa: F403 (every descriptor, and the enums of their fields)
+from armnn_py.limits import limits
+from armnn_py.optimizer.pipeline import optimize
+from armnn_py.optimizer.report import Fallback, OptimizedNetwork, PassProfile
+from armnn_py.options import BackendOptions, OptimizerOptions, ShapeInferenceMethod
+from armnn_py.runtime.arguments import Binding
+from armnn_py.runtime.model import Model, load
+from armnn_py.runtime.saving import write_network
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "ArmnnError",
+    "Backend",
+    "BackendOptions",
+    "Binding",
+    "ConstantDescriptor",
+    "Descriptor",
+    "Fallback",
+    "InputDescriptor",
+    "InputSlot",
+    "InvalidArgumentError",
+    "Layer",
+    "LayerValidationError",
+    "Model",
+    "Network",
+    "OptimizationViews",
+    "OptimizedNetwork",
+    "OptimizerOptions",
+    "OutOfMemoryError",
+    "OutputDescriptor",
+    "OutputSlot",
+    "ParseError",
+    "PassProfile",
+    "PreCompiledDescriptor",
+    "Quantization",
+    "ShapeInferenceMethod",
+    "StepProfile",
+    "Strategy",
+    "SubgraphView",
+    "SubstitutionPair",
+    "TensorInfo",
+    "UnsupportedError",
+    "available_backends",
+    "get_backend",
+    "limits",
+    "load",
+    "optimize",
+    "read_network",
+    "register_backend",
+    "write_network",
+]
+__all__ += layers.__all__

@@ -19,3 +19,7 @@ class InvalidArgumentError(ArmnnError, ValueError):
 
 class LayerValidationError(ArmnnError):
     """A layer's descriptor, inputs and outputs do not fit together."""
+
+
+class OutOfMemoryError(ArmnnError, MemoryError):
+    """Loading or running a model needs more memory than there is. The model and the process can go on."""

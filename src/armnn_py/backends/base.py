@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from types import MappingProxyType
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from armnn_py.graph import AnyLayer, Array, Workload
@@ -30,11 +29,12 @@ class OptimizationViews(NamedTuple):
 class Backend(ABC):
     """Something that runs layers. It is only ever shown layers whose input shapes are all known.
 
-    `known_options` gives the name and type of each model option that it reads; any other is an error.
+    `known_options` gives the name and type of each model option that it reads; any other is then an
+    error. Left at None, the backend's options reach it unchecked.
     """
 
     id: str
-    known_options: Mapping[str, type] = MappingProxyType({})
+    known_options: Mapping[str, type] | None = None
 
     @abstractmethod
     def refusal(self, layer: AnyLayer) -> str | None:

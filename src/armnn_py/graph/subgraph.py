@@ -8,6 +8,7 @@ from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph.descriptor import InputDescriptor, OutputDescriptor, PreCompiledDescriptor, Workload
 from armnn_py.graph.layer import AnyLayer, InputSlot, Layer, OutputSlot
 from armnn_py.graph.network import Network
+from armnn_py.graph.order import dependency_order
 
 
 class SubgraphView:
@@ -90,19 +91,15 @@ def _is_read_outside(slot: OutputSlot, members: dict[AnyLayer, None]) -> bool:
 
 
 def _producers_first(layers: Iterable[AnyLayer]) -> dict[AnyLayer, None]:
-    """Keeps the given order where it can, and moves a late producer up to its first reader."""
-    waiting = dict.fromkeys(layers)
-    done: dict[AnyLayer, None] = {}
-    for root in list(waiting):
-        if not isinstance(root, Layer):
-            raise InvalidArgumentError(f"a SubgraphView holds layers, not {root!r}")
-        path = [root] if root in waiting else []
-        while path:
-            waiting.pop(path[-1], None)
-            for slot in path[-1].input_slots:
-                if slot.source.layer in waiting:
-                    path.append(slot.source.layer)
-                    break
-            else:
-                done[path.pop()] = None
-    return done
+    members: dict[AnyLayer, None] = {}
+    producers: set[AnyLayer] = set()
+    is_sorted = True
+    for layer in layers:
+        if not isinstance(layer, Layer):
+            raise InvalidArgumentError(f"a SubgraphView holds layers, not {layer!r}")
+        members[layer] = None
+        is_sorted = is_sorted and layer not in producers
+        producers.update([slot.source.layer for slot in layer.input_slots])
+    if is_sorted:
+        return members
+    return dependency_order(members, lambda layer: [slot.layer for slot in layer.inputs if slot.layer in members])

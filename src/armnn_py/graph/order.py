@@ -1,0 +1,29 @@
+"""Topological order, without recursion."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from typing import TypeVar
+
+from armnn_py.errors import LayerValidationError
+
+Node = TypeVar("Node", bound=Hashable)
+
+
+def dependency_order(nodes: Iterable[Node], needs: Callable[[Node], Iterable[Node]]) -> dict[Node, None]:
+    """Keeps the given order where it can, and places a late node just before the first that needs it."""
+    done: dict[Node, None] = {}
+    for root in nodes:
+        path = {} if root in done else {root: iter(needs(root))}
+        while path:
+            node, remaining = next(reversed(path.items()))
+            for needed in remaining:
+                if needed in path:
+                    raise LayerValidationError(f"{needed} depends on its own output")
+                if needed not in done:
+                    path[needed] = iter(needs(needed))
+                    break
+            else:
+                path.popitem()
+                done[node] = None
+    return done

@@ -1,0 +1,40 @@
+"""Keeping Python's cycle collector from slowing the building of graphs."""
+
+from __future__ import annotations
+
+import gc
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_is_paused = False
+
+
+@contextmanager
+def collect_once_afterwards() -> Iterator[None]:
+    """Left on, the collector would scan the growing graph, and the application's heap, again and again.
+
+    All that is made meanwhile stays in the youngest generation, so one small collection then frees
+    the discarded layers, and the weights that they hold.
+    """
+    global _is_paused
+    if not gc.isenabled():
+        yield
+        return
+    try:
+        _is_paused = True
+        gc.disable()
+        yield
+        gc.collect(0)
+    finally:
+        _resume()
+
+
+def _resume() -> None:
+    global _is_paused
+    if _is_paused:
+        _is_paused = False
+        gc.enable()
+
+
+os.register_at_fork(after_in_child=_resume)

@@ -1,0 +1,51 @@
+"""What the optimizer tells of its work: the time of each pass, and the layers that fell back."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from armnn_py.graph import Network
+
+
+class PassProfile(NamedTuple):
+    """One pass: how long it took, and how often it made each kind of change."""
+
+    name: str
+    seconds: float
+    changes: Mapping[str, int]
+
+
+class Fallback(NamedTuple):
+    """A layer that does not run on the preferred backend, with the reason of each backend that declined it."""
+
+    name: str
+    type: str
+    backend: str
+    reasons: Mapping[str, str]
+    sources: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.type} layer {self.name!r} runs on {self.backend} ({list_reasons(self.reasons)})"
+
+
+def list_reasons(reasons: Mapping[str, str]) -> str:
+    return "; ".join(f"{backend}: {reason}" for backend, reason in reasons.items())
+
+
+class OptimizedNetwork(Network):
+    """A network whose layers have backends."""
+
+    def __init__(self, network: Network, fallbacks: tuple[Fallback, ...], profile: tuple[PassProfile, ...]) -> None:
+        vars(self).update(vars(network))
+        self.metadata = {**network.metadata, "fallbacks": fallbacks, "profile": profile}
+
+    @property
+    def fallbacks(self) -> tuple[Fallback, ...]:
+        """The layers that an earlier backend declined, and why."""
+        return tuple(self.metadata["fallbacks"])
+
+    @property
+    def profile(self) -> tuple[PassProfile, ...]:
+        """Each pass in order, under `profiling_enabled`; otherwise empty."""
+        return tuple(self.metadata["profile"])

@@ -1,0 +1,68 @@
+"""Cutting a network where shapes start to depend on computed data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from armnn_py.graph import AnyLayer, Network, OutputDescriptor, OutputSlot
+from armnn_py.layers.deferred import DeferredDescriptor
+
+
+def blocked_layers(network: Network) -> dict[AnyLayer, None]:
+    """The layers that cannot be given to a backend until earlier ones have run, in topological order."""
+    blocked: dict[AnyLayer, None] = {}
+    unknown: set[OutputSlot] = set()
+    for layer in network:
+        if isinstance(layer.descriptor, OutputDescriptor):
+            continue
+        if isinstance(layer.descriptor, DeferredDescriptor) or (unknown and not unknown.isdisjoint(layer.inputs)):
+            blocked[layer] = None
+        for slot in layer.outputs:
+            if layer in blocked or not slot.info.is_static:
+                unknown.add(slot)
+    return blocked
+
+
+def decides_shapes(slot: OutputSlot) -> bool:
+    """Whether a deferred layer waits for this tensor's value."""
+    return any(
+        isinstance(reader.layer.descriptor, DeferredDescriptor)
+        and reader.index in reader.layer.descriptor.shape_operands
+        for reader in slot.consumers
+    )
+
+
+def cut(network: Network) -> tuple[Network, Network | None]:
+    """What can run now and, if any layer is blocked, the rest. The first's outputs are the second's inputs."""
+    blocked = blocked_layers(network)
+    if not blocked:
+        return network, None
+    late = [*blocked, *network.outputs, *network.state_outputs]
+    crossing = dict.fromkeys(slot for layer in late for slot in layer.inputs if slot.layer not in blocked)
+    handed_over = [slot for slot in crossing if slot.value is None]
+
+    tail = Network()
+    in_tail = {slot: tail.add_input(slot.info, slot.layer.name) for slot in handed_over}
+    for layer in (*(slot.layer for slot in crossing if slot.value is not None), *late):
+        copy_layer(layer, tail, in_tail)
+
+    head = Network()
+    in_head: dict[OutputSlot, OutputSlot] = {}
+    omitted = {*late, *network.inputs, *network.state_inputs}
+    for layer in (*network.inputs, *network.state_inputs, *(layer for layer in network if layer not in omitted)):
+        copy_layer(layer, head, in_head)
+    for slot in handed_over:
+        head.add_output(in_head[slot], slot.layer.name)
+    head.prune()
+    return head, tail
+
+
+def copy_layer(
+    layer: AnyLayer, target: Network, copies: dict[OutputSlot, OutputSlot], inputs: Sequence[OutputSlot] | None = None
+) -> AnyLayer:
+    """Adds a layer's like to another network. `copies` maps old tensors to new, and gains the outputs."""
+    inputs = [copies[slot] for slot in layer.inputs] if inputs is None else inputs
+    copy = target.add_layer(layer.descriptor, inputs, [slot.info for slot in layer.outputs], layer.name)
+    copy.backend, copy.sources = layer.backend, layer.sources
+    copies.update(zip(layer.outputs, copy.outputs, strict=True))
+    return copy

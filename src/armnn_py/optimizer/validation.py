@@ -1,0 +1,89 @@
+"""Checks the shapes that a network declares against those that its layers give."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from armnn_py.errors import InvalidArgumentError, LayerValidationError
+from armnn_py.graph import OPEN, AnyLayer, Network, OutputSlot, Shape
+from armnn_py.graph.tensor import merge_shapes
+from armnn_py.layers.movement import ReshapeDescriptor
+from armnn_py.limits import limits
+from armnn_py.options import OptimizerOptions, ShapeInferenceMethod
+
+
+def validate(network: Network, options: OptimizerOptions) -> Counter[str]:
+    """Afterwards every tensor has the shape that its layer's rule gives, so no later pass need doubt it."""
+    if not network.outputs:
+        raise InvalidArgumentError("the network has no outputs; add one with add_output")
+    limits.check_layers(len(network))
+    changes: Counter[str] = Counter()
+    for layer in network:
+        _check_types(layer)
+        for slot, inferred in zip(layer.outputs, layer.inferred_shapes(), strict=True):
+            if inferred is not None and inferred != slot.info.shape:
+                changes[_reconcile(network, slot, inferred, options)] += 1
+    check_sizes(network)
+    return changes
+
+
+def check_sizes(network: Network) -> None:
+    """Holds the network to the limits on layers, rank and tensor size."""
+    limits.check_layers(len(network))
+    seen = set()
+    for layer in network:
+        for slot in layer.outputs:
+            shape, itemsize = form = slot.info.shape, slot.info.dtype.itemsize
+            if shape is not None and form not in seen:
+                seen.add(form)
+                limits.check_tensor(shape, itemsize, f"the output of {layer}")
+
+
+def _check_types(layer: AnyLayer) -> None:
+    try:
+        if layer.input_slots:
+            layer.descriptor.output_types([slot.source.info for slot in layer.input_slots])
+        elif layer.outputs and (value := layer.output.value) is not None:
+            info = layer.output.info
+            if info.shape not in (None, value.shape) or info.dtype != value.dtype:
+                raise LayerValidationError(f"it is declared as {info} but holds {value.dtype}{list(value.shape)}")
+            layer.output.info = info.with_shape(value.shape)
+    except LayerValidationError as error:
+        raise LayerValidationError(f"{layer}: {error}") from None
+
+
+def _reconcile(network: Network, slot: OutputSlot, inferred: Shape, options: OptimizerOptions) -> str:
+    """Settles one tensor whose declared shape is not the inferred one, and names what was done."""
+    declared = slot.info
+    if declared.shape is None and options.shape_inference_method is ShapeInferenceMethod.VALIDATE_ONLY:
+        raise LayerValidationError(
+            f"{slot.layer}: output {slot.index} declares no shape; to have it filled in, optimise with "
+            "shape_inference_method=ShapeInferenceMethod.INFER_AND_VALIDATE"
+        )
+    if _agree(declared.shape, inferred):
+        slot.info = declared.with_shape(merge_shapes(declared.shape, inferred))
+        return "shapes inferred"
+    differ_by_ones = declared.dims.count(OPEN) <= 1 and _agree(_squeezed(declared.dims), _squeezed(inferred))
+    # Arm NN writes a scalar's shape as (1,).
+    if not (differ_by_ones and (options.allow_expanded_dims or {declared.dims, inferred} == {(), (1,)})):
+        remedy = "; allow_expanded_dims=True accepts shapes that differ only by 1s" if differ_by_ones else ""
+        raise LayerValidationError(
+            f"{slot.layer}: output {slot.index} is declared with shape {declared.shape}, "
+            f"but the inputs give {inferred}{remedy}"
+        )
+    slot.info = declared.with_shape(inferred)
+    reshape = network.add_layer(ReshapeDescriptor(declared.dims), [slot], [declared], slot.layer.name)
+    network.redirect(slot, reshape.output)
+    return "reshapes inserted"
+
+
+def _agree(first: Shape | None, second: Shape) -> bool:
+    try:
+        merge_shapes(first, second)
+    except ValueError:
+        return False
+    return True
+
+
+def _squeezed(shape: Shape) -> Shape:
+    return tuple(size for size in shape if size != 1)

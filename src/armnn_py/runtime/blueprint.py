@@ -1,0 +1,27 @@
+"""A network at rest."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from armnn_py.graph import ConstantDescriptor, Network
+
+
+class Blueprint:
+    """A network in its flat, unchanging form, from which any thread can build a copy. It has no cycles to collect."""
+
+    def __init__(self, network: Network) -> None:
+        self._state: dict[str, Any] = network.__getstate__()
+
+    def build(self) -> Network:
+        network = Network()
+        network.__setstate__({**self._state, "metadata": dict(self._state["metadata"])})
+        return network
+
+    def detach_constants(self) -> None:
+        """Keeps the values, but not what passes and backends derive from them."""
+        twins: dict[int, ConstantDescriptor] = {}
+        rows = self._state["layers"]
+        for index, (descriptor, *rest) in enumerate(list(rows)):
+            if isinstance(descriptor, ConstantDescriptor):
+                rows[index] = (twins.setdefault(id(descriptor), ConstantDescriptor(descriptor.value)), *rest)

@@ -1,0 +1,24 @@
+"""A lock that a forked child never finds held."""
+
+from __future__ import annotations
+
+import os
+import threading
+import weakref
+
+
+class ForkSafeLock:
+    """Use as `with lock.current:`. The thread that held it at a fork does not exist in the child."""
+
+    def __init__(self) -> None:
+        self.current = threading.RLock()
+        _locks.add(self)
+
+
+def _renew_locks() -> None:
+    for lock in _locks:
+        lock.current = threading.RLock()
+
+
+_locks: weakref.WeakSet[ForkSafeLock] = weakref.WeakSet()
+os.register_at_fork(after_in_child=_renew_locks)
