@@ -46,6 +46,8 @@ class UnaryOperation(StrEnum):
     SIGN = auto()
     RECIPROCAL = auto()
     ERF = auto()
+    LOG1P = auto()
+    EXPM1 = auto()
     COS = auto()
     TAN = auto()
     ASIN = auto()

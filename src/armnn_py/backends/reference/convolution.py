@@ -54,10 +54,11 @@ def convolve(x: Array, weights: Array, windows: Sequence[Window], groups: int, *
     """x is [N, ..., I] and the weights are [O, ..., I / groups], with any number of spatial axes."""
     inputs, outputs = x.shape[1:-1], tuple(window.output for window in windows)
     sums = np.zeros((len(x), *outputs, len(weights)), accumulator_type(x, weights))
+    by_tap = np.moveaxis(weights, 0, -2)
     if x.size and sums.size:
         for tap, at, on in _taps(windows, inputs, outputs) if transposed else _taps(windows, outputs, inputs):
             source, target = (at, on) if transposed else (on, at)
-            sums[target] += _mix_channels(x[source], weights[(slice(None), *tap)], groups)
+            sums[target] += _mix_channels(x[source], by_tap[tap], groups)
     return sums
 
 

@@ -90,6 +90,8 @@ _EXACT_UNARY: dict[UnaryOperation, Callable[[Array], Any]] = {
 _FLOAT_UNARY: dict[UnaryOperation, Callable[[Array], Any]] = {
     UnaryOperation.EXP: np.exp,
     UnaryOperation.LOG: np.log,
+    UnaryOperation.LOG1P: np.log1p,
+    UnaryOperation.EXPM1: np.expm1,
     UnaryOperation.SQRT: np.sqrt,
     UnaryOperation.RSQRT: lambda x: 1 / np.sqrt(x),
     UnaryOperation.RECIPROCAL: lambda x: 1 / x,
