@@ -1,0 +1,37 @@
+cmake_minimum_required(VERSION 3.26)
+project(armnn_py LANGUAGES C)
+
+option(ANN_WARNINGS_AS_ERRORS "Fail on any warning in the kernels" OFF)
+
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+# The kernels are unrolled and vectorised by hand, so -O3 only adds size.
+string(REPLACE "-O3" "-O2" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.SABIModule)
+find_package(Threads REQUIRED)
+
+add_library(kernel_options INTERFACE)
+target_include_directories(kernel_options INTERFACE src/kernels)
+target_link_libraries(kernel_options INTERFACE Threads::Threads m)
+# Contraction would make 8-bit results differ between CPUs.
+target_compile_options(kernel_options INTERFACE -ffp-contract=off -fno-math-errno -fno-strict-aliasing -Wall -Wextra
+                                                -Wshadow $<$<BOOL:${ANN_WARNINGS_AS_ERRORS}>:-Werror>)
+
+include(cmake/Variants.cmake)
+add_subdirectory(src/kernels)
+
+set(package armnn_py/backends/accelerated)
+add_custom_command(
+  OUTPUT _native.c
+  COMMAND "${Python_EXECUTABLE}" -m cython "${PROJECT_SOURCE_DIR}/src/${package}/_native.pyx" --output-file _native.c
+  DEPENDS src/${package}/_native.pyx
+  VERBATIM)
+python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI "${PROJECT_BINARY_DIR}/_native.c")
+target_include_directories(_native PRIVATE src/kernels)
+target_link_libraries(_native PRIVATE $<LINK_ONLY:kernels>)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND "neon" IN_LIST ANN_VARIANTS)
+  target_link_options(_native PRIVATE LINKER:-z,max-page-size=65536)  # loads on 4, 16 and 64 KB pages
+endif()
+install(TARGETS _native DESTINATION ${package})

@@ -1,0 +1,58 @@
+# Compiles each kernel file once per instruction set and precision.
+
+if(CMAKE_OSX_ARCHITECTURES)
+  set(architecture "${CMAKE_OSX_ARCHITECTURES}")
+else()
+  set(architecture "${CMAKE_SYSTEM_PROCESSOR}")
+endif()
+
+set(ANN_VARIANTS portable)
+if(CMAKE_SIZEOF_VOID_P EQUAL 8 AND architecture MATCHES "^(x86_64|AMD64|amd64)$")
+  list(APPEND ANN_VARIANTS avx2 avx512)
+  set(ANN_FLAGS_avx2 -DANN_AVX2 -mavx2 -mfma -mf16c -mtune=haswell)
+  set(ANN_FLAGS_avx512 -DANN_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -mf16c
+                       -mtune=skylake-avx512)
+elseif(CMAKE_SIZEOF_VOID_P EQUAL 8 AND architecture MATCHES "^(aarch64|arm64)$")
+  list(APPEND ANN_VARIANTS neon dotprod i8mm)
+  # GCC's first scheduling pass makes large register tiles spill.
+  set(neon -DANN_NEON $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  set(ANN_FLAGS_neon ${neon})
+  set(ANN_FLAGS_dotprod ${neon} -DANN_DOTPROD -march=armv8.2-a+dotprod+fp16)
+  set(ANN_FLAGS_i8mm ${neon} -DANN_DOTPROD -DANN_I8MM -march=armv8.2-a+dotprod+fp16+i8mm+bf16)
+endif()
+
+# ann_kernels(FILE PRECISION...): FILE ends in ANN_EXPORT. A precision is f32, f16, q8, or any for typeless code.
+function(ann_kernels file)
+  ann_sources(${file} ${ARGN})
+  cmake_path(GET file STEM stem)
+  foreach(precision IN LISTS ARGN)
+    set_property(GLOBAL APPEND_STRING PROPERTY ANN_FILES "FILE(${stem},${precision})")
+  endforeach()
+endfunction()
+
+# ann_sources(FILE PRECISION...): FILE holds functions that kernels call, named through ANN_NAME.
+function(ann_sources file)
+  foreach(precision IN LISTS ARGN)
+    set_property(GLOBAL APPEND PROPERTY ANN_SOURCES_${precision} "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
+  endforeach()
+endfunction()
+
+function(ann_build_variants library)
+  get_property(files GLOBAL PROPERTY ANN_FILES)
+  set_source_files_properties(plan/variant.c PROPERTIES COMPILE_DEFINITIONS "ANN_FILES=${files}")
+  set_property(GLOBAL APPEND PROPERTY ANN_SOURCES_any plan/variant.c)
+  foreach(variant IN LISTS ANN_VARIANTS)
+    foreach(precision any f32 f16 q8)
+      get_property(sources GLOBAL PROPERTY ANN_SOURCES_${precision})
+      if(sources)
+        set(part ${variant}_${precision})
+        string(TOUPPER ANN_${precision} switch)
+        add_library(${part} OBJECT ${sources})
+        target_link_libraries(${part} PRIVATE kernel_options)
+        target_compile_options(${part} PRIVATE ${ANN_FLAGS_${variant}})
+        target_compile_definitions(${part} PRIVATE ANN_VARIANT=${variant} ANN_PRECISION=${precision} ${switch})
+        target_sources(${library} PRIVATE $<TARGET_OBJECTS:${part}>)
+      endif()
+    endforeach()
+  endforeach()
+endfunction()

@@ -1,0 +1,104 @@
+"""Packs a kernel's arguments, by name, into the C struct that ANN_ARGUMENTS declared."""
+
+from __future__ import annotations
+
+import re
+import struct
+from collections.abc import Mapping
+from functools import cache
+from typing import Any, NamedTuple
+
+from armnn_py.backends.accelerated import _native
+from armnn_py.backends.accelerated.views import View, address
+from armnn_py.graph import Array
+
+_TENSOR, _POINTER = "nn", "P"
+_CODES = {
+    "bool": "?",
+    "int8_t": "b",
+    "int16_t": "h",
+    "int32_t": "i",
+    "ptrdiff_t": "n",
+    "float": "f",
+    "ann_tensor": _TENSOR,
+}
+_DECLARATION = re.compile(r"(?:const )?(\w+) ([^;]+);")
+_DECLARATOR = re.compile(r"(\*?)(\w+)(?:\[(\d+)\])?")
+
+
+class _Field(NamedTuple):
+    offset: int
+    kind: str | Layout
+    size: int
+    length: int | None
+
+
+class Layout:
+    """The offsets of a struct's fields under the platform's alignment rules."""
+
+    def __init__(self, declaration: str) -> None:
+        self.fields: dict[str, _Field] = {}
+        self.size, self.alignment = 0, 1
+        for type_name, declarators in _DECLARATION.findall(declaration):
+            for star, name, length in _DECLARATOR.findall(declarators):
+                kind = _POINTER if star else _CODES.get(type_name) or layout_of(_native.shared_layout(type_name))
+                self._append(name, kind, int(length) if length else None)
+        self.size += -self.size % self.alignment
+
+    def _append(self, name: str, kind: str | Layout, length: int | None) -> None:
+        if isinstance(kind, Layout):
+            size, alignment = kind.size, kind.alignment
+        else:
+            size, alignment = struct.calcsize(kind), struct.calcsize(kind[0])
+        self.size += -self.size % alignment
+        self.fields[name] = _Field(self.size, kind, size, length)
+        self.size += size * (length or 1)
+        self.alignment = max(self.alignment, alignment)
+
+
+@cache
+def layout_of(declaration: str) -> Layout:
+    return Layout(declaration)
+
+
+class Arguments:
+    """A filled struct. Fields that are left out, or None, are zero.
+
+    Pointers take arrays, tensors take views, and structs take dicts. The tensors are written last,
+    once the arena has been planned.
+    """
+
+    def __init__(self, layout: Layout, values: Mapping[str, Any]) -> None:
+        self._bytes = bytearray(layout.size)
+        self.tensors: list[tuple[int, View]] = []
+        self.tables: list[Array] = []
+        self._fill(layout, 0, values)
+
+    def _fill(self, layout: Layout, start: int, values: Mapping[str, Any]) -> None:
+        for name, value in values.items():
+            offset, kind, size, length = layout.fields[name]
+            if value is None:
+                continue
+            if length is None:
+                self._put(kind, start + offset, value)
+                continue
+            if len(value) > length:
+                raise ValueError(f"{name} holds {length} values, not {len(value)}")
+            for index, item in enumerate(value):
+                self._put(kind, start + offset + index * size, item)
+
+    def _put(self, kind: str | Layout, offset: int, value: Any) -> None:
+        if isinstance(kind, Layout):
+            self._fill(kind, offset, value)
+        elif kind == _TENSOR:
+            self.tensors.append((offset, value))
+        elif kind == _POINTER:
+            self.tables.append(value)
+            struct.pack_into(kind, self._bytes, offset, address(value))
+        else:
+            struct.pack_into(kind, self._bytes, offset, value)
+
+    def packed(self) -> bytes:
+        for offset, view in self.tensors:
+            struct.pack_into(_TENSOR, self._bytes, offset, view.buffer.base, view.buffer.offset + view.offset)
+        return bytes(self._bytes)

@@ -1,0 +1,47 @@
+"""The backend: one PreCompiled layer for each subgraph that it is offered."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Any
+
+from armnn_py.backends.accelerated import lowering
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.steps import PlanWorkload
+from armnn_py.backends.accelerated.target import current_target
+from armnn_py.backends.base import Backend, OptimizationViews, SubstitutionPair
+from armnn_py.errors import UnsupportedError
+from armnn_py.graph import AnyLayer, ConstantDescriptor, Workload
+from armnn_py.graph.subgraph import SubgraphView
+from armnn_py.options import OptimizerOptions
+
+MAX_RANK = 8
+
+
+class CpuAcc(Backend):
+    id = "CpuAcc"
+    known_options = MappingProxyType({"FastMathEnabled": bool, "NumberOfThreads": int, "WinogradEnabled": bool})
+
+    def refusal(self, layer: AnyLayer) -> str | None:
+        for slot in (*layer.inputs, *layer.outputs):
+            if not slot.info.is_static or 0 in slot.shape:
+                return f"a tensor of {slot.info} is empty or of unknown size"
+            if slot.info.rank > MAX_RANK:
+                return f"a tensor has more than {MAX_RANK} dimensions"
+        return None if isinstance(layer.descriptor, ConstantDescriptor) else lowering.refusal(layer)
+
+    def create_workload(self, layer: AnyLayer) -> Workload:
+        if (reason := self.refusal(layer)) is not None:
+            raise UnsupportedError(f"CpuAcc cannot run {layer}: {reason}")
+        return _compile(SubgraphView([layer], layer.input_slots, layer.outputs), {})
+
+    def optimize_subgraph(self, view: SubgraphView, options: OptimizerOptions) -> OptimizationViews:
+        view = view.with_distinct_inputs()
+        workload = _compile(view, options.for_backend(self.id))
+        return OptimizationViews([SubstitutionPair(view, view.precompiled(workload))])
+
+
+def _compile(view: SubgraphView, options: Mapping[str, Any]) -> PlanWorkload:
+    inputs = [slot.source for slot in view.input_slots]
+    return Planner(current_target(), options, view.layers, inputs, view.output_slots).compile(lowering.lower)

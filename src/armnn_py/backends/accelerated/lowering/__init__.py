@@ -1,0 +1,62 @@
+"""How each layer becomes steps. The lowerings for `layers/foo.py` are in `foo.py` here, imported on first use."""
+
+from __future__ import annotations
+
+import importlib
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple, TypeVar
+
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.graph import AnyLayer, Descriptor
+
+F = TypeVar("F", bound=Callable[[Planner, Any], None])
+
+
+class Lowering(NamedTuple):
+    lower: Callable[[Planner, Any], None]
+    refusal: Callable[[Any], str | None] | None
+
+
+_lowerings: dict[type, Lowering] = {}
+
+
+def lowers(*descriptors: type[Descriptor], refusal: Callable[[Any], str | None] | None = None) -> Callable[[F], F]:
+    """Makes `function(plan, layer)` lower these layers and their subclasses, unless `refusal(layer)` gives a reason.
+
+    Both may count on static shapes that are not empty.
+    """
+
+    def register(function: F) -> F:
+        _lowerings.update(dict.fromkeys(descriptors, Lowering(function, refusal)))
+        return function
+
+    return register
+
+
+@cache
+def find(descriptor: type[Descriptor]) -> Lowering | None:
+    for base in descriptor.__mro__:
+        package, _, family = base.__module__.rpartition(".")
+        if package == "armnn_py.layers":
+            try:
+                importlib.import_module(f"{__name__}.{family}")
+            except ModuleNotFoundError as error:
+                if error.name != f"{__name__}.{family}":
+                    raise
+        if base in _lowerings:
+            return _lowerings[base]
+    return None
+
+
+def refusal(layer: AnyLayer) -> str | None:
+    lowering = find(type(layer.descriptor))
+    if lowering is None:
+        return f"there is no kernel for {layer.type} layers"
+    return lowering.refusal(layer) if lowering.refusal else None
+
+
+def lower(plan: Planner, layer: AnyLayer) -> None:
+    lowering = find(type(layer.descriptor))
+    assert lowering is not None
+    lowering.lower(plan, layer)

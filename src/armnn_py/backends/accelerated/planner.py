@@ -1,0 +1,167 @@
+"""Keeps track of where each tensor of a subgraph lives while its layers are lowered to steps."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from armnn_py.backends.accelerated.copying import copy, flip
+from armnn_py.backends.accelerated.steps import PlanWorkload, StepList
+from armnn_py.backends.accelerated.storage import is_flipped, stored_dtype, stored_values
+from armnn_py.backends.accelerated.target import Target
+from armnn_py.backends.accelerated.views import FIRST_ARRAY, View
+from armnn_py.graph import AnyLayer, ConstantDescriptor, Layer, OutputSlot, Shape
+from armnn_py.graph.descriptor import Descriptor
+from armnn_py.layers.movement import ConcatDescriptor, ReshapeDescriptor
+
+T = TypeVar("T")
+D = TypeVar("D", bound=Descriptor)
+
+_HOME_SEARCH_DEPTH = 8
+
+
+def derived(constant: OutputSlot, key: Hashable, make: Callable[[], T]) -> T:
+    """What `make` makes of a constant, made once for all the shapes of a model."""
+    descriptor = constant.layer.descriptor
+    assert isinstance(descriptor, ConstantDescriptor)
+    if key not in descriptor.derived:
+        descriptor.derived[key] = make()
+    made: T = descriptor.derived[key]
+    return made
+
+
+class Planner(StepList):
+    """A lowering reads its inputs with `tensor`, `rows` or `dense`, and makes its outputs with `output` or `bind`."""
+
+    def __init__(
+        self,
+        target: Target,
+        options: Mapping[str, Any],
+        layers: Sequence[AnyLayer],
+        inputs: Sequence[OutputSlot],
+        outputs: Sequence[OutputSlot],
+    ) -> None:
+        super().__init__(target, options.get("NumberOfThreads") or 1)
+        self.options = options
+        self._waiting = dict.fromkeys(layers)
+        self._inputs, self._outputs = inputs, outputs
+        arrays = [
+            View.dense(slot.shape, slot.info.dtype, FIRST_ARRAY + index)
+            for index, slot in enumerate((*inputs, *outputs))
+        ]
+        self._input_arrays = dict(zip(inputs, arrays, strict=False))
+        self._output_arrays = dict(zip(outputs, arrays[len(inputs) :], strict=True))
+        self._views: dict[OutputSlot, View] = {}
+        self._homes = {slot: array for slot, array in self._output_arrays.items() if not is_flipped(slot.info)}
+
+    # Inputs
+
+    def is_ready(self, slot: OutputSlot) -> bool:
+        """Whether the steps so far have made this tensor."""
+        return slot in self._views or slot in self._input_arrays or slot.value is not None
+
+    def tensor(self, slot: OutputSlot) -> View:
+        """A tensor in its stored form, with whatever strides it has."""
+        if slot not in self._views:
+            self._views[slot] = self._arrive(slot)
+        return self._views[slot]
+
+    def _arrive(self, slot: OutputSlot) -> View:
+        if (value := slot.value) is not None:
+            key = ("stored", is_flipped(slot.info))
+            return View.of_constant(derived(slot, key, lambda: np.array(stored_values(value, slot.info), order="C")))
+        array = self._input_arrays[slot]
+        if not is_flipped(slot.info):
+            return array
+        stored = self.temporary(slot.shape, np.int8)
+        flip(self, array, stored)
+        return stored
+
+    def dense(self, slot: OutputSlot) -> View:
+        """A tensor in C order, copied into that if need be."""
+        view = self.tensor(slot)
+        if not view.is_dense:
+            self._views[slot] = self.temporary(view.shape, view.dtype)
+            copy(self, view, self._views[slot])
+        return self._views[slot]
+
+    def rows(self, slot: OutputSlot) -> View:
+        """A tensor that has a `row_stride`, copied if need be."""
+        view = self.tensor(slot)
+        return self.dense(slot) if view.row_stride is None else view
+
+    # Outputs
+
+    def temporary(self, shape: Shape, dtype: DTypeLike) -> View:
+        return View.dense(shape, np.dtype(dtype))
+
+    def bind(self, slot: OutputSlot, view: View) -> View:
+        """Says that a tensor is this view."""
+        self._views[slot] = view
+        return view
+
+    def output(self, slot: OutputSlot, *, dense: bool = False) -> View:
+        """Where to write a tensor: a view with a `row_stride`, or a dense one.
+
+        If it can be, this is the caller's array or the tensor's part of a concatenation, which saves a copy.
+        """
+        home = self._home(slot, _HOME_SEARCH_DEPTH)
+        if home is None or not (home.is_dense or (not dense and home.row_stride is not None)):
+            home = self.temporary(slot.shape, stored_dtype(slot.info))
+        return self.bind(slot, home)
+
+    def joined(self, slot: OutputSlot, depth: int = _HOME_SEARCH_DEPTH) -> View:
+        """The place of a Concat's output, of any strides. Some of its inputs may have been written there already."""
+        if slot not in self._homes:
+            self._homes[slot] = self._home(slot, depth) or self.temporary(slot.shape, stored_dtype(slot.info))
+        return self._homes[slot]
+
+    def _home(self, slot: OutputSlot, depth: int) -> View | None:
+        if slot in self._homes or depth == 0:
+            return self._homes.get(slot)
+        for reader in slot.consumers:
+            layer, descriptor = reader.layer, reader.layer.descriptor
+            if layer not in self._waiting or not layer.output.info.same_type(slot.info):
+                continue
+            if isinstance(descriptor, ConcatDescriptor) and not descriptor.view_origins:
+                origin = descriptor.origins([each.shape for each in layer.inputs])[reader.index]
+                return self.joined(layer.output, depth - 1).box(origin, slot.shape)
+            if isinstance(descriptor, ReshapeDescriptor) and (home := self._home(layer.output, depth - 1)):
+                return home.reshaped(slot.shape)
+        return None
+
+    # Fusion
+
+    def follower(self, slot: OutputSlot, kind: type[D]) -> Layer[D] | None:
+        """The only reader of a tensor, if it is of this kind and could be fused with the tensor's maker."""
+        layer: Layer[Any] | None = slot.sole_consumer
+        fusable = layer in self._waiting and slot not in self._output_arrays
+        return layer if layer is not None and fusable and isinstance(layer.descriptor, kind) else None
+
+    def is_waiting(self, layer: AnyLayer) -> bool:
+        """Whether a layer is in this subgraph and not lowered yet."""
+        return layer in self._waiting
+
+    def absorb(self, *layers: AnyLayer) -> None:
+        """Says that the steps of the layer being lowered do these layers' work too."""
+        for layer in layers:
+            del self._waiting[layer]
+            self.sources.extend(layer.sources)
+
+    def compile(self, lower: Callable[[Planner, AnyLayer], None]) -> PlanWorkload:
+        for layer in list(self._waiting):
+            if layer in self._waiting and not isinstance(layer.descriptor, ConstantDescriptor):
+                # Layers that became views made no step, so the next one stands for them.
+                if self._steps and self._steps[-1].sources is self.sources:
+                    self.sources = []
+                self.absorb(layer)
+                lower(self, layer)
+        for slot, array in self._output_arrays.items():
+            if is_flipped(slot.info):
+                flip(self, self.dense(slot), array)
+            else:
+                copy(self, self.tensor(slot), array)
+        return self.finish([slot.info for slot in self._inputs], [slot.info for slot in self._outputs])

@@ -1,0 +1,17 @@
+// The structs that kernels' arguments contain.
+#include "plan/plan.h"
+
+#define LAYOUT(name) {#name, name##_layout}
+
+static const struct {
+    const char *name, *layout;
+} layouts[] = {
+    {"ann_tensor", "{ ptrdiff_t base, offset; }"},
+};
+
+const char *ann_shared_layout(const char *name) {
+    for (size_t index = 0; index < sizeof layouts / sizeof *layouts; index++) {
+        if (strcmp(layouts[index].name, name) == 0) return layouts[index].layout;
+    }
+    return NULL;
+}
