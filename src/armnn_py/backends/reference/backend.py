@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from types import MappingProxyType
+
 import numpy as np
 
 from armnn_py.backends.base import Backend
@@ -15,6 +17,7 @@ class CpuRef(Backend):
     """The reference that other backends are tested against, and the fallback for what they decline."""
 
     id = "CpuRef"
+    known_options = MappingProxyType({})
 
     def refusal(self, layer: AnyLayer) -> str | None:
         implementation = find(type(layer.descriptor))
