@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 
-from armnn_py.errors import InvalidArgumentError, ParseError, UnsupportedError
+from armnn_py.errors import InvalidArgumentError, LayerValidationError, ParseError, UnsupportedError
 from armnn_py.formats.flatbuffer_schema import Fields
 from armnn_py.formats.tflite.importer import Scope, SubgraphImporter, stand_in_info
 from armnn_py.formats.tflite.model_file import ModelFile
 from armnn_py.formats.tflite.tensors import declared_shape, tensor_info
+from armnn_py.formats.tflite.variables import Variables
 from armnn_py.graph import OPEN, Network, OutputSlot, Shape
 
 
@@ -26,11 +27,15 @@ def import_subgraph(
     file: ModelFile, index: int, shapes: Mapping[int, Shape] | None = None, *, stand_in_for_unsupported: bool = False
 ) -> Network:
     """`shapes` replaces the shapes of input tensors, by tensor index."""
-    graph, network, scope = file.subgraph(index), Network(), Scope(file, resized=bool(shapes))
+    graph, network = file.subgraph(index), Network()
+    variables = Variables(network)
+    scope = Scope(file, variables, resized=bool(shapes))
     inputs = [
         _add_input(scope, network, file.tensor(index, i), (shapes or {}).get(i)) for i in graph["inputs"].tolist()
     ]
     results = SubgraphImporter(scope, network, index).run(inputs)
+    if variables.has_state:
+        _keep_variables(scope, variables)
     if not stand_in_for_unsupported:
         scope.refuse_missing()
     for tensor, result in zip(graph["outputs"].tolist(), results, strict=True):
@@ -56,6 +61,17 @@ def _add_input(scope: Scope, network: Network, tensor: Fields, shape: Shape | No
         return network.add_input(info, tensor["name"])
     default_shape = tuple(max(given, 1) if size == OPEN else size for size, given in zip(shape, default, strict=True))
     return network.add_input(info, tensor["name"], default_shape=default_shape)
+
+
+def _keep_variables(scope: Scope, variables: Variables) -> None:
+    for index, graph in enumerate(scope.file.subgraphs):
+        names = [scope.file.code(operator)["name"] for operator in graph["operators"]]
+        if index not in variables.assigning_subgraphs and (count := names.count("ASSIGN_VARIABLE")):
+            scope.missing["ASSIGN_VARIABLE (state shared between signatures)"] += count
+    try:
+        variables.finish()
+    except LayerValidationError as error:
+        raise UnsupportedError(f"a variable cannot be kept: {error}") from None
 
 
 def _positions(signature: Fields, graph: Fields, side: str) -> dict[str, int]:

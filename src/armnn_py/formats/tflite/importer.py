@@ -12,8 +12,10 @@ from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.model_file import ModelFile
 from armnn_py.formats.tflite.node import Node, ShapeIsOpen, Translator, find_translator
 from armnn_py.formats.tflite.tensors import declared_shape, tensor_info, type_name
+from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS, Key, Variables
 from armnn_py.graph import OPEN, Network, OutputSlot, Shape, TensorInfo
 from armnn_py.layers.deferred import DeferredDescriptor
+from armnn_py.layers.placeholders import StandInDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.limits import limits
 
@@ -27,19 +29,19 @@ _REMEDIES = {
 class Scope:
     """What a subgraph shares with those that it calls.
 
-    `missing` counts the operators that became StandIn layers, by name and reason. `variables` has each
-    resource variable's state, which only the outermost scope may hold. With `resized`, the inputs are
+    `missing` counts the operators that became StandIn layers, by name and reason. A deferred call has no
+    `variables`. With `resized`, the inputs are
     not of the file's shapes, so no size that the file states can be trusted.
     """
 
-    def __init__(self, file: ModelFile, *, resized: bool = False, depth: int = 0) -> None:
-        self.file, self.resized, self.depth = file, resized, depth
+    def __init__(self, file: ModelFile, variables: Variables | None, *, resized: bool = False, depth: int = 0) -> None:
+        self.file, self.variables, self.resized, self.depth = file, variables, resized, depth
         self.missing: Counter[str] = Counter()
         self.operator_count = 0
 
     def for_later(self) -> Scope:
         """The scope of a call that is deferred."""
-        return Scope(self.file, resized=self.resized, depth=self.depth)
+        return Scope(self.file, None, resized=self.resized, depth=self.depth)
 
     def call(self, network: Network, subgraph: int, inputs: Sequence[OutputSlot]) -> list[OutputSlot]:
         """Adds a subgraph's layers, and returns its outputs."""
@@ -59,7 +61,7 @@ class Scope:
                 for operator in self.file.subgraph(subgraph)["operators"]:
                     code = self.file.code(operator)
                     try:
-                        pending.append(_options(operator, _translator(code)))
+                        pending.append(_options(operator, _translator(code).options))
                     except UnsupportedError as reason:
                         self.missing[_with_reason(code["name"], reason)] += 1
 
@@ -133,6 +135,7 @@ class SubgraphImporter:
         self._graph = scope.file.subgraph(index)
         self._slots: dict[int, OutputSlot] = {}
         self._states: dict[int, OutputSlot] = {}
+        self._handles: dict[int, Key] = {}
 
     def run(self, inputs: Sequence[OutputSlot]) -> list[OutputSlot]:
         expected = self._graph["inputs"].tolist()
@@ -160,6 +163,8 @@ class SubgraphImporter:
             slot = self._states[index] = self._network.add_state(info, tensor["name"])
         elif constant := self._scope.file.constant(self._index, index):
             slot = self._network.add_layer(constant[0], [], [constant[1]], tensor["name"]).output
+        elif index in self._handles:
+            raise UnsupportedError("resource tensors")
         else:
             raise ParseError(f"the file is damaged: tensor {index} ({tensor['name']!r}) is read before it has a value")
         self._slots[index] = slot
@@ -170,7 +175,10 @@ class SubgraphImporter:
         inputs, outputs = operator["inputs"].tolist(), operator["outputs"].tolist()
         name = (self._tensor(outputs[0])["name"] if outputs else "") or f"{code['name']}_{self._scope.operator_count}"
         try:
-            results = self._translate(operator, code, name, inputs, outputs)
+            if code["name"] in VARIABLE_OPERATORS and self._scope.variables and code["version"] == 1:
+                results = self._use_variable(self._scope.variables, operator, code["name"], inputs, outputs)
+            else:
+                results = self._translate(operator, code, name, inputs, outputs)
         except UnsupportedError as reason:
             if "armnn_py.limits" in str(reason):
                 raise
@@ -186,7 +194,7 @@ class SubgraphImporter:
         self, operator: Fields, code: Fields, name: str, inputs: list[int], outputs: list[int]
     ) -> dict[int, OutputSlot]:
         translator = _translator(code)
-        options = _options(operator, translator)
+        options = _options(operator, translator.options)
         require(all(position < len(inputs) for position in translator.updates), "it lacks its variable inputs")
         written = outputs + [inputs[position] for position in translator.updates]
         tensors = [self._tensor(index) for index in written]
@@ -209,6 +217,25 @@ class SubgraphImporter:
                 limits.check_tensor(slot.shape, slot.info.dtype.itemsize, f"tensor {tensor['name']!r}")
         return dict(zip(written, results, strict=True))
 
+    def _use_variable(
+        self, variables: Variables, operator: Fields, name: str, inputs: list[int], outputs: list[int]
+    ) -> dict[int, OutputSlot]:
+        if name == "CALL_ONCE":
+            self._scope.call(self._network, _options(operator, "CallOnce")["init_subgraph"], [])
+            variables.keep_as_initial()
+            return {}
+        require(len(outputs) == (name != "ASSIGN_VARIABLE"), f"it cannot have {len(outputs)} output(s)")
+        if name == "VAR_HANDLE":
+            options = _options(operator, "VarHandle")
+            self._handles[outputs[0]] = options["container"], options["shared_name"]
+            return {}
+        require(len(inputs) == 2 - len(outputs) and inputs[0] in self._handles, "it lacks a variable or a value")
+        if name == "READ_VARIABLE":
+            return {outputs[0]: variables.read(self._handles[inputs[0]], tensor_info(self._tensor(outputs[0]), None))}
+        variables.assign(self._handles[inputs[0]], self._slot(inputs[1]))
+        variables.assigning_subgraphs.add(self._index)
+        return {}
+
     def _expected_shape(self, tensor: Fields) -> Shape | None:
         """What can be trusted of a computed tensor's stated shape. Old files state sizes that are merely typical."""
         if tensor["shape_signature"].size and not self._scope.resized:
@@ -216,8 +243,6 @@ class SubgraphImporter:
         return (OPEN,) * tensor["shape"].size if tensor["shape"].size or tensor["has_rank"] else None
 
     def _stand_in(self, code: Fields, inputs: list[int], outputs: list[int]) -> dict[int, OutputSlot]:
-        from armnn_py.layers.special import StandInDescriptor
-
         slots = []
         for index in inputs:
             try:
@@ -246,13 +271,13 @@ def _translator(code: Fields) -> Translator:
     return translator
 
 
-def _options(operator: Fields, translator: Translator) -> Fields:
+def _options(operator: Fields, table_name: str) -> Fields:
     for _, given in (operator["options"], operator["options_2"]):
         if given is not None and UNKNOWN_SLOTS in given:
             raise UnsupportedError(f"unknown option {given[UNKNOWN_SLOTS][0]}")
-    if not translator.options:
+    if not table_name:
         return {"custom": operator["custom_options"].tobytes()}
-    field, expected_tag, table = schema.OPTIONS_BY_NAME[translator.options]
+    field, expected_tag, table = schema.OPTIONS_BY_NAME[table_name]
     tag, given = operator[field]
     if given is not None and tag != expected_tag and any(isinstance(value, int) and value for value in given.values()):
         raise UnsupportedError("the options of another operator")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from armnn_py.errors import UnsupportedError
@@ -32,7 +32,17 @@ class Translator(NamedTuple):
 _TRANSLATORS: dict[str, Translator] = {}
 
 # Imported in this order until one has the operator, so that common models do not pay for the rest.
-_FAMILIES = ("convolution", "elementwise", "movement", "reduction")
+_FAMILIES = (
+    "convolution",
+    "elementwise",
+    "movement",
+    "reduction",
+    "indexing",
+    "detection",
+    "recurrent",
+    "control",
+    "signal",
+)
 
 
 def translates(
@@ -128,6 +138,19 @@ class Node:
         require(value.size == 1 and value.dtype.kind != "c", f"input {position} must be one real number")
         return float(value.item()) if value.dtype.kind == "f" else int(value.item())
 
+    def custom_options(self, required: Mapping[str, type], defaults: Fields) -> Fields:
+        """A custom operator's options. TensorFlow's own notes, whose names start with "_", are dropped."""
+        from armnn_py.formats.flexbuffer import read_flexbuffer_map
+
+        options = defaults | read_flexbuffer_map(self.options["custom"])
+        types = {**required, **{name: type(value) for name, value in defaults.items()}}
+        if unknown := [name for name in options if name not in types and name != "T" and not name.startswith("_")]:
+            raise UnsupportedError(f"unknown option {unknown[0]!r}")
+        for name, kind in types.items():
+            accepted = (int, float) if kind in (int, float) else kind
+            require(isinstance(options.get(name), accepted), f"its option {name!r} is missing or of the wrong type")
+        return options
+
     def static_shape(self, position: int) -> Shape:
         if not self[position].info.is_static:
             raise ShapeIsOpen
@@ -136,8 +159,14 @@ class Node:
     def weights(self, position: int) -> OutputSlot:
         """An input, dequantised if the operator is hybrid: float, but with narrower weights."""
         slot = self[position]
-        is_narrow = slot.info.quantization is not None or slot.info.dtype == "float16"
-        return self.step(DequantizeDescriptor(), slot) if is_narrow and self.outputs[0].dtype == "float32" else slot
+        if self.outputs[0].dtype != "float32":
+            return slot
+        quantization = slot.info.quantization
+        if slot.value is not None and slot.info.dtype == "uint8" and quantization and not quantization.zero_point:
+            # The first converters stored signed hybrid weights under the type uint8.
+            slot = self.network.add_constant(slot.value.view("int8"), quantization, slot.layer.name, copy=False)
+        is_narrow = quantization is not None or slot.info.dtype == "float16"
+        return self.step(DequantizeDescriptor(), slot) if is_narrow else slot
 
     def step(self, descriptor: Descriptor, *inputs: Operand, info: TensorInfo | None = None) -> OutputSlot:
         """Adds a layer on the way to the result. `info` gives its type, if that is not the layer's default."""

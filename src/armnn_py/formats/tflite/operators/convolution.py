@@ -9,14 +9,15 @@ from typing import Any
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.node import Node, ShapeIsOpen, translates
-from armnn_py.graph import OPEN, OutputSlot
+from armnn_py.graph import OPEN, OutputSlot, Quantization
 from armnn_py.layers.convolution import (
     Convolution2dDescriptor,
+    Convolution3dDescriptor,
     DepthwiseConvolution2dDescriptor,
     TransposeConvolution2dDescriptor,
 )
 from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
-from armnn_py.layers.pooling import Pooling2dDescriptor, PoolingAlgorithm
+from armnn_py.layers.pooling import Pooling2dDescriptor, Pooling3dDescriptor, PoolingAlgorithm
 from armnn_py.layers.shapes import require, require_rank
 from armnn_py.layers.window import DataLayout, Padding, slide
 
@@ -38,12 +39,22 @@ def _window(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _parameters(node: Node, bias: int = 2) -> list[OutputSlot]:
+def _parameters(node: Node, source: int = 0, bias: int = 2) -> list[OutputSlot]:
     """The weights and, if there is one, the bias."""
     parameters = [node.weights(1)] if node.optional(bias) is None else [node.weights(1), node.weights(bias)]
     is_float = node.output.dtype.kind == "f"
     if any((slot.info.dtype.kind == "f") != is_float for slot in parameters):
         raise UnsupportedError(f"{node.output.dtype} with parameters of {parameters[-1].info.dtype}")
+    scales = node[source].info.quantization, parameters[0].info.quantization
+    if (
+        (values := parameters[-1].value) is not None
+        and parameters[-1].info.quantization is None
+        and scales[0]
+        and scales[1]
+    ):
+        # LiteRT never reads a bias's scale, so some files leave it out.
+        implied = Quantization(scales[0].scale * scales[1].scales, 0, values.ndim - 1)
+        parameters[-1] = node.network.add_constant(values, implied, parameters[-1].layer.name, copy=False)
     return parameters
 
 
@@ -66,9 +77,17 @@ def _depthwise(node: Node) -> OutputSlot:
     return node.emit(descriptor, node[0], *parameters)
 
 
+@translates("CONV_3D", 1, "Conv3D")
+def _convolution_3d(node: Node) -> OutputSlot:
+    fields = _window(node.options) | {"data_layout": DataLayout.NDHWC}
+    fields |= {"stride_z": node.options["stride_d"], "dilation_z": node.options["dilation_d"]}
+    parameters = _parameters(node)
+    return node.emit(Convolution3dDescriptor(**fields, bias_enabled=len(parameters) > 1), node[0], *parameters)
+
+
 @translates("TRANSPOSE_CONV", 5, "TransposeConv", shape_operands=(0,))
 def _transpose_convolution(node: Node) -> OutputSlot:
-    shape, window, parameters = node.integers(0, 4), _window(node.options), _parameters(node, bias=3)
+    shape, window, parameters = node.integers(0, 4), _window(node.options), _parameters(node, source=2, bias=3)
     require(min(shape[1:3]) > 0, f"{shape} is not an output shape")
     if window["padding"] is Padding.SAME_UPPER:  # cropped by what the forward convolution would pad
         require_rank(kernel := node.static_shape(1), 4, "the weights")
@@ -99,6 +118,21 @@ def _pool(algorithm: PoolingAlgorithm, node: Node) -> OutputSlot:
 translates("AVERAGE_POOL_2D", 3, "Pool2D")(partial(_pool, PoolingAlgorithm.AVERAGE))
 translates("MAX_POOL_2D", 3, "Pool2D")(partial(_pool, PoolingAlgorithm.MAX))
 translates("L2_POOL_2D", 1, "Pool2D")(partial(_pool, PoolingAlgorithm.L2))
+
+
+def _pool_3d(algorithm: PoolingAlgorithm, node: Node) -> OutputSlot:
+    options = node.custom_options({"ksize": list, "strides": list, "padding": str}, {"data_format": "NDHWC"})
+    size, stride = options["ksize"], options["strides"]
+    if options["data_format"] != "NDHWC" or size[::4] != [1, 1] or stride[::4] != [1, 1]:
+        raise UnsupportedError("pooling across the batch or the channels")
+    padding = {"SAME": schema.SAME, "VALID": schema.VALID}.get(options["padding"], options["padding"])
+    fields = _window({"padding": padding, "stride_h": stride[2] or 0, "stride_w": stride[3] or 0})
+    fields |= {"pool_depth": size[1], "pool_height": size[2], "pool_width": size[3], "stride_z": stride[1]}
+    return node.emit(Pooling3dDescriptor(algorithm, **fields | {"data_layout": DataLayout.NDHWC}), node[0])
+
+
+translates("custom 'AveragePool3D'")(partial(_pool_3d, PoolingAlgorithm.AVERAGE))
+translates("custom 'MaxPool3D'")(partial(_pool_3d, PoolingAlgorithm.MAX))
 
 
 @translates("FULLY_CONNECTED", 17, "FullyConnected")

@@ -8,12 +8,20 @@ from functools import partial
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.tflite.node import Node, ShapeIsOpen, translates
 from armnn_py.graph import OPEN, OutputSlot, Shape
+from armnn_py.layers.blocks import (
+    BatchToSpaceNdDescriptor,
+    DepthToSpaceDescriptor,
+    SpaceToBatchNdDescriptor,
+    SpaceToDepthDescriptor,
+)
 from armnn_py.layers.movement import (
     ConcatDescriptor,
     PadDescriptor,
     PaddingMode,
+    RankDescriptor,
     ReshapeDescriptor,
     ShapeDescriptor,
+    StackDescriptor,
     TransposeDescriptor,
 )
 from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
@@ -22,14 +30,14 @@ from armnn_py.layers.slicing import SliceDescriptor, SplitterDescriptor, Strided
 from armnn_py.layers.window import DataLayout
 
 
-def reshape_to(shape: Sequence[int]) -> ReshapeDescriptor:
+def _reshape_to(shape: Sequence[int]) -> ReshapeDescriptor:
     """A Reshape to a shape that was derived from an input's, if its open dimensions allow that yet."""
     if shape.count(OPEN) > 1 or (OPEN in shape and 0 in shape):
         raise ShapeIsOpen
     return ReshapeDescriptor(tuple(shape))
 
 
-def pairs(values: Sequence[int]) -> tuple[tuple[int, int], ...]:
+def _pairs(values: Sequence[int]) -> tuple[tuple[int, int], ...]:
     require(len(values) % 2 == 0, f"{values} are not (before, after) pairs")
     return tuple(zip(values[::2], values[1::2], strict=True))
 
@@ -51,14 +59,14 @@ def _squeeze(node: Node) -> OutputSlot:
     if any(shape[axis] == OPEN for axis in axes):
         raise ShapeIsOpen
     require(all(shape[axis] == 1 for axis in axes), f"axes {sorted(axes)} of shape {shape} are not all of size 1")
-    return node.emit(reshape_to([size for axis, size in enumerate(shape) if axis not in axes]), node[0])
+    return node.emit(_reshape_to([size for axis, size in enumerate(shape) if axis not in axes]), node[0])
 
 
 @translates("EXPAND_DIMS", shape_operands=(1,))
 def _expand_dims(node: Node) -> OutputSlot:
     shape = node[0].shape
     axis = normalize_axis(node.integer(1), len(shape) + 1)
-    return node.emit(reshape_to((*shape[:axis], 1, *shape[axis:])), node[0])
+    return node.emit(_reshape_to((*shape[:axis], 1, *shape[axis:])), node[0])
 
 
 @translates("TRANSPOSE", 9, shape_operands=(1,))
@@ -71,6 +79,16 @@ def _transpose(node: Node) -> OutputSlot:
 def _shape(node: Node) -> OutputSlot:
     require(node.output.dtype in ("int32", "int64"), f"a shape cannot be {node.output.dtype}")
     return node.convert(ShapeDescriptor(), node[0])
+
+
+@translates("RANK")
+def _rank(node: Node) -> OutputSlot:
+    return node.emit(RankDescriptor(), node[0])
+
+
+@translates("PACK", 5, "Pack")
+def _pack(node: Node) -> OutputSlot:
+    return node.emit(StackDescriptor(normalize_axis(node.options["axis"], node[0].info.rank + 1)), *node.all_inputs())
 
 
 @translates("CONCATENATION", 7, "Concatenation")
@@ -86,14 +104,14 @@ def _concatenate(node: Node) -> OutputSlot:
 def _pad(node: Node) -> OutputSlot:
     quantization = node.output.quantization
     value = node.scalar(2) if node.optional(2) else quantization.zero_point if quantization else 0
-    return node.emit(PadDescriptor(pairs(node.integers(1)), value), node[0])
+    return node.emit(PadDescriptor(_pairs(node.integers(1)), value), node[0])
 
 
 @translates("MIRROR_PAD", 3, "MirrorPad", shape_operands=(1,))
 def _mirror_pad(node: Node) -> OutputSlot:
     if (mode := {0: PaddingMode.REFLECT, 1: PaddingMode.SYMMETRIC}.get(node.options["mode"])) is None:
         raise UnsupportedError(f"mode {node.options['mode']}")
-    return node.emit(PadDescriptor(pairs(node.integers(1)), padding_mode=mode), node[0])
+    return node.emit(PadDescriptor(_pairs(node.integers(1)), padding_mode=mode), node[0])
 
 
 @translates("SLICE", 8, shape_operands=(1, 2))
@@ -138,9 +156,29 @@ def _split_unevenly(node: Node) -> Sequence[OutputSlot]:
 def _unpack(node: Node) -> Sequence[OutputSlot]:
     (axis, length), shape = _axis_and_length(node[0], node.options["axis"]), node[0].shape
     require(length == len(node.outputs), f"an axis of {length} does not give {len(node.outputs)} outputs")
-    reshape = reshape_to(shape[:axis] + shape[axis + 1 :])
+    reshape = _reshape_to(shape[:axis] + shape[axis + 1 :])
     parts = node.emit_all(SplitterDescriptor.along(axis, [1] * length, len(shape)), node[0])
     return [node.step(reshape, part) for part in parts]
+
+
+@translates("SPACE_TO_DEPTH", 2, "SpaceToDepth")
+def _space_to_depth(node: Node) -> OutputSlot:
+    return node.emit(SpaceToDepthDescriptor(node.options["block_size"], DataLayout.NHWC), node[0])
+
+
+@translates("DEPTH_TO_SPACE", 2, "DepthToSpace")
+def _depth_to_space(node: Node) -> OutputSlot:
+    return node.emit(DepthToSpaceDescriptor(node.options["block_size"], DataLayout.NHWC), node[0])
+
+
+@translates("SPACE_TO_BATCH_ND", 4, shape_operands=(1, 2))
+def _space_to_batch(node: Node) -> OutputSlot:
+    return node.emit(SpaceToBatchNdDescriptor(node.integers(1), _pairs(node.integers(2)), DataLayout.NHWC), node[0])
+
+
+@translates("BATCH_TO_SPACE_ND", 4, shape_operands=(1, 2))
+def _batch_to_space(node: Node) -> OutputSlot:
+    return node.emit(BatchToSpaceNdDescriptor(node.integers(1), _pairs(node.integers(2)), DataLayout.NHWC), node[0])
 
 
 def _resize(method: ResizeMethod, node: Node) -> OutputSlot:

@@ -7,15 +7,22 @@ from functools import partial
 from armnn_py.formats.tflite.node import Node, translates
 from armnn_py.graph import OutputSlot
 from armnn_py.layers.conversion import QuantizeDescriptor
-from armnn_py.layers.normalization import LogSoftmaxDescriptor, SoftmaxDescriptor
+from armnn_py.layers.normalization import (
+    L2NormalizationDescriptor,
+    LogSoftmaxDescriptor,
+    NormalizationDescriptor,
+    SoftmaxDescriptor,
+)
 from armnn_py.layers.reduction import (
     ArgMinMaxDescriptor,
     ArgMinMaxFunction,
+    CumSumDescriptor,
     MeanDescriptor,
     ReduceDescriptor,
     ReduceOperation,
 )
 from armnn_py.layers.shapes import require
+from armnn_py.layers.window import DataLayout
 
 
 def _reduce(operation: ReduceOperation, node: Node) -> OutputSlot:
@@ -59,3 +66,22 @@ def _softmax(node: Node) -> OutputSlot:
 @translates("LOG_SOFTMAX", 2)
 def _log_softmax(node: Node) -> OutputSlot:
     return node.emit(LogSoftmaxDescriptor(), node[0])
+
+
+@translates("L2_NORMALIZATION", 2, "L2Norm")
+def _l2_normalization(node: Node) -> OutputSlot:
+    return node.emit(L2NormalizationDescriptor(data_layout=DataLayout.NHWC), node[0])
+
+
+@translates("LOCAL_RESPONSE_NORMALIZATION", 1, "LocalResponseNormalization")
+def _local_response_normalization(node: Node) -> OutputSlot:
+    radius, bias, alpha, beta = (node.options[name] for name in ("radius", "bias", "alpha", "beta"))
+    descriptor = NormalizationDescriptor(
+        norm_size=2 * radius + 1, alpha=alpha, beta=beta, k=bias, data_layout=DataLayout.NHWC
+    )
+    return node.emit(descriptor, node[0])
+
+
+@translates("CUMSUM", 1, "Cumsum", shape_operands=(1,))
+def _cumulative_sum(node: Node) -> OutputSlot:
+    return node.emit(CumSumDescriptor(axis=node.integer(1), **node.options), node[0])
