@@ -1,0 +1,155 @@
+"""An ONNX file as plain values. They pickle, as a branch must that is translated only when it runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+from armnn_py.errors import ParseError, UnsupportedError
+from armnn_py.formats import protobuf
+from armnn_py.formats.onnx import schema
+from armnn_py.formats.onnx.tensors import Foreign, TensorReader, element_type
+from armnn_py.graph import OPEN, Array, TensorInfo
+from armnn_py.limits import limits
+
+Opsets: TypeAlias = Mapping[str, int]
+
+
+class Node(NamedTuple):
+    """`operator` has its domain in front, as in "com.microsoft.Gelu", unless that is ONNX's own."""
+
+    operator: str
+    domain: str
+    name: str
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    attributes: Mapping[str, Any]
+
+
+class Reference(NamedTuple):
+    """An attribute, inside a function, that takes the value of one of the caller's."""
+
+    name: str
+
+
+class Port(NamedTuple):
+    """An input or output of a graph, with the type that the file declares, if any."""
+
+    name: str
+    info: TensorInfo | Foreign | None
+
+
+class Graph(NamedTuple):
+    inputs: Sequence[Port]
+    outputs: Sequence[Port]
+    nodes: Sequence[Node]
+    initializers: Mapping[str, Array | Foreign]
+
+    def free_names(self) -> list[str]:
+        """The names that this graph reads from those around it."""
+        read = [port.name for port in self.outputs]
+        bound = {"", *self.initializers, *(port.name for port in self.inputs)}
+        for node in self.nodes:
+            read += [*node.inputs, *captured_names(node)]
+            bound.update(node.outputs)
+        return [name for name in dict.fromkeys(read) if name not in bound]
+
+
+def captured_names(node: Node) -> list[str]:
+    """The names that a node's subgraphs read from outside."""
+    graphs = [value for value in node.attributes.values() if isinstance(value, Graph)]
+    return list(dict.fromkeys(name for graph in graphs for name in graph.free_names()))
+
+
+class Function(NamedTuple):
+    body: Graph
+    defaults: Mapping[str, Any]
+    opsets: Opsets
+
+
+class Document(NamedTuple):
+    graph: Graph
+    opsets: Opsets
+    functions: Mapping[str, Function]
+
+
+def parse(data: memoryview, folders: Sequence[Path]) -> Document:
+    model = protobuf.decode(schema.ModelProto, data)
+    if model.graph is None:
+        raise ParseError("the ONNX file holds no graph; it may be cut short, so download or export it again")
+    if not model.opset_import:
+        raise ParseError("the ONNX file names no operator set; it may be cut short, so download or export it again")
+    parser, opsets = _Parser(TensorReader(data, folders)), _opsets(model.opset_import)
+    functions = {
+        _qualified(each.domain, each.name, each.overload): parser.function(each, opsets) for each in model.functions
+    }
+    return Document(parser.graph(model.graph), opsets, functions)
+
+
+def _domain(name: str) -> str:
+    return "" if name == "ai.onnx" else name
+
+
+def _qualified(domain: str, name: str, overload: str) -> str:
+    return (f"{domain}.{name}" if _domain(domain) else name) + (f":{overload}" if overload else "")
+
+
+def _opsets(imports: Sequence[schema.OperatorSetIdProto]) -> Opsets:
+    return {_domain(each.domain): each.version for each in imports}
+
+
+def _port(value: schema.ValueInfoProto) -> Port:
+    if value.type is None:
+        return Port(value.name, None)
+    if (tensor := value.type.tensor_type) is None:
+        return Port(value.name, Foreign("a sequence, map or optional value"))
+    if not tensor.elem_type:
+        return Port(value.name, None)
+    try:
+        dtype = element_type(tensor.elem_type)
+    except UnsupportedError as error:
+        return Port(value.name, Foreign(str(error)))
+    shape = None if tensor.shape is None else [max(dim.dim_value, OPEN) for dim in tensor.shape.dim]
+    limits.check_tensor(shape or (), dtype.itemsize, f"tensor {value.name!r}")
+    return Port(value.name, TensorInfo(shape, dtype))
+
+
+class _Parser:
+    def __init__(self, tensors: TensorReader) -> None:
+        self.tensors = tensors
+
+    def graph(self, graph: schema.GraphProto) -> Graph:
+        limits.check_layers(len(graph.node) + len(graph.input) + len(graph.output) + len(graph.initializer))
+        initializers = {each.name: self.tensors.dense(each) for each in graph.initializer}
+        initializers |= {each.values.name: self.tensors.sparse(each) for each in graph.sparse_initializer}
+        inputs = [_port(each) for each in graph.input if each.name not in initializers]
+        return Graph(inputs, list(map(_port, graph.output)), list(map(self.node, graph.node)), initializers)
+
+    def function(self, function: schema.FunctionProto, opsets: Opsets) -> Function:
+        inputs, outputs = ([Port(name, None) for name in names] for names in (function.input, function.output))
+        body = Graph(inputs, outputs, list(map(self.node, function.node)), {})
+        defaults = {each.name: self.attribute(each) for each in function.attribute_proto}
+        return Function(body, defaults, {**opsets, **_opsets(function.opset_import)})
+
+    def node(self, node: schema.NodeProto) -> Node:
+        attributes = {each.name: self.attribute(each) for each in node.attribute}
+        name = node.name or (node.output[0] if node.output else "")
+        operator = _qualified(node.domain, node.op_type, node.overload)
+        return Node(operator, _domain(node.domain), name, node.input, node.output, attributes)
+
+    def attribute(self, attribute: schema.AttributeProto) -> Any:
+        if attribute.ref_attr_name:
+            return Reference(attribute.ref_attr_name)
+        match attribute.type:
+            case 1 | 2 | 3:
+                return (attribute.f, attribute.i, attribute.s)[attribute.type - 1]
+            case 4:
+                return self.tensors.dense(attribute.t)
+            case 5 if attribute.g is not None:
+                return self.graph(attribute.g)
+            case 6 | 7 | 8:
+                return tuple((attribute.floats, attribute.ints, attribute.strings)[attribute.type - 6])
+            case 11:
+                return self.tensors.sparse(attribute.sparse_tensor)
+        return Foreign(f"an attribute of kind {attribute.type}")

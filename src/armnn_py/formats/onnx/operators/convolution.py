@@ -1,0 +1,152 @@
+"""Convolutions. Those with one spatial axis run as images of one row."""
+
+from __future__ import annotations
+
+from armnn_py.errors import UnsupportedError
+from armnn_py.formats.onnx.builder import Builder, Ints, Slot
+from armnn_py.formats.onnx.operators.weights import rearranged
+from armnn_py.formats.onnx.operators.windows import AutoPad, Geometry
+from armnn_py.formats.onnx.registry import operator, same_rank
+from armnn_py.graph import OPEN, Descriptor, TensorInfo
+from armnn_py.layers.convolution import (
+    Convolution2dDescriptor,
+    Convolution3dDescriptor,
+    DepthwiseConvolution2dDescriptor,
+    TransposeConvolution2dDescriptor,
+)
+from armnn_py.layers.shapes import require, same_shape
+from armnn_py.layers.window import DataLayout, Padding
+
+
+def geometry_of(
+    op: Builder, weights: Slot, auto_pad: AutoPad, kernel_shape: Ints, pads: Ints, strides: Ints, dilations: Ints
+) -> Geometry:
+    kernel = op.shape(weights)[2:]
+    if len(kernel) > 3:
+        raise UnsupportedError(f"{len(kernel)} spatial axes")
+    if kernel_shape:
+        same_shape(kernel, kernel_shape, "the kernel")
+    return Geometry.of(len(kernel), auto_pad, pads, strides, dilations)
+
+
+def convolve(
+    op: Builder,
+    x: Slot,
+    weights: Slot,
+    bias: Slot | None,
+    geometry: Geometry,
+    groups: int,
+    output: TensorInfo | None = None,
+) -> Slot:
+    require(groups > 0, "the number of groups must be positive")
+    fields = {**geometry.fields(), "bias_enabled": bias is not None}
+    if op.rank(weights) == 5:
+        return _convolve_volume(op, x, weights, bias, Convolution3dDescriptor(**fields), groups, output)
+    if op.rank(weights) == 3:
+        weights = rearranged(op, weights, lambda each: op.unsqueeze(each, [2]))
+    descriptor: Descriptor = Convolution2dDescriptor(**fields, groups=groups)
+    if groups > 1 and weights.shape[1] == 1:
+        channels = OPEN if x.info.shape is None else x.shape[1]
+        require(channels in (OPEN, groups), f"{channels} channels do not make {groups} groups of one")
+        weights = rearranged(op, weights, lambda each: op.transpose(each, (1, 2, 3, 0)))
+        descriptor = DepthwiseConvolution2dDescriptor(**fields)
+    return _planar(op, descriptor, x, weights, bias, len(geometry.strides), output)
+
+
+def _planar(
+    op: Builder, descriptor: Descriptor, x: Slot, weights: Slot, bias: Slot | None, rank: int, output: TensorInfo | None
+) -> Slot:
+    image = op.unsqueeze(x, [2]) if rank == 1 else x
+    filters = weights.shape[3 if isinstance(descriptor, DepthwiseConvolution2dDescriptor) else 0]
+    declared = (output or x.info).with_shape((OPEN, filters, 1 if rank == 1 else OPEN, OPEN))
+    result = op.add(descriptor, image, weights, *([bias] if bias else []), output=declared)
+    return op.squeeze(result, [2]) if rank == 1 else result
+
+
+def _convolve_volume(
+    op: Builder,
+    x: Slot,
+    weights: Slot,
+    bias: Slot | None,
+    descriptor: Convolution3dDescriptor,
+    groups: int,
+    output: TensorInfo | None,
+) -> Slot:
+    """The layer has no groups, so each gets its own."""
+    filters, depth = op.size(weights, 0), op.size(weights, 1)
+    require(filters and filters % groups == 0, f"{filters} filters do not make {groups} groups")
+    require(op.size(x, 1) == depth * groups, f"{x.info} does not have {groups} group(s) of {depth} channels")
+    if groups > 1 and (weights.info.quantization or groups > 4096):
+        raise UnsupportedError("these groups in three dimensions")
+    weights = rearranged(op, weights, lambda each: op.transpose(each, (2, 3, 4, 1, 0)))
+    parts = []
+    for group in range(groups):
+        own = group * filters // groups, (group + 1) * filters // groups
+        inputs = [op.part(x, 1, group * depth, (group + 1) * depth), op.part(weights, 4, *own)]
+        inputs += [op.part(bias, 0, *own)] if bias else []
+        parts.append(op.add(descriptor.replace(data_layout=DataLayout.NCDHW), *inputs, output=output))
+    return op.concat(parts, 1)
+
+
+@operator("Conv", outline=same_rank)
+def conv(
+    op: Builder,
+    x: Slot,
+    weights: Slot,
+    bias: Slot | None = None,
+    *,
+    auto_pad: AutoPad = "NOTSET",
+    dilations: Ints = (),
+    group: int = 1,
+    kernel_shape: Ints = (),
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Slot:
+    geometry = geometry_of(op, weights, auto_pad, kernel_shape, pads, strides, dilations)
+    return convolve(op, x, weights, bias, geometry, group)
+
+
+@operator("ConvTranspose", outline=same_rank)
+def conv_transpose(
+    op: Builder,
+    x: Slot,
+    weights: Slot,
+    bias: Slot | None = None,
+    *,
+    auto_pad: AutoPad = "NOTSET",
+    dilations: Ints = (),
+    group: int = 1,
+    kernel_shape: Ints = (),
+    output_padding: Ints = (),
+    output_shape: Ints = (),
+    pads: Ints = (),
+    strides: Ints = (),
+) -> Slot:
+    geometry = geometry_of(op, weights, auto_pad, kernel_shape, pads, strides, dilations)
+    rank = len(geometry.strides)
+    if rank == 3:
+        raise UnsupportedError("3 spatial axes")
+    require(len(output_padding) in (0, rank), f"output_padding does not fit {rank} spatial axes")
+    require(len(output_shape) in (0, rank, rank + 2), f"output_shape does not fit {rank} spatial axes")
+    if rank == 1:
+        weights = rearranged(op, weights, lambda each: op.unsqueeze(each, [2]))
+    weights = _filters_first(op, weights, group)
+    descriptor = TransposeConvolution2dDescriptor(
+        **geometry.fields(), bias_enabled=bias is not None, groups=group, output_padding=(0, 0, *output_padding)[-2:]
+    )
+    if output_shape:
+        # The size overrides the pads, and an odd crop is at the start unless auto_pad says otherwise.
+        padding = Padding.SAME_UPPER if auto_pad == "SAME_UPPER" else Padding.SAME_LOWER
+        sizes = (1, *output_shape[-rank:])[-2:]
+        descriptor = descriptor.replace(output_shape=(OPEN, weights.shape[0], *sizes), padding=padding)
+    return _planar(op, descriptor, x, weights, bias, rank, None)
+
+
+def _filters_first(op: Builder, weights: Slot, groups: int) -> Slot:
+    """[inputs, filters / groups, ...] as [filters, inputs / groups, ...]."""
+    if groups == 1:
+        return rearranged(op, weights, lambda each: op.transpose(each, (1, 0, 2, 3)))
+    channels, filters, *kernel = op.sizes(weights)
+    require(groups > 0 and channels % groups == 0, f"{channels} channels do not make {groups} groups")
+    by_group = op.transpose(op.reshape(weights, (groups, channels // groups, filters, *kernel)), (0, 2, 1, 3, 4))
+    return op.reshape(by_group, (groups * filters, channels // groups, *kernel))

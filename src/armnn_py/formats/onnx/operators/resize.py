@@ -1,0 +1,240 @@
+"""Resize in every mode: the Resize layer where that means the same, and otherwise a weighted gather per axis."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot
+from armnn_py.formats.onnx.operators.movement import stated_shape
+from armnn_py.formats.onnx.registry import operator, same_rank
+from armnn_py.graph import OPEN, Array, TensorInfo
+from armnn_py.layers.elementwise import UnaryOperation
+from armnn_py.layers.indexing import GatherDescriptor
+from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
+from armnn_py.layers.shapes import require
+from armnn_py.layers.window import DataLayout
+from armnn_py.limits import limits
+
+Mode: TypeAlias = Literal["nearest", "linear", "cubic"]
+NearestMode: TypeAlias = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
+Transformation: TypeAlias = Literal[
+    "half_pixel",
+    "half_pixel_symmetric",
+    "pytorch_half_pixel",
+    "align_corners",
+    "asymmetric",
+    "tf_half_pixel_for_nn",
+    "tf_crop_and_resize",
+]
+
+
+class _Axis(NamedTuple):
+    length: int
+    target: int
+    scale: float
+    region: tuple[float, float] = (0.0, 1.0)
+
+    def sources(self, transformation: Transformation) -> Array:
+        """Where each output lies among the inputs. Float32 settles ties as ONNX Runtime does."""
+        at, scale, half = np.arange(self.target, dtype=np.float32), np.float32(self.scale), np.float32(0.5)
+        span, steps = np.float32(self.length - 1), np.float32(max(self.target - 1, 1))
+        sources: Array
+        match transformation:
+            case "asymmetric":
+                sources = at / scale
+            case "align_corners":
+                sources = at * span / steps
+            case "tf_half_pixel_for_nn":
+                sources = (at + half) / scale
+            case "pytorch_half_pixel" if self.target == 1:
+                sources = at
+            case "tf_crop_and_resize":
+                start, end = np.array(self.region, np.float32)
+                sources = (
+                    start * span + at * (end - start) * span / steps
+                    if self.target > 1
+                    else at + half * (start + end) * span
+                )
+            case "half_pixel_symmetric":
+                offset = np.float32(self.length / 2 * (1 - self.target / (self.scale * self.length)))
+                sources = offset + (at + half) / scale - half
+            case _:
+                sources = (at + half) / scale - half
+        return sources
+
+
+def _outline(op: Builder) -> Sequence[TensorInfo]:
+    shape, scales = op.first.info.shape, op.input(2 if op.operator == "Resize" and op.version > 10 else 1)
+    if "axes" in op.attributes or op.attributes.get("keep_aspect_ratio_policy", "stretch") != "stretch":
+        return same_rank(op)
+    if sizes := stated_shape(op.input(3)):
+        return [op.first.info.with_shape(sizes)]
+    factors = op.attributes.get("scales", scales.value if scales else None)
+    if shape is None or factors is None or np.shape(factors) != (len(shape),):
+        return same_rank(op)
+    return [
+        op.first.info.with_shape(size if factor == 1 else OPEN for size, factor in zip(shape, factors, strict=True))
+    ]
+
+
+@operator("Upsample", since=7, outline=_outline)
+@operator("Resize", since=10, outline=_outline)
+def upsample(op: Builder, x: Slot, scales: Floats, *, mode: Literal["nearest", "linear"] = "nearest") -> Slot:
+    # ONNX Runtime rounds up when it shrinks.
+    rounding: NearestMode = "floor" if min(scales, default=1) >= 1 else "ceil"
+    return resize(op, x, (), scales, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode=rounding)
+
+
+@operator("Resize", since=11, outline=_outline)
+def resize(
+    op: Builder,
+    x: Slot,
+    roi: Floats = (),
+    scales: Floats = (),
+    sizes: Ints = (),
+    *,
+    antialias: bool = False,
+    axes: Ints = (),
+    coordinate_transformation_mode: Transformation = "half_pixel",
+    cubic_coeff_a: float = -0.75,
+    exclude_outside: bool = False,
+    extrapolation_value: float = 0.0,
+    keep_aspect_ratio_policy: Literal["stretch", "not_larger", "not_smaller"] = "stretch",
+    mode: Mode = "nearest",
+    nearest_mode: NearestMode = "round_prefer_floor",
+) -> Slot:
+    crops = coordinate_transformation_mode == "tf_crop_and_resize"
+    plan = _plan(op, x, axes, roi if crops else (), scales, sizes, keep_aspect_ratio_policy)
+    shape = [plan[axis].target if axis in plan else size for axis, size in enumerate(x.shape)]
+    limits.check_tensor(shape, 8, "the resized tensor")
+    if 0 in shape and OPEN not in shape:
+        return op.filled(shape, 0, x.info.dtype)
+    sources = {axis: each.sources(coordinate_transformation_mode) for axis, each in plan.items()}
+    require(all(np.isfinite(each).all() for each in sources.values()), "the region is not finite")
+    if mode == "nearest":
+        picks = {axis: _rounded(sources[axis], nearest_mode).clip(0, each.length - 1) for axis, each in plan.items()}
+        result = _as_layer(op, x, plan, picks, ResizeMethod.NEAREST_NEIGHBOR) or _pick(op, x, picks)
+    else:
+        real = x if x.info.dtype.kind == "f" else op.cast(x, np.promote_types(x.info.dtype, np.float32))
+        stretch = {axis: min(each.scale, 1.0) if antialias else 1.0 for axis, each in plan.items()}
+        is_plain = mode == "linear" and min(stretch.values(), default=1) == 1
+        blended = _as_layer(op, real, plan, sources, ResizeMethod.BILINEAR) if is_plain else None
+        if blended is None:
+            blended, cubic = real, cubic_coeff_a if mode == "cubic" else None
+            for axis, each in plan.items():
+                blended = _blend(
+                    op, blended, axis, *_taps(sources[axis], each.length, stretch[axis], cubic, exclude_outside)
+                )
+        result = blended if real is x else _to_integers(op, blended, x.info)
+    for axis, each in plan.items():
+        if crops and (is_outside := (sources[axis] < 0) | (sources[axis] > each.length - 1)).any():
+            result = op.where(op.constant(_along(is_outside, axis, len(shape))), extrapolation_value, result)
+    return result
+
+
+def _plan(op: Builder, x: Slot, axes: Ints, roi: Floats, scales: Floats, sizes: Ints, policy: str) -> dict[int, _Axis]:
+    """The axes that change."""
+    axes = tuple(op.axis(x, axis) for axis in axes or range(op.rank(x)))
+    require(len(scales) + len(sizes) == len(sizes or scales) == len(set(axes)), "each axis needs a scale or a size")
+    require(len(roi) in (0, 2 * len(axes)), "each axis needs a start and an end in the region")
+    require(min(sizes, default=0) >= 0 and all(0 < each < math.inf for each in scales), "a size or scale is invalid")
+    regions = list(zip(roi[: len(axes)], roi[len(axes) :], strict=True)) or [(0.0, 1.0)] * len(axes)
+    if sizes:
+        lengths = [op.size(x, axis) for axis in axes]
+        require(all(length or not size for length, size in zip(lengths, sizes, strict=True)), "the input is empty")
+        scales = tuple(size / length if length else 1.0 for size, length in zip(sizes, lengths, strict=True))
+        if policy != "stretch":
+            scales = (min(scales) if policy == "not_larger" else max(scales),) * len(axes)
+            sizes = tuple(int(scales[0] * length + 0.5) for length in lengths)
+    plan = {}
+    for position, (axis, scale, region) in enumerate(zip(axes, scales, regions, strict=True)):
+        if scale != 1 or region != (0, 1):
+            length = op.size(x, axis)
+            target = sizes[position] if sizes else int(np.float32(length * scale))
+            plan[axis] = _Axis(length, target, scale, region)
+    return plan
+
+
+def _rounded(sources: Array, mode: NearestMode) -> Array:
+    shift = {"round_prefer_floor": -0.5, "round_prefer_ceil": 0.5}.get(mode, 0.0)
+    rounding = np.ceil if mode in ("ceil", "round_prefer_floor") else np.floor
+    return np.asarray(rounding(sources.astype(np.float64) + shift)).clip(-1, 2**31).astype(np.int64)
+
+
+def _as_layer(
+    op: Builder, x: Slot, plan: dict[int, _Axis], wanted: dict[int, Array], method: ResizeMethod
+) -> Slot | None:
+    """The Resize layer, if one of its three conventions reads from the wanted places."""
+    if (
+        op.rank(x) != 4
+        or not plan
+        or not (plan.keys() <= {2, 3} or plan.keys() <= {1, 2})
+        or x.info.dtype == np.float64
+    ):
+        return None
+    layout, first = (DataLayout.NCHW, 2) if plan.keys() <= {2, 3} else (DataLayout.NHWC, 1)
+    height, width = (plan[axis].target if axis in plan else op.size(x, axis) for axis in (first, first + 1))
+    for flags in ({}, {"half_pixel_centers": True}, {"align_corners": True}):
+        descriptor = ResizeDescriptor(width, height, method, layout).replace(**flags)
+        if height and width and all(_reads(descriptor, each, wanted[axis]) for axis, each in plan.items()):
+            return op.add(descriptor, x)
+    return None
+
+
+def _reads(descriptor: ResizeDescriptor, axis: _Axis, wanted: Array) -> bool:
+    corners, offset = descriptor.align_corners and axis.target > 1, 0.5 * descriptor.half_pixel_centers
+    step, at = (axis.length - corners) / (axis.target - corners), np.arange(axis.target) + offset
+    if descriptor.method is ResizeMethod.BILINEAR:
+        difference = (at * step - offset).clip(0, axis.length - 1) - wanted.clip(0, axis.length - 1)
+        return bool(np.abs(difference).max() <= 3e-7 * axis.length)
+    # Kernels may work in either precision, so a tie must fall the same way in both.
+    places = at * step, at.astype(np.float32) * np.float32(step)
+    return all(np.array_equal(np.floor(each + 0.5 * corners).clip(0, axis.length - 1), wanted) for each in places)
+
+
+def _pick(op: Builder, x: Slot, picks: dict[int, Array]) -> Slot:
+    for axis, indices in picks.items():
+        x = op.add(GatherDescriptor(axis), x, op.constant(indices))
+    return x
+
+
+def _taps(
+    sources: Array, length: int, stretch: float, cubic: float | None, exclude_outside: bool
+) -> tuple[Array, Array]:
+    """The inputs of each output and their weights, as [taps, outputs]. A `stretch` below 1 widens the filter."""
+    reach = math.ceil((1 if cubic is None else 2) / stretch)
+    limits.check_tensor((2 * reach, len(sources)), 8, "the table of resize weights")
+    limits.check_layers(6 * reach)
+    centres = sources.astype(np.float64).clip(-1, length)
+    indices = np.floor(centres) + np.arange(1 - reach, reach + 1)[:, None]
+    gap = np.abs(indices - centres) * stretch
+    if cubic is None:
+        weights = np.maximum(1 - gap, 0)
+    else:
+        near, far = ((cubic + 2) * gap - (cubic + 3)) * gap**2 + 1, (((gap - 5) * gap + 8) * gap - 4) * cubic
+        weights = np.select([gap <= 1, gap < 2], [near, far])
+    if exclude_outside:
+        weights[(indices < 0) | (indices >= length)] = 0
+    totals = weights.sum(0)
+    return indices.clip(0, length - 1).astype(np.int64), weights / np.where(totals == 0, 1, totals)
+
+
+def _blend(op: Builder, x: Slot, axis: int, indices: Array, weights: Array) -> Slot:
+    total = None
+    for tap, weight in zip(indices, weights, strict=True):
+        term = op.times(_pick(op, x, {axis: tap}), _along(weight, axis, op.rank(x)))
+        total = op.plus(total, term) if total else term
+    return total or x
+
+
+def _along(values: Array, axis: int, rank: int) -> Array:
+    return values.reshape((len(values),) + (1,) * (rank - 1 - axis))
+
+
+def _to_integers(op: Builder, x: Slot, info: TensorInfo) -> Slot:
+    bounds = np.iinfo(info.dtype)
+    return op.cast(op.minimum(op.maximum(op.unary(UnaryOperation.ROUND, x), bounds.min), bounds.max), info.dtype)

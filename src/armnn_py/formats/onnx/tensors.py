@@ -1,0 +1,166 @@
+"""ONNX's element types, and stored tensors as arrays: in the file, beside it, or sparse."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, Final, NamedTuple
+
+import numpy as np
+
+from armnn_py.errors import ParseError, UnsupportedError
+from armnn_py.formats.onnx.schema import SparseTensorProto, TensorProto
+from armnn_py.formats.protobuf import joined, varints
+from armnn_py.graph import Array
+from armnn_py.limits import limits
+
+_TYPE_NAMES: Final = (
+    *("undefined", "float32", "uint8", "int8", "uint16", "int16", "int32", "int64", "string", "bool", "float16"),
+    *("float64", "uint32", "uint64", "complex64", "complex128", "bfloat16", "float8e4m3fn", "float8e4m3fnuz"),
+    *("float8e5m2", "float8e5m2fnuz", "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2"),
+)
+_DTYPES: Final = {code: np.dtype(_TYPE_NAMES[code]) for code in (1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13)}
+_UINT4, _INT4 = 21, 22
+_EXTERNAL: Final = 1
+
+
+def element_type(code: int) -> np.dtype[Any]:
+    """The numpy type for one of ONNX's type numbers."""
+    if code not in _DTYPES:
+        raise UnsupportedError(_describe_type(code))
+    return _DTYPES[code]
+
+
+def _describe_type(code: int) -> str:
+    return f"the type {_TYPE_NAMES[code] if 0 <= code < len(_TYPE_NAMES) else code}"
+
+
+class Foreign(NamedTuple):
+    """A value of a type that no tensor here has. Operators refuse it, unless they can use it `widened` to 8 bits."""
+
+    description: str
+    widened: Array | None = None
+
+
+class TensorReader:
+    """Makes arrays of one file's tensors, without copying where it can."""
+
+    def __init__(self, data: memoryview, folders: Sequence[Path]) -> None:
+        self._data, self._folders = data, folders
+        self._address = np.frombuffer(data, np.uint8).ctypes.data
+        self._external: dict[tuple[Path, int, int], memoryview] = {}
+        self._bytes_taken: Counter[Path] = Counter()
+
+    def dense(self, tensor: TensorProto) -> Array | Foreign:
+        what = f"tensor {tensor.name!r}"
+        if tensor.segment is not None:
+            return Foreign("a tensor stored in segments")
+        if tensor.data_type in (_UINT4, _INT4):
+            count = _checked_count(tensor.dims, 1, what)
+            pairs = self._values(tensor, np.dtype(np.uint8), (count + 1) // 2, what)
+            high_first = np.stack([pairs << 4, pairs], axis=-1).view(np.int8 if tensor.data_type == _INT4 else np.uint8)
+            return Foreign(_describe_type(tensor.data_type), (high_first.ravel()[:count] >> 4).reshape(tensor.dims))
+        if (dtype := _DTYPES.get(tensor.data_type)) is None:
+            return Foreign(_describe_type(tensor.data_type))
+        values = self._values(tensor, dtype, _checked_count(tensor.dims, dtype.itemsize, what), what)
+        return np.asarray(values.view(np.uint8) != 0 if dtype.kind == "b" else values).reshape(tensor.dims)
+
+    def sparse(self, tensor: SparseTensorProto) -> Array | Foreign:
+        what = f"sparse tensor {tensor.values.name!r}"
+        values, indices = self.dense(tensor.values), self.dense(tensor.indices)
+        if isinstance(values, Foreign):
+            return Foreign(values.description)
+        count = _checked_count(tensor.dims, values.itemsize, what)
+        sizes = tensor.dims if isinstance(indices, np.ndarray) and indices.ndim == 2 else [count]
+        if isinstance(indices, Foreign) or indices.dtype.kind != "i" or indices.size != values.size * len(sizes):
+            raise ParseError(f"{what} needs one integer index for each value")
+        indices = indices.reshape(values.size, len(sizes))
+        if not sizes or (indices < 0).any() or (indices >= sizes).any():
+            raise ParseError(f"{what} has an index outside its shape {list(tensor.dims)}")
+        result = np.zeros(sizes, values.dtype)
+        result[tuple(indices.T)] = values.ravel()
+        return result.reshape(tensor.dims)
+
+    def _values(self, tensor: TensorProto, dtype: np.dtype[Any], count: int, what: str) -> Array:
+        if tensor.data_location == _EXTERNAL:
+            stored = self._read_external(tensor, count * dtype.itemsize, what)
+        elif tensor.raw_data is not None:
+            stored = tensor.raw_data
+        elif dtype in (np.float32, np.float64):
+            stored = joined(tensor.float_data if dtype == np.float32 else tensor.double_data)
+        else:
+            integers = varints(tensor.int32_data or tensor.int64_data or tensor.uint64_data)
+            stored = integers.astype(f"u{dtype.itemsize}").view(np.uint8).data
+        if stored.nbytes != count * dtype.itemsize:
+            raise ParseError(
+                f"{what} of shape {list(tensor.dims)} needs {count * dtype.itemsize:,} bytes but has {stored.nbytes:,}"
+            )
+        values = np.frombuffer(stored, dtype)
+        return values if values.flags.aligned else self._aligned(values)
+
+    def _aligned(self, values: Array) -> Array:
+        """Slides values back over their own field header, which has been read, so that they are not held twice."""
+        shift, start = values.ctypes.data % values.itemsize, values.ctypes.data - self._address
+        header = 1 + (values.nbytes.bit_length() + 6) // 7
+        if self._data.readonly or shift > header or not header <= start <= len(self._data) - values.nbytes:
+            return values.copy()
+        target = self._data[start - shift : start - shift + values.nbytes]
+        target[:] = self._data[start : start + values.nbytes]
+        return np.frombuffer(target, values.dtype)
+
+    def _read_external(self, tensor: TensorProto, size: int, what: str) -> memoryview:
+        entries = {entry.key: entry.value for entry in tensor.external_data}
+        location = entries.get("location", "")
+        try:
+            offset, length = int(entries.get("offset", 0)), int(entries.get("length", size))
+        except ValueError:
+            raise ParseError(f"{what} has an offset or length in {location!r} that is not a number") from None
+        if offset < 0 or length not in (0, size):
+            raise ParseError(f"{what} needs {size:,} bytes, but names {length:,} at offset {offset:,} of {location!r}")
+        try:
+            return self._read_range(self._locate(location), offset, size)
+        except FileNotFoundError:
+            raise ParseError(
+                f"the model keeps its weights in the file {location!r}, which is not in {self._folders[0]}; "
+                "put it beside the model"
+            ) from None
+        except (OSError, ValueError) as error:
+            raise ParseError(f"the model's data file {location!r} cannot be read: {error}") from None
+
+    def _locate(self, location: str) -> Path:
+        if not self._folders:
+            raise ParseError(
+                f"the model keeps its weights in the file {location!r}; load it by its path, with that file beside it"
+            )
+        named = Path(location)
+        if not (named.is_absolute() or ".." in named.parts):
+            try:
+                path = (self._folders[0] / named).resolve(strict=True)
+            except RuntimeError as error:
+                raise OSError(error) from None
+            if any(path.is_relative_to(folder.resolve()) for folder in self._folders):
+                return path
+        raise ParseError(f"the model's data file {location!r} is outside the model's own folder, so it is not read")
+
+    def _read_range(self, path: Path, offset: int, size: int) -> memoryview:
+        if (path, offset, size) not in self._external:
+            if not path.is_file():
+                raise ValueError("it is not a regular file")
+            self._bytes_taken[path] += size
+            available, needed = path.stat().st_size, max(offset + size, self._bytes_taken[path])
+            if needed > available:
+                raise ValueError(f"it has {available:,} bytes and the model needs {needed:,}; download it again")
+            buffer = np.empty(size, np.uint8).data
+            with path.open("rb") as file:
+                file.seek(offset)
+                self._external[path, offset, size] = buffer[: file.readinto(buffer)]
+        return self._external[path, offset, size]
+
+
+def _checked_count(dims: Sequence[int], itemsize: int, what: str) -> int:
+    limits.check_tensor(dims, itemsize, what)
+    if min(dims, default=0) < 0:
+        raise ParseError(f"{what} has the negative shape {list(dims)}")
+    return math.prod(dims)

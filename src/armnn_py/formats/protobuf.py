@@ -1,0 +1,177 @@
+"""A bounds-checked decoder of the Protocol Buffers wire format, driven by declarative message classes."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Callable, Sequence
+from enum import Enum, auto
+from typing import Any, ClassVar, Final, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from armnn_py.errors import ParseError, UnsupportedError
+from armnn_py.limits import limits
+
+M = TypeVar("M", bound="Message")
+
+_VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
+_FIELDS_PER_LAYER: Final = 4
+_MESSAGES_PER_LEVEL: Final = 3  # a graph holds a node, which holds an attribute, which holds a graph
+
+
+class Kind(Enum):
+    INT = auto()
+    FLOAT = auto()
+    STRING = auto()
+    BYTES = auto()  # a view of the buffer
+    NUMBERS = auto()  # views of the undecoded bytes of a long repeated number field, packed or not
+
+
+class _Field(NamedTuple):
+    number: int
+    kind: Kind | Callable[[], type[Message]]
+    is_repeated: bool
+    default: Any
+
+
+def field(number: int, kind: Kind | Callable[[], type[Message]], default: Any = None) -> Any:
+    """Declares a field. A message's class comes from a function, so that messages can hold each other."""
+    return _Field(number, kind, False, default)
+
+
+def repeated(number: int, kind: Kind | Callable[[], type[Message]]) -> Any:
+    return _Field(number, kind, True, ())
+
+
+class Message:
+    """Subclasses declare attributes with `field` and `repeated`. Undeclared fields are skipped."""
+
+    table: ClassVar[dict[int, tuple[str, Any, bool]]]
+
+    def __init_subclass__(cls) -> None:
+        cls.table = {}
+        for name, declared in list(vars(cls).items()):
+            if isinstance(declared, _Field):
+                cls.table[declared.number] = (name, declared.kind, declared.is_repeated)
+                setattr(cls, name, declared.default)
+
+
+def decode(message_type: type[M], data: memoryview) -> M:
+    """Decodes a whole buffer as one message."""
+    return _Decoder(data).message(message_type, 0, len(data), 0)
+
+
+class _Decoder:
+    def __init__(self, data: memoryview) -> None:
+        self.data = data
+        self.fields_left = limits.layers * _FIELDS_PER_LAYER
+
+    def message(self, message_type: type[M], position: int, end: int, depth: int) -> M:
+        if depth > limits.nesting:
+            limits.check_nesting(depth // _MESSAGES_PER_LEVEL)
+        data, table, message = self.data, message_type.table, message_type()
+        values = vars(message)
+        while position < end:
+            self.fields_left -= 1
+            if self.fields_left < 0:
+                raise _too_many_fields()
+            key, start = data[position], position + 1
+            if key > 127:
+                key, start = self.varint(position, end)
+            wire = key & 7
+            if wire in (_DELIMITED, _VARINT):
+                if start < end and (number := data[start]) < 128:
+                    position = start + 1
+                else:
+                    number, position = self.varint(start, end)
+                if wire == _DELIMITED:
+                    start, position = position, position + number
+            elif wire in (_FIXED32, _FIXED64):
+                position = start + (4 if wire == _FIXED32 else 8)
+            else:
+                raise ParseError(f"the file is damaged: byte {position:,} does not start a field")
+            if not start <= position <= end or key < 8:
+                raise self.overrun(start, end)
+            if (entry := table.get(key >> 3)) is None:
+                continue
+            name, kind, is_repeated = entry
+            value: Any
+            if kind is Kind.STRING and wire == _DELIMITED:
+                value = str(data[start:position], "utf-8", "backslashreplace")
+            elif kind is Kind.INT and wire == _VARINT:
+                value = number
+            elif kind is Kind.FLOAT and wire == _FIXED32:
+                (value,) = struct.unpack_from("<f", data, start)
+            elif kind is Kind.NUMBERS or (kind is Kind.BYTES and wire == _DELIMITED):
+                value = data[start:position]
+            elif wire == _DELIMITED and not isinstance(kind, Kind):
+                value = self.message(kind(), start, position, depth + 1)
+            elif wire == _DELIMITED and is_repeated:
+                values.setdefault(name, []).extend(self.packed(kind, start, position))
+                continue
+            else:
+                raise ParseError(f"the file is damaged: {message_type.__name__}.{name} is of the wrong type")
+            if not is_repeated:
+                values[name] = value
+            elif name in values:
+                values[name].append(value)
+            else:
+                values[name] = [value]
+        return message
+
+    def varint(self, start: int, end: int) -> tuple[int, int]:
+        """A signed 64-bit number, and the position after it."""
+        value = 0
+        for position in range(start, min(end, start + 10)):
+            byte = self.data[position]
+            value |= (byte & 127) << 7 * (position - start)
+            if byte < 128:
+                return (value + 2**63) % 2**64 - 2**63, position + 1
+        raise self.overrun(start, end)
+
+    def packed(self, kind: Kind, start: int, end: int) -> list[Any]:
+        self.fields_left -= (end - start) // 4
+        if self.fields_left < 0:
+            raise _too_many_fields()
+        if kind is Kind.INT:
+            return list(varints([self.data[start:end]]).tolist())
+        if (end - start) % 4:
+            raise self.overrun(start, end)
+        return list(struct.unpack_from(f"<{(end - start) // 4}f", self.data, start))
+
+    def overrun(self, start: int, end: int) -> ParseError:
+        if end == len(self.data):
+            return ParseError(
+                f"the file is cut short or damaged: the field at byte {start:,} runs past its end at {end:,}; "
+                "download or export it again"
+            )
+        return ParseError(f"the file is damaged: the field at byte {start:,} does not fit in its message")
+
+
+def _too_many_fields() -> UnsupportedError:
+    return UnsupportedError(
+        f"the file has more fields than the limit of {limits.layers:,} layers allows; "
+        "if you trust the model, raise armnn_py.limits.layers"
+    )
+
+
+def joined(chunks: Sequence[memoryview]) -> memoryview:
+    """The bytes of a NUMBERS field; a view of the file if it is in one piece."""
+    return chunks[0] if len(chunks) == 1 else memoryview(b"".join(chunks))
+
+
+def varints(chunks: Sequence[memoryview]) -> NDArray[np.int64]:
+    """The values of a NUMBERS field of integers."""
+    stream = np.frombuffer(joined(chunks), np.uint8)
+    if not stream.size:
+        return np.empty(0, np.int64)
+    ends = np.flatnonzero(stream < 128)
+    lengths = np.diff(ends, prepend=-1)
+    if stream[-1] > 127 or lengths.max() > 10:
+        raise ParseError("the file is damaged: a list of integers is malformed")
+    values = stream[ends].astype(np.uint64)
+    for back in range(1, int(lengths.max())):
+        longer = np.flatnonzero(lengths > back)
+        values[longer] = values[longer] << np.uint64(7) | (stream[ends[longer] - back] & np.uint8(127))
+    return values.view(np.int64)
