@@ -26,7 +26,9 @@ SMALL, HOSTILE = [0, 1, 1, 1, 2, 2, 3, -1], [0, 1, 1, 2, 3, -1, -2, 2**31, 2**32
 
 
 def annotation_of(kind, field):
-    return next(str(each.__annotations__[field]) for each in kind.__mro__ if field in vars(each).get("__annotations__", ()))
+    return next(
+        str(each.__annotations__[field]) for each in kind.__mro__ if field in vars(each).get("__annotations__", ())
+    )
 
 
 def random_descriptor(rng, kind, integers, rank):
@@ -62,7 +64,9 @@ def attempt(rng, kind, integers, sizes):
     rank, sizes = rng.choice([0, 1, 2, 2, 3, 4, 4, 5]), rng.choice([sizes, rng.choices(sizes, k=1), [1]])
     descriptor, first = random_descriptor(rng, kind, integers, rank), tuple(rng.choices(sizes, k=rank))
     count = descriptor.input_count if descriptor.input_count in range(1, 30) else 2
-    others = [rng.choice([first, first, first[-1:], tuple(rng.choices(sizes, k=rng.randrange(5)))]) for _ in range(count)]
+    others = [
+        rng.choice([first, first, first[-1:], tuple(rng.choices(sizes, k=rng.randrange(5)))]) for _ in range(count)
+    ]
     return descriptor, [first, *others[1:]]
 
 
@@ -123,7 +127,7 @@ def test_what_is_not_refused_runs_quietly_into_new_arrays_of_the_inferred_shape(
             infos[position] = infos[position].with_type(rng.choice(["i4", "i8", "u1", "u8"]))
         output = [rng.choice(TYPES)] * max(len(shapes), 4) if rng.random() < 0.3 else None
         layer = add_layer(descriptor, infos)
-        layer = layer and output and add_layer(descriptor, infos, output[: len(layer.outputs)]) or layer
+        layer = (layer and output and add_layer(descriptor, infos, output[: len(layer.outputs)])) or layer
         if layer is None or CpuRef().refusal(layer):
             continue
         inputs = [np.asarray(data.integers(-1, 3, info.shape)).astype(info.dtype) for info in infos]

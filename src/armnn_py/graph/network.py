@@ -53,7 +53,10 @@ class Network:
         self, value: ArrayLike, quantization: Quantization | None = None, name: str = "", *, copy: bool = True
     ) -> OutputSlot:
         """Adds a constant. With `copy=False` the caller promises not to change the array."""
-        array = np.asarray(value)
+        try:
+            array = np.asarray(value)
+        except ValueError as error:
+            raise InvalidArgumentError(f"a constant must be an array: {error}") from None
         array = array.astype(array.dtype.newbyteorder("="), copy=copy or not array.flags.aligned)
         info = TensorInfo(array.shape, array.dtype, quantization)
         return self.add_layer(ConstantDescriptor(array), [], [info], name).output
@@ -86,7 +89,7 @@ class Network:
         slots: list[OutputSlot] = []
         try:
             slots.extend(map(self._slot, inputs))
-            declared = [output_info] if isinstance(output_info, TensorInfo) else output_info
+            declared = _declared(output_info)
             outputs = self.add_layer(descriptor, slots, _infer(descriptor, slots, declared, name), name).outputs
         except (InvalidArgumentError, LayerValidationError):
             self.prune(slot.layer for slot, given in zip(slots, inputs, strict=False) if slot is not given)
@@ -97,6 +100,8 @@ class Network:
         self, descriptor: D, inputs: Sequence[OutputSlot], output_infos: Sequence[TensorInfo], name: str = ""
     ) -> Layer[D]:
         """Adds a layer with its outputs as declared. Their shapes are checked when the network is optimised."""
+        if not isinstance(name, str):
+            raise InvalidArgumentError(f"a layer's name must be a str, not {name!r}")
         _check_counts(descriptor, len(inputs), len(output_infos), name)
         for slot in inputs:
             if slot.layer not in self._layers:
@@ -239,6 +244,15 @@ def _check_counts(descriptor: Descriptor, inputs: int, outputs: int, name: str) 
         raise LayerValidationError(
             f"{describe(descriptor, name)} has {descriptor.output_count} output(s), not {outputs}"
         )
+
+
+def _declared(output_info: object) -> Sequence[TensorInfo] | None:
+    if output_info is None:
+        return None
+    infos = output_info if isinstance(output_info, list | tuple) else [output_info]
+    if not all(isinstance(info, TensorInfo) for info in infos):
+        raise InvalidArgumentError(f"output_info is a TensorInfo, or one for each output, not {output_info!r}")
+    return infos
 
 
 def _infer(

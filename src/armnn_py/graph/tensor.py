@@ -29,9 +29,12 @@ class Quantization:
     axis: int | None
 
     def __init__(self, scale: ArrayLike, zero_point: ArrayLike = 0, axis: int | None = None) -> None:
-        with np.errstate(over="ignore"):
-            scales = np.array(scale, np.float32).reshape(-1)
-        zero_points = np.asarray(zero_point).reshape(-1)
+        try:
+            with np.errstate(over="ignore"):
+                scales = np.array(scale, np.float32).reshape(-1)
+            zero_points, axis = np.asarray(zero_point).reshape(-1), None if axis is None else operator.index(axis)
+        except (TypeError, ValueError) as error:
+            raise InvalidArgumentError(f"a quantisation is made of numbers: {error}") from None
         if scales.size == 0 or not (scales.min() > 0 and scales.max() < math.inf):
             raise InvalidArgumentError(f"quantisation scales must be positive and finite, not {scales}")
         if zero_points.size not in (1, scales.size) or zero_points.dtype.kind not in "iu":
