@@ -29,10 +29,10 @@ def _without(fields: Fields, *names: str) -> Fields:
 
 
 class Binding(Adapter):
-    """The id is stored with the layer's base, and a static input needs no default shape."""
+    """The id is stored with the layer's base, and a static input needs no default shape. State is refused apart."""
 
     def write(self, fields: Fields, layer: Layer[Any]) -> Fields:
-        return _without(fields, "binding_id", "default_shape")
+        return _without(fields, "binding_id", "default_shape", "is_state")
 
 
 class UnsignedAxis(Adapter):

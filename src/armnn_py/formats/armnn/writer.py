@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from enum import Enum
+from typing import Any
 
 import numpy as np
 
@@ -12,12 +13,12 @@ from armnn_py import layers
 from armnn_py.errors import InvalidArgumentError, UnsupportedError
 from armnn_py.formats.armnn.row import Row
 from armnn_py.formats.armnn.schema import IDENTIFIER, Choice, Target, encode_field
-from armnn_py.formats.armnn.support import refusals
+from armnn_py.formats.armnn.support import listed_outputs, output_refusals, refusals
 from armnn_py.formats.armnn.table import GRAPH, ROWS
 from armnn_py.formats.armnn.tensors import Tensor, encode_constant, encode_info, encode_old_depthwise
-from armnn_py.formats.flatbuffer_schema import Fields
+from armnn_py.formats.flatbuffer_schema import Fields, Scalar
 from armnn_py.formats.flatbuffer_writer import write_flatbuffer
-from armnn_py.graph import AnyLayer, Array, ConstantDescriptor, Descriptor, InputSlot, OutputSlot, Strategy
+from armnn_py.graph import AnyLayer, Array, ConstantDescriptor, Descriptor, InputSlot, Layer, OutputSlot, Strategy
 from armnn_py.layers.deferred import DeferredDescriptor
 
 
@@ -32,7 +33,7 @@ class Writer(Strategy):
                 self._rows[row.descriptor].append(row)
         self._indices: dict[AnyLayer, int] = {}
         self._stored: list[Fields] = []
-        self._binding_ids: dict[str, list[int]] = {"Input": [], "Output": []}
+        self._bound: dict[str, list[Layer[Any]]] = {"Input": [], "Output": []}
         self._refused: dict[str, list[str]] = defaultdict(list)
 
     def execute_strategy(
@@ -41,6 +42,8 @@ class Writer(Strategy):
         row = self._row(descriptor)
         for reason in dict.fromkeys(self._refusals(layer, row)):
             self._refused[reason].append(name)
+        if row is not None and row.is_bindable:
+            self._bound[layer.type].append(layer)
         readers = layer.output.consumers if isinstance(descriptor, ConstantDescriptor) else ()
         if row is None or self._refused or (readers and all(map(self._is_embedded, readers))):
             return
@@ -48,10 +51,12 @@ class Writer(Strategy):
         stored = self._encode(layer, row)
         if row.is_bindable:
             stored["base"] = {"base": stored["base"], "binding_id": binding_id}
-            self._binding_ids[layer.type].append(binding_id)
         self._stored.append({"layer": (row.tag, stored)})
 
     def finish_strategy(self) -> None:
+        outputs = listed_outputs(self._bound["Output"])
+        for reason, name in output_refusals(outputs, self.target):
+            self._refused[reason].append(name)
         if self._refused:
             whose = "a .armnn file" if self.target is Target.NEWEST else f"a file for Arm NN {self.target}"
             listed = "".join(
@@ -60,14 +65,16 @@ class Writer(Strategy):
             raise UnsupportedError(f"{whose} cannot hold:{listed}")
         if not self._stored:
             raise InvalidArgumentError("the network has no layers to write")
-        for kind, ids in self._binding_ids.items():
+        input_ids = sorted(layer.descriptor.binding_id for layer in self._bound["Input"])
+        output_ids = [layer.descriptor.binding_id for layer in outputs]
+        for kind, ids in (("Input", input_ids), ("Output", output_ids)):
             if len(set(ids)) < len(ids):
                 raise InvalidArgumentError(f"two {kind} layers have the same binding id: {ids}")
         newest = int(self.target is Target.NEWEST)
         graph = {
             "layers": self._stored,
-            "input_ids": sorted(self._binding_ids["Input"]),
-            "output_ids": sorted(self._binding_ids["Output"]),
+            "input_ids": input_ids,
+            "output_ids": output_ids if self.target is Target.V20_08 else sorted(output_ids),
             "versions": {"binding_ids": 1, "weights_layout": newest, "constants_as_inputs": newest},
         }
         self.data = write_flatbuffer(graph, GRAPH, IDENTIFIER)
@@ -96,11 +103,13 @@ class Writer(Strategy):
                 if not self._holds(row, name, value):
                     yield f"{layer.type} with {name}={value.name if isinstance(value, Enum) else value}"
 
-    def _holds(self, row: Row, name: str, value: Enum) -> bool:
+    def _holds(self, row: Row, name: str, value: Any) -> bool:
         """A field that the target lacks may only be at its default."""
         _, kind = row.fields.fields.get(name, (0, None)) if row.fields else (0, None)
         if kind is None or (name in row.newer and self.target is Target.V20_08):
             return name in row.fixed or bool(value == getattr(row.descriptor, name))
+        if isinstance(value, int) and isinstance(kind, Scalar) and kind.dtype == np.float32:
+            return int(np.float32(value)) == value
         return not isinstance(kind, Choice) or kind.knows(value, self.target)
 
     def _encode(self, layer: AnyLayer, row: Row) -> Fields:
