@@ -1,17 +1,98 @@
-"""The order of the passes."""
+"""The order of the passes: once per model, and again around whatever a call's shapes make known."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable
 
-from armnn_py.graph import Network
+from armnn_py.graph import AnyLayer, Network
+from armnn_py.graph.rewrite import rewrite
+from armnn_py.layers.convolution import ConvolutionBase
+from armnn_py.optimizer.passes import affine, clamps, gates, identities, layer_norm, matmul, movement, windows
+from armnn_py.optimizer.passes import quantization as qdq
+from armnn_py.optimizer.passes.folding import VIEW_RULES
+from armnn_py.optimizer.passes.fp16 import cancel_widening
+from armnn_py.optimizer.passes.layout import prefer_channels_last
 from armnn_py.optimizer.passes.propagation import propagate
+from armnn_py.optimizer.passes.reindexing import channels_last_axes
+from armnn_py.optimizer.passes.siblings import merge_equal_siblings
+
+_COMMON = (
+    *VIEW_RULES,
+    *identities.RULES,
+    movement.merge_transposes,
+    movement.merge_reshapes,
+    movement.activation_before_reshape,
+    *clamps.RULES,
+    *gates.RULES,
+    *layer_norm.RULES,
+    matmul.matmul_as_fully_connected,
+    *affine.RULES,
+    *windows.RULES,
+    *qdq.RULES,
+    cancel_widening,
+)
+# The layout pass sees through transposes and shuffles, but not through all that they can become.
+_BEFORE_LAYOUT = (*_COMMON, movement.recognise_channel_shuffle)
+_AFTER_LAYOUT = (
+    *_COMMON,
+    movement.transpose_as_reshape,
+    movement.channel_shuffle_as_transpose,
+    matmul.fold_transpose_into_weights,
+)
+
+
+def _first_walk(network: Network) -> Counter[str]:
+    dead = +Counter(remove_unused=len(network.prune()))
+    return dead + propagate(network, widen_weights=False).changes
+
+
+def _tidy(network: Network) -> Counter[str]:
+    return rewrite(network, _AFTER_LAYOUT) + merge_equal_siblings(network)
+
+
+CANONICAL_PASSES: tuple[tuple[str, Callable[[Network], Counter[str]]], ...] = (
+    ("resolve_shapes", _first_walk),
+    ("merge_equal_siblings", merge_equal_siblings),
+    ("simplify_and_fuse", lambda network: rewrite(network, _BEFORE_LAYOUT)),
+    # Only now is it clear which quantised weights belong to layers that stay in float.
+    ("fold_constants", lambda network: propagate(network).changes),
+    ("prefer_channels_last", prefer_channels_last),
+    ("tidy", _tidy),
+)
 
 
 def resolve_shapes(network: Network) -> Counter[str]:
-    """Carries the inputs' shapes through the network. Layers that wait for computed data stay as they are."""
-    return propagate(network).changes
+    """Carries the inputs' shapes through a canonical network, and applies the rules where that tells more.
+
+    Layers that wait for computed data stay as they are.
+    """
+    first_new = _next_guid(network)
+    changes, touched, kept_weights = propagate(network, widen_weights=False)
+    if not touched and not kept_weights:
+        return changes
+    if kept_weights or _may_change_layout(network, touched, changes):
+        changes += rewrite(network, _BEFORE_LAYOUT, touched)
+        if kept_weights:
+            changes += propagate(network).changes
+        changes += prefer_channels_last(network)
+        before = set(touched)
+        touched = [layer for layer in network if layer in before or _is_or_reads_new(layer, first_new)]
+    return changes + rewrite(network, _AFTER_LAYOUT, touched)
 
 
-CANONICAL_PASSES: tuple[tuple[str, Callable[[Network], Counter[str]]], ...] = (("resolve_shapes", resolve_shapes),)
+def _next_guid(network: Network) -> int:
+    return max((layer.guid for layer in network), default=0) + 1
+
+
+def _is_or_reads_new(layer: AnyLayer, first_new: int) -> bool:
+    return layer.guid >= first_new or any(slot.layer.guid >= first_new for slot in layer.inputs)
+
+
+def _may_change_layout(network: Network, touched: list[AnyLayer], changes: Counter[str]) -> bool:
+    """Deferred layers hold up the transposes around convolutions until they are expanded."""
+    if not changes["expand_deferred"]:
+        return False
+    return any(map(channels_last_axes, touched)) or any(
+        isinstance(each.descriptor, ConvolutionBase) for each in network
+    )

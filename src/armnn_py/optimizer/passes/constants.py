@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from armnn_py.graph import Array, ConstantDescriptor, Network, OutputSlot, Quantization, TensorInfo
+from armnn_py.graph import Array, ConstantDescriptor, Network, OutputSlot, Quantization, Shape, TensorInfo
 from armnn_py.layers.conversion import DequantizeDescriptor
 
 # Whatever differs from one input shape to the next must not pile up beside the weights.
@@ -46,3 +46,16 @@ def real_value(slot: OutputSlot) -> Array | None:
     if stored is None or stored.value is None:
         return None
     return stored.value if stored is slot and not slot.info.quantization else stored.info.dequantize(stored.value)
+
+
+def per_channel(slot: OutputSlot, shape: Shape, axis: int) -> Array | None:
+    """One finite real value per channel, if `slot` is a constant that varies along no other axis of `shape`."""
+    stored, channels = stored_constant(slot), shape[axis]
+    if stored is None or channels <= 0 or stored.info.rank > len(shape):
+        return None
+    sizes = (1,) * (len(shape) - stored.info.rank) + stored.shape
+    if stored.info.size != sizes[axis] or sizes[axis] not in (1, channels):
+        return None
+    value = real_value(slot)
+    assert value is not None
+    return np.resize(value, channels) if np.isfinite(value).all() else None

@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from armnn_py.graph import OPEN, AnyLayer, Array, ConstantDescriptor, Network, OutputSlot, PreCompiledDescriptor
-from armnn_py.layers.conversion import CastDescriptor, DequantizeDescriptor
+from armnn_py.layers.conversion import CastDescriptor
 from armnn_py.layers.convolution import ConvolutionBase
+from armnn_py.layers.debug import DebugDescriptor
 from armnn_py.layers.deferred import DeferredDescriptor
+from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.matmul import FullyConnectedDescriptor
-from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor, ShapeDescriptor
+from armnn_py.layers.movement import PermutationBase, RankDescriptor, ReshapeDescriptor, ShapeDescriptor
 from armnn_py.layers.slicing import SlicingBase
 from armnn_py.limits import limits
 from armnn_py.optimizer.passes.constants import derive
-from armnn_py.optimizer.passes.matching import source
+from armnn_py.optimizer.passes.matching import rule, source
 
 if TYPE_CHECKING:
     from armnn_py.backends.base import Backend
@@ -28,19 +30,14 @@ _FREE_GROWTH = 1 << 18
 _SHAPE_SIZED = 8
 
 
-def fold(network: Network, layer: AnyLayer, *, widen_weights: bool = True) -> Sequence[OutputSlot] | None:
-    """Constants to take the place of the layer's outputs, if those are known and worth storing.
-
-    Without `widen_weights`, quantised constants stay behind their Dequantize layers.
-    """
+def fold_constants(network: Network, layer: AnyLayer) -> Sequence[OutputSlot] | None:
+    """Constants to take the place of the layer's outputs, if those are known and worth storing."""
     if not layer.outputs or not layer.input_slots:
         return None
     values = [slot.source.value for slot in layer.input_slots]
     known = [value for value in values if value is not None]
     if len(known) < len(values):
         return _fold_shape(network, layer, values)
-    if isinstance(layer.descriptor, DequantizeDescriptor) and source(layer).info.quantization and not widen_weights:
-        return None
     if not _is_worth_storing(layer, known) or not _can_evaluate(layer):
         return None
     if len(layer.outputs) > 1 or max(value.size for value in known) <= _SHAPE_SIZED:
@@ -61,7 +58,7 @@ def _reference() -> Backend:
 def _can_evaluate(layer: AnyLayer) -> bool:
     if isinstance(layer.descriptor, PermutationBase | ReshapeDescriptor | SlicingBase):
         return True
-    if isinstance(layer.descriptor, DeferredDescriptor | PreCompiledDescriptor) or layer.type == "Debug":
+    if isinstance(layer.descriptor, DeferredDescriptor | PreCompiledDescriptor | DebugDescriptor):
         return False
     return _reference().refusal(layer) is None
 
@@ -110,10 +107,10 @@ def _fold_shape(network: Network, layer: AnyLayer, values: list[Array | None]) -
     if isinstance(layer.descriptor, ShapeDescriptor):
         info = source(layer).info
         return _constants(network, layer, [np.array(info.shape)]) if info.is_static else None
-    if layer.type == "Rank":
+    if isinstance(layer.descriptor, RankDescriptor):
         shape = source(layer).info.shape
         return None if shape is None else _constants(network, layer, [np.array(len(shape))])
-    if not (isinstance(layer.descriptor, SlicingBase) or layer.type == "Gather"):
+    if not isinstance(layer.descriptor, SlicingBase | GatherDescriptor):
         return None
     sizes, indices = _partial_shape(source(layer)), [value for value in values[1:] if value is not None]
     if sizes is None or len(indices) < len(values) - 1 or not _can_evaluate(layer):
@@ -130,3 +127,7 @@ def _partial_shape(slot: OutputSlot) -> Array | None:
         return None
     shape = source(slot.layer).info.shape
     return None if shape is None else np.array(shape, dtype)
+
+
+VIEW_RULES = tuple(rule(kind)(fold_constants) for kind in (PermutationBase, ReshapeDescriptor, SlicingBase))
+"""For the rearrangements of constants that other rules leave behind."""

@@ -6,9 +6,11 @@ import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
-from armnn_py.graph import AnyLayer, Descriptor, Layer, Network, OutputSlot
+from armnn_py.graph import AnyLayer, Array, Descriptor, Layer, Network, OutputSlot
 from armnn_py.graph.rewrite import Replacement, Rule
+from armnn_py.layers.convolution import DepthwiseConvolution2dDescriptor
 from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction, ArithmeticBase, BinaryOperation
+from armnn_py.layers.matmul import FullyConnectedDescriptor
 
 D = TypeVar("D", bound=Descriptor)
 
@@ -93,3 +95,16 @@ def clamp_bounds(descriptor: Descriptor) -> tuple[float, float] | None:
         if descriptor.function is ActivationFunction.BOUNDED_RELU and descriptor.b <= descriptor.a:
             return descriptor.b, descriptor.a
     return None
+
+
+def rebuild(network: Network, layer: AnyLayer, descriptor: Descriptor, *inputs: OutputSlot | Array) -> OutputSlot:
+    """Adds a layer whose output has the shape and type of `layer`'s."""
+    made: OutputSlot = network.add(descriptor, *inputs, output_info=layer.output.info)
+    return made
+
+
+def filter_axis(descriptor: Descriptor) -> int:
+    """The axis of a layer's weights along which its output channels run."""
+    if isinstance(descriptor, FullyConnectedDescriptor):
+        return 0 if descriptor.transpose_weight_matrix else 1
+    return 3 if isinstance(descriptor, DepthwiseConvolution2dDescriptor) else 0

@@ -9,10 +9,12 @@ from typing import NamedTuple
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
 from armnn_py.graph import AnyLayer, Network, OutputSlot, Shape
 from armnn_py.graph.tensor import merge_shapes
+from armnn_py.layers.conversion import DequantizeDescriptor
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.elementwise import ElementwiseBase
 from armnn_py.limits import limits
-from armnn_py.optimizer.passes.folding import fold
+from armnn_py.optimizer.passes.folding import fold_constants
+from armnn_py.optimizer.passes.matching import is_ranked, source
 
 
 class Propagation(NamedTuple):
@@ -20,13 +22,17 @@ class Propagation(NamedTuple):
 
     changes: Counter[str]
     touched: list[AnyLayer]
+    kept_weights: bool
 
 
 def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
-    """Infers shapes, folds constants and expands the deferred layers that are ready."""
+    """Infers shapes, folds constants and expands the deferred layers that are ready.
+
+    Without `widen_weights`, quantised constants stay behind their Dequantize layers for the 8-bit rules to find.
+    """
     changes: Counter[str] = Counter()
     touched: dict[AnyLayer, None] = {}
-    pending = deque(network)
+    pending, kept_weights = deque(network), False
     while pending:
         layer = pending.popleft()
         if not layer.input_slots or not layer.outputs or layer not in network:
@@ -41,7 +47,10 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
         else:
             if _infer(layer):
                 touched[layer] = None
-            if (constants := fold(network, layer, widen_weights=widen_weights)) is None:
+            if _dequantizes_constant(layer) and (not widen_weights or _has_waiting_reader(layer.output)):
+                kept_weights = True
+                continue
+            if (constants := fold_constants(network, layer)) is None:
                 continue
             replacement, added = constants, []
             changes["fold_constants"] += 1
@@ -50,7 +59,24 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
                 touched[reader.layer] = None
             network.redirect(old, new)
         network.prune([*added, *[slot.layer for slot in replacement], layer])
-    return Propagation(changes, [layer for layer in touched if layer in network])
+    return Propagation(changes, [layer for layer in touched if layer in network], kept_weights)
+
+
+def _dequantizes_constant(layer: AnyLayer) -> bool:
+    if not isinstance(layer.descriptor, DequantizeDescriptor):
+        return False
+    return source(layer).value is not None and source(layer).info.quantization is not None
+
+
+def _has_waiting_reader(slot: OutputSlot) -> bool:
+    """Whether the rules have yet to see a layer that reads the tensor as data."""
+    waiting = False
+    for reader in slot.consumers:
+        descriptor = reader.layer.descriptor
+        if isinstance(descriptor, DeferredDescriptor) and reader.index in descriptor.shape_operands:
+            return False
+        waiting = waiting or isinstance(descriptor, DeferredDescriptor) or not is_ranked(reader.layer)
+    return waiting
 
 
 def _expand(

@@ -1,0 +1,93 @@
+"""Arithmetic on permutations, and on where a reshape puts each axis."""
+
+from __future__ import annotations
+
+import math
+from typing import TypeAlias, TypeVar
+
+from armnn_py.graph import OPEN, Shape, TensorInfo
+
+T = TypeVar("T")
+Axes: TypeAlias = tuple[int, ...]
+"""A permutation as `numpy.transpose` reads it."""
+
+# Stands for an open size in products: a prime that divides no real size.
+_UNKNOWN = 2**61 - 1
+
+
+def permute(items: tuple[T, ...], axes: Axes) -> tuple[T, ...]:
+    """The items in the new order. For two permutations, the one that does the first and then the second."""
+    return tuple([items[axis] for axis in axes])
+
+
+def inverse(axes: Axes) -> Axes:
+    return tuple(sorted(range(len(axes)), key=axes.__getitem__))
+
+
+def is_identity(axes: Axes) -> bool:
+    return axes == tuple(range(len(axes)))
+
+
+def moves_data(shape: Shape, axes: Axes) -> bool:
+    """Whether transposing changes the order of the elements, which axes of length 1 never do."""
+    long_axes = [axis for axis in axes if shape[axis] != 1]
+    return long_axes != sorted(long_axes)
+
+
+def transposed_info(info: TensorInfo, axes: Axes) -> TensorInfo:
+    quantization = info.quantization
+    if quantization is not None and quantization.axis is not None:
+        quantization = quantization.along(axes.index(quantization.axis))
+    return TensorInfo(permute(info.dims, axes), info.dtype, quantization)
+
+
+def can_reshape_to(shape: Shape) -> bool:
+    """Whether a Reshape layer can name this shape: it works out one open size, unless another is zero."""
+    return OPEN not in shape or (shape.count(OPEN) == 1 and 0 not in shape)
+
+
+def comparable_sizes(before: Shape, after: Shape) -> tuple[Shape, Shape] | None:
+    """Both sides of a reshape, with an open size as a number that keeps products equal only where they always are."""
+    if before.count(OPEN) > 1 or before.count(OPEN) != after.count(OPEN) or 0 in before or 0 in after:
+        return None
+    before = tuple(_UNKNOWN if size == OPEN else size for size in before)
+    total, known = math.prod(before), abs(math.prod(after))
+    after = tuple(total // known if size == OPEN else size for size in after)
+    return (before, after) if math.prod(after) == total else None
+
+
+def reshaped_axis(before: Shape, after: Shape, axis: int) -> int | None:
+    """Where a reshape puts an axis that it neither splits nor merges."""
+    if (sizes := comparable_sizes(before, after)) is None:
+        return None
+    before, after = sizes
+    for candidate, size in enumerate(after):
+        if size == before[axis] and math.prod(after[:candidate]) == math.prod(before[:axis]):
+            return candidate
+    return None
+
+
+def transpose_after_reshape(shape: Shape, axes: Axes, target: Shape) -> Axes | None:
+    """The permutation that, after some other reshape, does what transposing by `axes` and reshaping to `target` do.
+
+    There is one if the reshape only merges axes that were neighbours before the transpose too.
+    """
+    if (sizes := comparable_sizes(permute(shape, axes), target)) is None:
+        return None
+    place = {axis: index for index, axis in enumerate(axis for axis, size in enumerate(shape) if size != 1)}
+    waiting = [(place[axis], size) for axis, size in zip(axes, sizes[0], strict=True) if size != 1][::-1]
+    # Each target axis sorts by the place of the first source axis in its group of equal products.
+    keys: list[int] = []
+    group, last, left = -1, -1, 1
+    for size in sizes[1]:
+        if left == 1 and waiting and (size > 1 or group >= 0):
+            group, left = waiting.pop()
+            last = group
+        while left % size:
+            following, length = waiting.pop()
+            if following != last + 1:
+                return None
+            last, left = following, left * length
+        left //= size
+        keys.append(group)
+    return inverse(tuple(sorted(range(len(target)), key=keys.__getitem__)))

@@ -1,0 +1,72 @@
+"""Matrix products with constant weights."""
+
+from __future__ import annotations
+
+import math
+
+from armnn_py.graph import Layer, Network
+from armnn_py.graph.rewrite import Replacement
+from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
+from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor
+from armnn_py.optimizer.passes.axes import inverse, moves_data
+from armnn_py.optimizer.passes.constants import derive, stored_constant
+from armnn_py.optimizer.passes.matching import (
+    filter_axis,
+    is_float,
+    is_per_axis,
+    keeps_type,
+    producer,
+    rebuild,
+    rule,
+    source,
+)
+
+# Reordering more weights than this costs more at load than thousands of calls would save.
+_CHEAP_TO_REORDER = 1 << 20
+
+
+@rule(BatchMatMulDescriptor)
+def matmul_as_fully_connected(network: Network, layer: Layer[BatchMatMulDescriptor]) -> Replacement:
+    """A backend packs the weights of FullyConnected once."""
+    (x, y), matmul = layer.inputs, layer.descriptor
+    stored = stored_constant(y)
+    if stored is None or matmul.transpose_x or matmul.adjoint_x or matmul.adjoint_y:
+        return None
+    if matmul.data_layout_x.channels_last or y.info.rank > x.info.rank or set(y.shape[:-2]) - {1} or 0 in y.shape:
+        return None
+    if not all(is_float(slot) or slot.info.quantization for slot in (x, y, layer.output)):
+        return None
+    if y.info.rank > 2:
+        if is_per_axis(y):
+            return None
+        y = network.add(ReshapeDescriptor(y.shape[-2:]), y)
+    return rebuild(network, layer, FullyConnectedDescriptor(False, matmul.transpose_y, keep_dims=True), x, y)
+
+
+@rule(FullyConnectedDescriptor)
+def fold_transpose_into_weights(network: Network, layer: Layer[FullyConnectedDescriptor]) -> Replacement:
+    """Where a classifier flattens a transposed image, its weights can take the other order instead."""
+    rows, weights, *bias = layer.inputs
+    flatten = producer(rows, ReshapeDescriptor, sole=True)
+    transpose = producer(source(flatten) if flatten else rows, PermutationBase, sole=True)
+    value, axis = weights.value, 1 - filter_axis(layer.descriptor)
+    if transpose is None or value is None or not 0 < value.size <= _CHEAP_TO_REORDER:
+        return None
+    x, axes, row = source(transpose), transpose.descriptor.axes, transpose.output.shape[1:]
+    quantization = weights.info.quantization
+    if axes[:1] != (0,) or not moves_data(x.shape, axes) or min(row) < 0 or math.prod(row) != value.shape[axis]:
+        return None
+    if not x.info.same_type(rows.info) or is_per_axis(x) or (quantization and quantization.axis == axis):
+        return None
+    if not (flatten and keeps_type(flatten)) and layer.descriptor.keep_dims:
+        return None
+    matrices, order = (value.T if axis == 0 else value), inverse(axes)
+    reordered = derive(
+        network,
+        weights,
+        ("reordered", axis, row, order),
+        lambda: matrices.reshape(-1, *row).transpose(order).reshape(matrices.shape),
+        quantization and quantization.along(0),
+    )
+    x = network.add(flatten.descriptor, x) if flatten else x
+    return rebuild(network, layer, layer.descriptor.replace(transpose_weight_matrix=True), x, reordered, *bias)
