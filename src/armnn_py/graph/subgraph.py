@@ -49,7 +49,7 @@ class SubgraphView:
         return view
 
     def precompiled(self, workload: Workload, name: str = "") -> SubgraphView:
-        """A replacement of one PreCompiled layer, whose workload maps an array per input slot to one per output slot."""
+        """A replacement of one PreCompiled layer. The workload takes and gives an array per slot."""
         if not callable(workload):
             raise InvalidArgumentError(f"a workload is a callable from arrays to arrays, not {workload!r}")
         descriptor = PreCompiledDescriptor(len(self.input_slots), len(self.output_slots), workload)

@@ -108,7 +108,7 @@ def _spells_out_array(given: Any, info: TensorInfo) -> bool:
     depth = 0
     while isinstance(given, list | tuple) and given and depth < len(info.shape or ()):
         given, depth = given[0], depth + 1
-    return depth > 0 and depth == info.rank and isinstance(given, int | float | complex | np.generic)
+    return depth > 0 and depth == len(info.shape or ()) and isinstance(given, int | float | complex | np.generic)
 
 
 def _input_array(value: Any, inputs: Sequence[Binding], index: int, in_place: bool) -> Array:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Hashable
+from weakref import WeakValueDictionary
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError, UnsupportedError
-from armnn_py.graph import OPEN, Array, Network
+from armnn_py.graph import OPEN, Array, ConstantDescriptor, Network
 from armnn_py.optimizer.garbage import collect_once_afterwards
 from armnn_py.optimizer.input_shapes import bind_input_shapes, default_shape
 from armnn_py.optimizer.pipeline import Pipeline
@@ -34,9 +35,8 @@ class Stage:
 class Plan:
     """A stage's program for one set of shapes. If there is a `tail`, the results are that stage's inputs."""
 
-    def __init__(self, program: Program, tail: Stage | None, layer_count: int) -> None:
-        self.program, self.tail = program, tail
-        self.bytes = program.arena_bytes + _BYTES_PER_LAYER * layer_count
+    def __init__(self, program: Program, tail: Stage | None, own_bytes: int) -> None:
+        self.program, self.tail, self.bytes = program, tail, own_bytes
         self.last_use = 0
 
 
@@ -47,6 +47,7 @@ class Specializer:
         """Takes over a canonical network, and does now whatever need not wait for a call."""
         self._settings = settings
         self._plans: dict[Hashable, Plan] = {}
+        self._known_constants: WeakValueDictionary[int, ConstantDescriptor] = WeakValueDictionary()
         self._clock = itertools.count()
         self._lock = ForkSafeLock()
         self.fallbacks: dict[Hashable, Fallback] = {}
@@ -78,22 +79,29 @@ class Specializer:
             slot = sources[index]
             network.redirect(slot, network.add_constant(arrays[index], slot.info.quantization, slot.layer.name))
         try:
-            plan = self._compile(network)
+            return self._compile(network)
         except LayerValidationError as error:
             given = ", ".join(f"{slot.layer.name!r} {slot.info}" for slot in sources)
             what = "the inputs" if stage is self.start else "the tensors that it computed from these inputs,"
             raise InvalidArgumentError(f"the model cannot take {what} {given}: {error}") from None
-        plan.bytes += 2 * sum(arrays[index].nbytes for index in stage.deciding_inputs)
-        return plan
 
     def _compile(self, network: Network) -> Plan:
         pipeline = Pipeline(self._settings)
         pipeline.resolve_shapes(network)
+        own_bytes = _BYTES_PER_LAYER * len(network) + self._new_constant_bytes(network)
         head, tail = cut(network)
         optimized = pipeline.compile(head)
         program = Program(optimized, self._settings.backend)
         self._note(optimized.fallbacks)
-        return Plan(program, None if tail is None else Stage(tail), len(network))
+        return Plan(program, None if tail is None else Stage(tail), own_bytes)
+
+    def _new_constant_bytes(self, network: Network) -> int:
+        """The size of the constants that no earlier plan had. Those of the first are the weights, which all share."""
+        known = self._known_constants
+        descriptors = [layer.descriptor for layer in network]
+        new = {id(each): each for each in descriptors if isinstance(each, ConstantDescriptor) and id(each) not in known}
+        known.update(new)
+        return sum(each.value.nbytes for each in new.values()) if self._plans else 0
 
     def _note(self, fallbacks: tuple[Fallback, ...]) -> None:
         """Keeps one entry per layer, however many plans hold it. Unnamed layers are told apart by counting."""
@@ -113,7 +121,7 @@ class Specializer:
         return plan
 
     def _anticipate(self, stage: Stage, network: Network) -> Plan | None:
-        """Compiles for the file's own batch size if that is all that is open; else only looks for unsupported layers."""
+        """Compiles for the file's own batch size if that is all that is open, and else only checks support."""
         inputs = [*network.inputs, *network.state_inputs]
         if any(layer.output.info.shape is None for layer in inputs):
             return None

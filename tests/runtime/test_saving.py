@@ -1,0 +1,55 @@
+import os
+
+import numpy as np
+import pytest
+
+import armnn_py as ann
+from tests.support.small_networks import deferred_reshape, mobilenet, noise, one_layer, positive_values
+
+
+@pytest.mark.parametrize("target", [None, "20.08"])
+@pytest.mark.parametrize(("given", "shape"), [(None, (1, 16, 16, 3)), ({"image": (2, 16, 16, 3)}, (2, 16, 16, 3))])
+def test_a_written_network_is_static_and_gives_the_same_answer(tmp_path, target, given, shape):
+    network, path = mobilenet((-1, 16, 16, 3)), tmp_path / "a model é.armnn"
+    ann.write_network(network, path, target=target, input_shapes=given)
+    assert network.inputs[0].output.shape[0] == -1
+    written, original = (ann.load(source, backends="CpuRef") for source in (path, network))
+    assert written.inputs[0].shape == shape
+    np.testing.assert_allclose(written.run(noise(*shape)), original.run(noise(*shape)), atol=1e-5)
+
+
+def test_a_deferred_layer_is_written_as_what_it_becomes(tmp_path):
+    network = ann.Network()
+    x = network.add_input(ann.TensorInfo((6,)))
+    network.add_output(deferred_reshape(network, x, network.add_constant([2, 3])))
+    ann.write_network(network, tmp_path / "model")
+    assert [layer.type for layer in ann.read_network(tmp_path / "model")] == ["Input", "Reshape", "Output"]
+
+
+def test_a_failure_leaves_the_old_file_and_no_other(tmp_path, monkeypatch):
+    path, network = tmp_path / "model", ann.Network()
+    path.write_bytes(b"old")
+    network.add_output(positive_values(network, network.add_input(ann.TensorInfo((3,)))))
+    with pytest.raises(ann.UnsupportedError, match="depend on computed data"):
+        ann.write_network(network, path)
+
+    def full_disk(descriptor):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full_disk)
+    with pytest.raises(OSError, match=r"No space left on device: .*model'"):
+        ann.write_network(one_layer(), path)
+    assert [(file.name, file.read_bytes()) for file in tmp_path.iterdir()] == [("model", b"old")]
+
+
+def test_a_link_and_the_permissions_are_kept(tmp_path):
+    real, link = tmp_path / "real", tmp_path / "link"
+    real.touch(0o600)
+    link.symlink_to(real)
+    ann.write_network(one_layer(), link)
+    assert (link.is_symlink(), real.stat().st_mode & 0o777, len(ann.read_network(real))) == (True, 0o600, 3)
+
+
+def test_a_missing_folder_is_pythons_own_error(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"absent/model\.armnn"):
+        ann.write_network(one_layer(), tmp_path / "absent" / "model.armnn")

@@ -1,0 +1,62 @@
+"""The shape of the package: which way imports point, and what is public."""
+
+import ast
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import armnn_py as ann
+
+PACKAGE = Path(ann.__file__).parent
+ORDER = [
+    *("errors", "record", "limits", "options", "graph", "layers"),
+    *("formats", "backends", "optimizer", "runtime", "__init__", "compat", "cli", "__main__"),
+]
+PUBLIC = """
+    ArmnnError InvalidArgumentError LayerValidationError OutOfMemoryError ParseError UnsupportedError
+    load Model Binding StepProfile Fallback read_network write_network limits
+    Network Layer InputSlot OutputSlot TensorInfo Quantization Strategy
+    Descriptor ConstantDescriptor InputDescriptor OutputDescriptor PreCompiledDescriptor
+    optimize OptimizedNetwork PassProfile OptimizerOptions BackendOptions ShapeInferenceMethod
+    Backend SubgraphView SubstitutionPair OptimizationViews register_backend get_backend available_backends
+"""
+
+
+def imported_parts(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import | ast.ImportFrom):
+            assert not getattr(node, "level", 0), f"{path} has a relative import"
+            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+            for alias in node.names:
+                package, part, *_ = f"{prefix}{alias.name}.".split(".")
+                if package == "armnn_py":
+                    yield part if part in ORDER else "__init__"
+
+
+def test_imports_point_one_way():
+    wrong = [
+        f"{path.relative_to(PACKAGE)} imports {part}"
+        for path in PACKAGE.rglob("*.py")
+        for part in imported_parts(path)
+        if ORDER.index(part) > ORDER.index(path.relative_to(PACKAGE).parts[0].removesuffix(".py"))
+    ]
+    assert wrong == []
+
+
+def test_the_public_names_are_these_and_the_layers():
+    assert sorted(ann.__all__) == sorted([*PUBLIC.split(), *ann.layers.__all__])
+    assert all(hasattr(ann, name) for name in ann.__all__)
+
+
+def test_the_api_page_has_every_public_name():
+    words = set(re.findall(r"\w+", (Path(__file__).parents[1] / "docs" / "api.md").read_text()))
+    assert [name for name in ann.__all__ if name not in words and name.removesuffix("Descriptor") not in words] == []
+
+
+def test_importing_loads_no_format_backend_or_slow_module():
+    program = "import sys, numpy; before = set(sys.modules); import armnn_py; print(*set(sys.modules) - before)"
+    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
+    late = r"armnn_py\.(formats\.(armnn|onnx|tflite)|backends\.(accelerated|reference)|compat|cli)|importlib\.metadata"
+    assert "armnn_py" in loaded
+    assert [name for name in loaded if re.match(late, name)] == []
