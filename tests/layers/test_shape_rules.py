@@ -28,6 +28,8 @@ def name_of(value):
         (L.TransposeConvolution2dDescriptor(stride_x=2), [(1, 1, 2, 2), (5, 1, 3, 3)], [(1, 5, 4, 5)]),
         (L.Convolution3dDescriptor(pad_back=1, stride_y=2), [(1, 3, 5, 7, 2), (2, 3, 4, 2, 6)], [(1, 3, 2, 4, 6)]),
         (POOL.replace(output_shape_rounding="ceiling", pad_right=1), [(1, 1, 5, 4)], [(1, 1, 3, 2)]),
+        (POOL.replace(pad_right=2), [(1, 1, 4, 4)], [(1, 1, 2, 2)]),
+        (L.SwitchDescriptor(), [(6, 2), (1,)], [(6, 2), (6, 2)]),
         (L.Pooling3dDescriptor(pool_width=1, pool_height=1, pool_depth=1), [(1, 2, -1, 4, 5)], [(1, 2, 1, 1, 1)]),
         (L.BatchMatMulDescriptor(transpose_y=True), [(5, 1, 2, -1), (7, 4, 3)], [(5, 7, 2, 4)]),
         (L.MeanDescriptor(), [(2, -1)], [()]),

@@ -44,7 +44,7 @@ class MergeDescriptor(Descriptor):
 
 
 class SwitchDescriptor(Descriptor):
-    """Takes two tensors, and has an output in the shape of each."""
+    """Takes a tensor and a condition, and has an output like that tensor for each branch."""
 
     @property
     def input_count(self) -> int:
@@ -53,9 +53,3 @@ class SwitchDescriptor(Descriptor):
     @property
     def output_count(self) -> int:
         return 2
-
-    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
-        return inputs
-
-    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
-        return inputs

@@ -29,7 +29,10 @@ class PaddingMethod(StrEnum):
 
 
 class Pooling2dDescriptor(Descriptor):
-    """Zero strides mean a single output. A window of padding alone gives 0."""
+    """Zero strides mean a single output. A window of padding alone gives 0.
+
+    Under either rounding, the last window is dropped if it would start past the input.
+    """
 
     pool_type: PoolingAlgorithm = PoolingAlgorithm.MAX
     pad_left: int = 0
@@ -112,6 +115,13 @@ def _resolve(
         return tuple(window._replace(stride=1, dilation=1, output=1) for window in stated)
     ceil = pool.output_shape_rounding is OutputShapeRounding.CEILING
     return tuple(
-        slide(length, size, stride, dilation, (before, after), pool.padding, ceil=ceil)
-        for length, (size, stride, dilation, before, after, _) in zip(lengths, stated, strict=True)
+        _slide_pool(length, window, pool.padding, ceil) for length, window in zip(lengths, stated, strict=True)
     )
+
+
+def _slide_pool(length: int, stated: Window, padding: Padding, ceil: bool) -> Window:
+    window = slide(
+        length, stated.size, stated.stride, stated.dilation, (stated.before, stated.after), padding, ceil=ceil
+    )
+    last_starts_past_the_input = window.output > 1 and (window.output - 1) * window.stride >= length + window.before
+    return window._replace(output=window.output - 1) if last_starts_past_the_input else window

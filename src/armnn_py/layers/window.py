@@ -67,6 +67,4 @@ def slide(
         return Window(size, stride, dilation, before, total - before, output)
     output = (length + sum(pads) - extent + (stride - 1 if ceil else 0)) // stride + 1
     require(output > 0, f"a window of {extent} does not fit in {length} inputs padded by {pads}")
-    if ceil and output > 1 and (output - 1) * stride >= length + pads[0]:
-        output -= 1
     return Window(size, stride, dilation, *pads, output)

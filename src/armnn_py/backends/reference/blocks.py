@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from armnn_py.backends.reference.movement import unless_type_is_kept
 from armnn_py.backends.reference.registry import Node, implements
 from armnn_py.backends.reference.values import convert
 from armnn_py.backends.reference.window import from_channels_last, to_channels_last
@@ -29,10 +30,10 @@ def space_to_depth(node: Node[SpaceToDepthDescriptor], x: Array) -> Array:
     return from_channels_last(x.reshape(batch, rows, columns, block * block * channels), layout)
 
 
-@implements(DepthToSpaceDescriptor)
+@implements(DepthToSpaceDescriptor, refusal=unless_type_is_kept)
 def depth_to_space(node: Node[DepthToSpaceDescriptor], x: Array) -> Array:
     block, layout = node.descriptor.block_size, node.descriptor.data_layout
-    x = to_channels_last(convert(x, node.inputs[0], node.output), layout)
+    x = to_channels_last(x, layout)
     (batch, rows, columns), channels = x.shape[:3], x.shape[3] // (block * block)
     x = x.reshape(batch, rows, columns, block, block, channels).swapaxes(2, 3)
     return from_channels_last(x.reshape(batch, rows * block, columns * block, channels), layout)

@@ -72,11 +72,15 @@ _FLOAT_ACTIVATIONS: dict[ActivationFunction, Callable[[Array, float, float], Any
 
 
 @implements(ActivationDescriptor, reads=real)
-def activation(node: Node[ActivationDescriptor], x: Array) -> Any:
-    function, a, b = node.descriptor.function, node.descriptor.a, node.descriptor.b
+def activation(node: Node[ActivationDescriptor], x: Array) -> Array:
+    return activate(node.descriptor, x)
+
+
+def activate(descriptor: ActivationDescriptor, x: Array) -> Array:
+    function, a, b = descriptor.function, descriptor.a, descriptor.b
     if function in _EXACT_ACTIVATIONS:
-        return _EXACT_ACTIVATIONS[function](x, a, b)
-    return _FLOAT_ACTIVATIONS[function](as_float(x), float(a), float(b))
+        return np.asarray(_EXACT_ACTIVATIONS[function](x, a, b))
+    return np.asarray(_FLOAT_ACTIVATIONS[function](as_float(x), float(a), float(b)))
 
 
 _ROUNDINGS = {UnaryOperation.CEIL: np.ceil, UnaryOperation.FLOOR: np.floor, UnaryOperation.ROUND: np.rint}

@@ -71,6 +71,14 @@ _ACCUMULATIONS = {
 }
 
 
+def scatter(function: ScatterNdFunction, data: Array, addresses: tuple[Array, ...], updates: Array) -> None:
+    """Changes the data in place."""
+    if function is ScatterNdFunction.UPDATE:
+        data[addresses] = updates
+    else:
+        _ACCUMULATIONS[function].at(data, addresses, updates)
+
+
 def _scatter_refusal(node: Node[ScatterNdDescriptor]) -> str | None:
     if node.descriptor.axis_enabled:
         return "axis_enabled has no defined meaning, in Arm NN either"
@@ -83,10 +91,7 @@ def scatter_nd(node: Node[ScatterNdDescriptor], first: Array, indices: Array, up
     data = real(first, node.inputs[0]).copy() if descriptor.input_enabled else np.zeros(node.output.dims, updates.dtype)
     if updates.shape != indices.shape[:-1] + data.shape[indices.shape[-1] :] or indices.shape[-1] > data.ndim:
         raise InvalidArgumentError(f"updates {updates.shape} at indices {indices.shape} do not fit shape {data.shape}")
-    if descriptor.function is ScatterNdFunction.UPDATE:
-        data[np.newaxis][_addresses(data.shape, indices)] = updates
-    else:
-        _ACCUMULATIONS[descriptor.function].at(data[np.newaxis], _addresses(data.shape, indices), updates)
+    scatter(descriptor.function, data[np.newaxis], _addresses(data.shape, indices), updates)
     return store(data, node.output)
 
 
