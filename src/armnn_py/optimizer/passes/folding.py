@@ -28,11 +28,14 @@ if TYPE_CHECKING:
 _FREE_GROWTH = 1 << 18
 # Up to this size a constant is taken for shape arithmetic, which is not worth caching.
 _SHAPE_SIZED = 8
+_READING_SHAPES = (ShapeDescriptor, RankDescriptor, SlicingBase, GatherDescriptor)
 
 
 def fold_constants(network: Network, layer: AnyLayer) -> Sequence[OutputSlot] | None:
     """Constants to take the place of the layer's outputs, if those are known and worth storing."""
     if not layer.outputs or not layer.input_slots:
+        return None
+    if source(layer).value is None and not isinstance(layer.descriptor, _READING_SHAPES):
         return None
     values = [slot.source.value for slot in layer.input_slots]
     known = [value for value in values if value is not None]

@@ -32,6 +32,8 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
     """
     changes: Counter[str] = Counter()
     touched: dict[AnyLayer, None] = {}
+    # Tensors that may differ from what their readers' shapes were inferred from.
+    changed = {layer.output for layer in (*network.inputs, *network.state_inputs)}
     pending, kept_weights = deque(network), False
     while pending:
         layer = pending.popleft()
@@ -45,7 +47,7 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
             touched.update(dict.fromkeys(added))
             changes["expand_deferred"] += 1
         else:
-            if _infer(layer):
+            if _infer(layer, changed):
                 touched[layer] = None
             if _dequantizes_constant(layer) and (not widen_weights or _has_waiting_reader(layer.output)):
                 kept_weights = True
@@ -58,6 +60,7 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
             for reader in old.consumers:
                 touched[reader.layer] = None
             network.redirect(old, new)
+            changed.add(new)
         network.prune([*added, *[slot.layer for slot in replacement], layer])
     return Propagation(changes, [layer for layer in touched if layer in network], kept_weights)
 
@@ -91,8 +94,10 @@ def _expand(
     return replacement, added
 
 
-def _infer(layer: AnyLayer) -> bool:
-    """Updates the layer's output shapes, and says whether a rule may care."""
+def _infer(layer: AnyLayer, changed: set[OutputSlot]) -> bool:
+    """Updates the layer's output shapes, notes those that change, and says whether a rule may care."""
+    if changed.isdisjoint(layer.inputs) and all(slot.info.is_static for slot in layer.outputs):
+        return False
     matters = False
     for slot, inferred in zip(layer.outputs, layer.inferred_shapes(), strict=True):
         declared = slot.info.shape
@@ -102,6 +107,7 @@ def _infer(layer: AnyLayer) -> bool:
             slot.info = slot.info.with_shape(shape)
         except InvalidArgumentError as error:
             raise LayerValidationError(f"{layer}: {error}") from None
+        changed.add(slot)
         matters = matters or declared is None or not isinstance(layer.descriptor, ElementwiseBase)
     return matters
 
