@@ -102,9 +102,9 @@ class ConcatDescriptor(Descriptor):
             if axis == joined:
                 shape.append(OPEN if OPEN in sizes else sum(sizes))
                 continue
-            for size in sizes:
-                same_size(size, max(sizes), f"the sizes along axis {axis}")
             shape.append(max(sizes))
+            for size in set(sizes):
+                same_size(size, shape[-1], f"the sizes along axis {axis}")
         return [tuple(shape)]
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:

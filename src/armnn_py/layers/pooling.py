@@ -123,5 +123,4 @@ def _slide_pool(length: int, stated: Window, padding: Padding, ceil: bool) -> Wi
     window = slide(
         length, stated.size, stated.stride, stated.dilation, (stated.before, stated.after), padding, ceil=ceil
     )
-    last_starts_past_the_input = window.output > 1 and (window.output - 1) * window.stride >= length + window.before
-    return window._replace(output=window.output - 1) if last_starts_past_the_input else window
+    return window if ceil else window.trimmed(length)  # rounding up trims already

@@ -50,6 +50,11 @@ class Window(NamedTuple):
     def extent(self) -> int:
         return (self.size - 1) * self.dilation + 1
 
+    def trimmed(self, length: int) -> Window:
+        """Without its last output, if that would start past the end of `length` inputs."""
+        starts_past = self.output > 1 and (self.output - 1) * self.stride >= length + self.before
+        return self._replace(output=self.output - 1) if starts_past else self
+
 
 def slide(
     length: int, size: int, stride: int, dilation: int, pads: tuple[int, int], padding: Padding, *, ceil: bool = False
@@ -67,4 +72,5 @@ def slide(
         return Window(size, stride, dilation, before, total - before, output)
     output = (length + sum(pads) - extent + (stride - 1 if ceil else 0)) // stride + 1
     require(output > 0, f"a window of {extent} does not fit in {length} inputs padded by {pads}")
-    return Window(size, stride, dilation, *pads, output)
+    window = Window(size, stride, dilation, *pads, output)
+    return window.trimmed(length) if ceil else window
