@@ -54,9 +54,9 @@ def test_the_api_page_has_every_public_name():
     assert [name for name in ann.__all__ if name not in words and name.removesuffix("Descriptor") not in words] == []
 
 
-def test_importing_loads_no_format_backend_or_slow_module():
+def test_importing_loads_nothing_that_can_wait():
     program = "import sys, numpy; before = set(sys.modules); import armnn_py; print(*set(sys.modules) - before)"
     loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    late = r"armnn_py\.(formats\.(armnn|onnx|tflite)|backends\.(accelerated|reference)|compat|cli)|importlib\.metadata"
+    late = r"armnn_py\.(formats|backends\.(accelerated|reference)|optimizer\.passes|runtime)|importlib\.metadata"
     assert "armnn_py" in loaded
     assert [name for name in loaded if re.match(late, name)] == []

@@ -1,5 +1,8 @@
 """An inference runtime for .tflite, .onnx and .armnn models. Start with `load`."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from armnn_py import layers
 from armnn_py.backends.base import Backend, OptimizationViews, StepProfile, SubstitutionPair
 from armnn_py.backends.registry import available_backends, get_backend, register_backend
@@ -11,7 +14,6 @@ from armnn_py.errors import (
     ParseError,
     UnsupportedError,
 )
-from armnn_py.formats import read_network
 from armnn_py.graph import (
     ConstantDescriptor,
     Descriptor,
@@ -29,12 +31,34 @@ from armnn_py.graph import (
 from armnn_py.graph.subgraph import SubgraphView
 from armnn_py.layers import *  # noqa: F403 (every descriptor, and the enums of their fields)
 from armnn_py.limits import limits
-from armnn_py.optimizer.pipeline import optimize
 from armnn_py.optimizer.report import Fallback, OptimizedNetwork, PassProfile
 from armnn_py.options import BackendOptions, OptimizerOptions, ShapeInferenceMethod
-from armnn_py.runtime.arguments import Binding
-from armnn_py.runtime.model import Model, load
-from armnn_py.runtime.saving import write_network
+
+# The readers, the passes and the runtime are most of the import time, so they wait for their first use.
+if TYPE_CHECKING:
+    from armnn_py.formats import read_network
+    from armnn_py.optimizer.pipeline import optimize
+    from armnn_py.runtime.arguments import Binding
+    from armnn_py.runtime.model import Model, load
+    from armnn_py.runtime.saving import write_network
+else:
+    _HOMES = {
+        "Binding": "runtime.arguments",
+        "Model": "runtime.model",
+        "load": "runtime.model",
+        "optimize": "optimizer.pipeline",
+        "read_network": "formats",
+        "write_network": "runtime.saving",
+    }
+
+    def __getattr__(name: str) -> object:
+        if name not in _HOMES:
+            raise AttributeError(f"module 'armnn_py' has no attribute {name!r}")
+        return globals().setdefault(name, getattr(importlib.import_module(f"armnn_py.{_HOMES[name]}"), name))
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *_HOMES})
+
 
 __version__ = "0.1.0"
 
