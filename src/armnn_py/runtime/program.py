@@ -127,7 +127,7 @@ def _make_step(layer: AnyLayer, backend: Callable[[str], Backend], position: dic
         [],
         [slot.info for slot in layer.outputs],
         label,
-        StepProfile(layer.type, backend_id, layer.sources or (layer.name,), 0.0),
+        StepProfile(layer.type, backend_id, layer.sources, 0.0),
     )
 
 

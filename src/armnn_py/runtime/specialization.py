@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from weakref import WeakValueDictionary
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError, UnsupportedError
-from armnn_py.graph import OPEN, Array, ConstantDescriptor, Network
+from armnn_py.graph import OPEN, AnyLayer, Array, ConstantDescriptor, Network
 from armnn_py.optimizer.garbage import collect_once_afterwards
 from armnn_py.optimizer.input_shapes import bind_input_shapes, default_shape
 from armnn_py.optimizer.pipeline import Pipeline
@@ -121,41 +121,37 @@ class Specializer:
         return plan
 
     def _anticipate(self, stage: Stage, network: Network) -> Plan | None:
-        """Compiles for the file's own batch size if that is all that is open, and else only checks support."""
-        inputs = [*network.inputs, *network.state_inputs]
-        if any(layer.output.info.shape is None for layer in inputs):
-            return None
-        is_likely = not stage.deciding_inputs and all(
-            layer.output.info.is_static or (layer.descriptor.default_shape and OPEN not in layer.output.shape[1:])
-            for layer in inputs
-        )
-        if not is_likely:
-            self._look_for_unsupported(stage, network)
-            return None
-        bind_input_shapes(network, None)
-        key = (stage, *[layer.output.shape for layer in inputs])
-        try:
-            return self._remember(key, self._compile(network))
-        except LayerValidationError:  # the file's default need not suit its own layers
-            return None
+        """Finds unsupported layers by guessing sizes, so only what is refused at every guess counts.
 
-    def _look_for_unsupported(self, stage: Stage, network: Network) -> None:
-        """Sizes are guessed, so only what is refused at every guess is held against the model."""
+        If just the batch is open, the first guess is likely to be right, and is compiled.
+        """
+        if any(layer.output.info.shape is None for layer in network.inputs):
+            return None
+        is_likely = not stage.deciding_inputs and all(map(_has_only_its_batch_open, network.inputs))
         refusals: list[UnsupportedError] = []
-        for size in _TRIAL_SIZES:
-            trial = network if size == _TRIAL_SIZES[0] else stage.blueprint.build()
-            pipeline = Pipeline(self._settings)
+        for attempt, size in enumerate(_TRIAL_SIZES):
+            trial = stage.blueprint.build() if attempt else network
             try:
                 bind_input_shapes(trial, [default_shape(layer, size) for layer in trial.inputs])
+                if is_likely and not attempt:
+                    shapes = [layer.output.shape for layer in (*trial.inputs, *trial.state_inputs)]
+                    return self._remember((stage, *shapes), self._compile(trial))
+                pipeline = Pipeline(self._settings)
                 pipeline.resolve_shapes(trial)
                 self._note(pipeline.assign(cut(trial)[0]).fallbacks)
-                return
+                return None
             except UnsupportedError as refusal:
                 refusals.append(refusal)
-            except (LayerValidationError, InvalidArgumentError):
+            except (LayerValidationError, InvalidArgumentError):  # the guess does not suit the model
                 continue
         if len(refusals) == len(_TRIAL_SIZES):
             raise refusals[0]
+        return None
+
+
+def _has_only_its_batch_open(layer: AnyLayer) -> bool:
+    shape = layer.output.shape
+    return OPEN not in (shape[1:] or shape)
 
 
 def _deciding_inputs(network: Network) -> list[int]:
