@@ -85,6 +85,30 @@ def _by_formula(formulas: _Formulas) -> Rule:
     return apply_formula
 
 
+@rule(layers.ElementwiseBinaryDescriptor)
+def floor_integer_division(network: Network, layer: Layer[layers.ElementwiseBinaryDescriptor]) -> Replacement:
+    """The truncated quotient is one too high where the remainder's sign is the opposite of the divisor's."""
+    (x, y), operation = layer.inputs, layer.descriptor.operation
+    if (
+        operation not in (BinaryOperation.FLOOR_DIV, BinaryOperation.FLOOR_MOD)
+        or is_real(x)
+        or x.info.dtype.kind != "i"
+    ):
+        return None
+    subtract, multiply, one = layers.SubtractionDescriptor(), layers.MultiplicationDescriptor(), x.info.dtype.type(1)
+    quotient = add(network, layers.DivisionDescriptor(), x, y)
+    remainder = add(network, subtract, x, add(network, multiply, quotient, y))
+    sign = add(network, layers.MinimumDescriptor(), add(network, layers.MaximumDescriptor(), y, -one), one)
+    less = layers.ComparisonDescriptor(layers.ComparisonOperation.LESS)
+    is_high = add(network, less, add(network, multiply, remainder, sign), one - one)
+    quotient = add(network, subtract, quotient, add(network, layers.CastDescriptor(), is_high, like=x.info))
+    return (
+        quotient
+        if operation is BinaryOperation.FLOOR_DIV
+        else add(network, subtract, x, add(network, multiply, quotient, y))
+    )
+
+
 @rule(layers.CastDescriptor)
 def cast_that_cannot_overflow(network: Network, layer: Layer[layers.CastDescriptor]) -> Replacement:
     source, target = layer.inputs[0].info.dtype, layer.output.info.dtype
@@ -128,7 +152,7 @@ def one_hot_as_select(network: Network, layer: Layer[layers.OneHotDescriptor]) -
 @rule(layers.ElementwiseBinaryDescriptor)
 def older_binary_layer(network: Network, layer: Layer[layers.ElementwiseBinaryDescriptor]) -> Replacement:
     kind = _OLDER_LAYERS.get(layer.descriptor.operation)
-    return kind and instead(network, layer, kind())
+    return None if kind is None else instead(network, layer, kind())
 
 
 @rule(ElementwiseBase)
@@ -157,7 +181,13 @@ def cast_to_the_same_type(network: Network, layer: Layer[layers.CastDescriptor])
 
 RULES = (_by_formula(_FORMULAS), cast_that_cannot_overflow)
 TARGET_RULES = {
-    Target.NEWEST: (_by_formula(_NEWEST_FORMULAS), conversion_as_cast, select_as_gather, one_hot_as_select),
+    Target.NEWEST: (
+        _by_formula(_NEWEST_FORMULAS),
+        floor_integer_division,
+        conversion_as_cast,
+        select_as_gather,
+        one_hot_as_select,
+    ),
     Target.V20_08: (
         _by_formula(_FORMULAS_20_08),
         older_binary_layer,

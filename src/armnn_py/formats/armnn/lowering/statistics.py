@@ -59,10 +59,9 @@ def normalize_as_image(network: Network, layer: Layer[Any]) -> Replacement:
     if getattr(descriptor, "norm_channel_type", None) is layers.NormalizationAlgorithmChannel.WITHIN:
         return None
     (x, *statistics), shape = layer.inputs, layer.output.shape
-    if descriptor.data_layout.channels_last:
-        layout, image = DataLayout.NHWC, (shape[0], math.prod(shape[1:-1]), 1, shape[-1])
-    else:
-        layout, image = DataLayout.NCHW, (*shape[:2], math.prod(shape[2:]), 1)
+    layout = DataLayout.NHWC if descriptor.data_layout.channels_last else DataLayout.NCHW
+    spatial, channels = (shape[1:-1], shape[-1]) if layout.channels_last else (shape[2:], shape[1])
+    image = layout.pack(shape[0], (math.prod(spatial), 1), channels)
     planar = descriptor.replace(data_layout=layout)
     return reshape(
         network, add(network, planar, reshape(network, x, image), *statistics, like=layer.output.info), shape

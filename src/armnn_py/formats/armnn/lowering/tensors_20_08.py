@@ -7,7 +7,7 @@ import numpy as np
 from armnn_py import layers
 from armnn_py.formats.armnn.lowering.building import reshape
 from armnn_py.formats.armnn.support import listed_outputs, splits_in_20_08
-from armnn_py.graph import InputDescriptor, Network, OutputDescriptor, OutputSlot
+from armnn_py.graph import InputDescriptor, Network, OutputDescriptor, OutputSlot, Shape
 
 _POSITIONS = (layers.ArgMinMaxDescriptor, layers.ShapeDescriptor)
 _KEEP_SCALARS = (InputDescriptor, layers.RankDescriptor, layers.ReshapeDescriptor)
@@ -33,6 +33,7 @@ def widen_scalars(network: Network) -> None:
     for slot in [slot for layer in network for slot in layer.outputs if slot.info.shape == ()]:
         results = [reader for reader in slot.consumers if isinstance(reader.layer.descriptor, OutputDescriptor)]
         inner = [reader for reader in slot.consumers if reader not in results]
+        shape: Shape
         if slot.value is not None or isinstance(slot.layer.descriptor, _KEEP_SCALARS):
             readers, shape = inner, (1,)
         else:
