@@ -1,5 +1,6 @@
 """Descriptors and their shape rules, one module per family."""
 
+from armnn_py.layers.along_axis import GatherElementsDescriptor, ScatterElementsDescriptor
 from armnn_py.layers.blocks import (
     BatchToSpaceNdDescriptor,
     ChannelShuffleDescriptor,
@@ -53,6 +54,7 @@ from armnn_py.layers.indexing import (
     ScatterNdDescriptor,
     ScatterNdFunction,
 )
+from armnn_py.layers.integer import DynamicQuantizeDescriptor, MatMulIntegerDescriptor
 from armnn_py.layers.lstm import (
     LstmDescriptor,
     QLstmDescriptor,
@@ -91,6 +93,7 @@ from armnn_py.layers.pooling import (
     Pooling3dDescriptor,
     PoolingAlgorithm,
 )
+from armnn_py.layers.recurrent import RecurrentCell, RecurrentDescriptor
 from armnn_py.layers.reduction import (
     ArgMinMaxDescriptor,
     ArgMinMaxFunction,
@@ -102,6 +105,7 @@ from armnn_py.layers.reduction import (
 from armnn_py.layers.replication import BroadcastToDescriptor, FillDescriptor, TileDescriptor
 from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
 from armnn_py.layers.search import NonZeroDescriptor, TopKDescriptor
+from armnn_py.layers.signal import ComplexPart, ComplexPartDescriptor, RealFft2dDescriptor
 from armnn_py.layers.slicing import SliceDescriptor, SplitterDescriptor, StridedSliceDescriptor
 from armnn_py.layers.window import DataLayout, Padding
 
@@ -120,6 +124,8 @@ __all__ = [
     "ChannelShuffleDescriptor",
     "ComparisonDescriptor",
     "ComparisonOperation",
+    "ComplexPart",
+    "ComplexPartDescriptor",
     "ConcatDescriptor",
     "ConvertFp16ToFp32Descriptor",
     "ConvertFp32ToFp16Descriptor",
@@ -133,6 +139,7 @@ __all__ = [
     "DequantizeDescriptor",
     "DetectionPostProcessDescriptor",
     "DivisionDescriptor",
+    "DynamicQuantizeDescriptor",
     "ElementwiseBinaryDescriptor",
     "ElementwiseUnaryDescriptor",
     "FakeQuantizationDescriptor",
@@ -140,6 +147,7 @@ __all__ = [
     "FloorDescriptor",
     "FullyConnectedDescriptor",
     "GatherDescriptor",
+    "GatherElementsDescriptor",
     "GatherNdDescriptor",
     "InstanceNormalizationDescriptor",
     "L2NormalizationDescriptor",
@@ -148,6 +156,7 @@ __all__ = [
     "LogicalBinaryDescriptor",
     "LogicalBinaryOperation",
     "LstmDescriptor",
+    "MatMulIntegerDescriptor",
     "MaximumDescriptor",
     "MeanDescriptor",
     "MemCopyDescriptor",
@@ -174,6 +183,9 @@ __all__ = [
     "QuantizeDescriptor",
     "QuantizedLstmDescriptor",
     "RankDescriptor",
+    "RealFft2dDescriptor",
+    "RecurrentCell",
+    "RecurrentDescriptor",
     "ReduceDescriptor",
     "ReduceOperation",
     "ReshapeDescriptor",
@@ -181,6 +193,7 @@ __all__ = [
     "ResizeMethod",
     "ReverseV2Descriptor",
     "Rounding",
+    "ScatterElementsDescriptor",
     "ScatterNdDescriptor",
     "ScatterNdFunction",
     "SelectDescriptor",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from types import MappingProxyType
 
 import numpy as np
@@ -10,7 +11,7 @@ from armnn_py.backends.base import Backend
 from armnn_py.backends.reference.registry import Implementation, Node, find
 from armnn_py.backends.reference.values import store, stored
 from armnn_py.errors import InvalidArgumentError, UnsupportedError
-from armnn_py.graph import AnyLayer, Array, Descriptor, Workload
+from armnn_py.graph import AnyLayer, Array, Descriptor, TensorInfo, Workload
 
 
 class CpuRef(Backend):
@@ -41,17 +42,23 @@ class _Workload:
         self.node, self.function, self.reads = node, implementation.function, implementation.reads
 
     def __call__(self, inputs: list[Array]) -> list[Array]:
-        node, outputs = self.node, list[Array]()
         with np.errstate(all="ignore"):
-            operands = [self.reads(np.asarray(array), info) for array, info in zip(inputs, node.inputs, strict=True)]
-            try:
-                results = self.function(node, *operands)
-            except InvalidArgumentError as error:
-                raise InvalidArgumentError(f"{node.label}: {error}") from None
-            for result, info in zip(
-                results if isinstance(results, tuple | list) else [results], node.outputs, strict=True
-            ):
-                array = np.asarray(result) if self.reads is stored else store(np.asarray(result), info)
-                is_new = array.flags.owndata and not any(array is other for other in (*inputs, *outputs))
-                outputs.append(array.astype(info.dtype, order="C", copy=not (is_new and array.flags.writeable)))
-        return outputs
+            outputs: list[Array] = []
+            for result, info in zip(self._compute(inputs), self.node.outputs, strict=True):
+                array = self._as_stored(np.asarray(result), info)
+                is_shared = not array.flags.owndata or any(array is other for other in (*inputs, *outputs))
+                outputs.append(array.copy() if is_shared or not array.flags.carray else array)
+            return outputs
+
+    def _compute(self, inputs: list[Array]) -> Sequence[Array]:
+        operands = [self.reads(np.asarray(array), info) for array, info in zip(inputs, self.node.inputs, strict=True)]
+        try:
+            results = self.function(self.node, *operands)
+        except InvalidArgumentError as error:
+            raise InvalidArgumentError(f"{self.node.label}: {error}") from None
+        return results if isinstance(results, tuple | list) else [results]
+
+    def _as_stored(self, result: Array, info: TensorInfo) -> Array:
+        if self.reads is not stored:
+            return store(result, info)
+        return result if result.dtype == info.dtype else store(result, TensorInfo(None, info.dtype))
