@@ -37,6 +37,7 @@ from armnn_py.options import BackendOptions, OptimizerOptions, ShapeInferenceMet
 # The readers, the passes and the runtime are most of the import time, so they wait for their first use.
 if TYPE_CHECKING:
     from armnn_py.formats import read_network
+    from armnn_py.graph.dot import to_dot
     from armnn_py.optimizer.pipeline import optimize
     from armnn_py.runtime.arguments import Binding
     from armnn_py.runtime.model import Model, load
@@ -48,6 +49,7 @@ else:
         "load": "runtime.model",
         "optimize": "optimizer.pipeline",
         "read_network": "formats",
+        "to_dot": "graph.dot",
         "write_network": "runtime.saving",
     }
 
@@ -101,6 +103,7 @@ __all__ = [
     "optimize",
     "read_network",
     "register_backend",
+    "to_dot",
     "write_network",
 ]
 __all__ += layers.__all__

@@ -10,7 +10,7 @@ from armnn_py.errors import InvalidArgumentError, UnsupportedError
 from armnn_py.graph import Network
 from armnn_py.optimizer.garbage import collect_once_afterwards
 from armnn_py.optimizer.input_shapes import InputShapes, bind_input_shapes
-from armnn_py.optimizer.passes import resolve_shapes
+from armnn_py.optimizer.passes import CANONICAL_PASSES, resolve_shapes
 from armnn_py.optimizer.staging import blocked_layers
 from armnn_py.optimizer.validation import validate
 from armnn_py.options import OptimizerOptions, ShapeInferenceMethod
@@ -62,7 +62,7 @@ def write_atomically(path: Path, data: bytes) -> None:
 
 
 def _serialize(network: Network, target: str | None, input_shapes: InputShapes | None) -> bytes:
-    """Writes the layers as they are if the format can hold them, and else with shapes and constants worked out."""
+    """Writes the layers as they are if the format can hold them, and else in their canonical forms."""
     from armnn_py.formats.armnn import serialize
 
     resolved = network.copy()
@@ -72,6 +72,8 @@ def _serialize(network: Network, target: str | None, input_shapes: InputShapes |
         with suppress(UnsupportedError):
             return serialize(network, target)
     resolved.prune()
+    for _, run in CANONICAL_PASSES:
+        run(resolved)
     resolve_shapes(resolved)
     for layer in blocked_layers(resolved):
         raise UnsupportedError(f"a .armnn file holds only static shapes, but those of {layer} depend on computed data")

@@ -21,7 +21,7 @@ from armnn_py.runtime.program import Program
 # The cache keeps this many plans, or fewer if they hold this much memory, but never fewer than the minimum.
 MAX_PLANS, MAX_PLAN_BYTES, MIN_PLANS = 64, 32 << 20, 4
 _BYTES_PER_LAYER = 1024  # a plan's own tables, roughly
-_TRIAL_SIZES = (1, 64)
+_TRIAL_SIZES = (32, 1)  # not 1 first, since passes remove some layers at that size
 
 
 class Stage:
@@ -123,13 +123,13 @@ class Specializer:
     def _anticipate(self, stage: Stage, network: Network) -> Plan | None:
         """Finds unsupported layers by guessing sizes, so only what is refused at every guess counts.
 
-        If just the batch is open, the first guess is likely to be right, and is compiled.
+        If just the batch is open, the file's default, or 1, is likely to be right, and is compiled.
         """
         if any(layer.output.info.shape is None for layer in network.inputs):
             return None
         is_likely = not stage.deciding_inputs and all(map(_has_only_its_batch_open, network.inputs))
         refusals: list[UnsupportedError] = []
-        for attempt, size in enumerate(_TRIAL_SIZES):
+        for attempt, size in enumerate(sorted(_TRIAL_SIZES) if is_likely else _TRIAL_SIZES):
             trial = stage.blueprint.build() if attempt else network
             try:
                 bind_input_shapes(trial, [default_shape(layer, size) for layer in trial.inputs])
