@@ -33,14 +33,16 @@ def _runner():
 def run_on_real_armnn(data, inputs):
     """The outputs of a .armnn file, in the order of their binding ids."""
     network = read(data)
-    input_names = [f"in{layer.descriptor.binding_id}" for layer in network.inputs]
+    given = zip(network.inputs, inputs, strict=True)
+    # Arm NN removes an input that nobody reads.
+    arrays = {f"in{layer.descriptor.binding_id}": array for layer, array in given if layer.output.consumers}
     outputs = {f"out{layer.descriptor.binding_id}": layer.inputs[0].info for layer in network.outputs}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         (folder / "model").write_bytes(data)
-        for file, array in zip(input_names, inputs, strict=True):
+        for file, array in arrays.items():
             (folder / file).write_bytes(array.tobytes())
-        command = [_runner(), folder / "model", folder, *input_names, *outputs]
+        command = [_runner(), folder / "model", folder, *arrays, *outputs]
         done = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
         assert done.returncode == 0, f"Arm NN ended with {done.returncode}: {done.stderr}{done.stdout}"
         return [np.fromfile(folder / file, info.dtype).reshape(info.shape) for file, info in outputs.items()]

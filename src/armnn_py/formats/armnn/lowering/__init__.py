@@ -16,6 +16,7 @@ def lower(network: Network, target: Target) -> Network:
     rules = [each for family in _FAMILIES for each in (*family.RULES, *family.TARGET_RULES[target])]
     if target is Target.V20_08:
         tensors_20_08.narrow_int64(network)
+        tensors_20_08.quantize_plain_bytes(network)
     rewrite(network, [_when_static(each) for each in rules])
     if target is Target.V20_08:
         tensors_20_08.widen_scalars(network)

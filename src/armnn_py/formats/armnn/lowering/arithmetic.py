@@ -11,7 +11,7 @@ import numpy as np
 from armnn_py import layers
 from armnn_py.formats.armnn.lowering.building import Term, add, as_output, instead, is_real, reshape, with_rank
 from armnn_py.formats.armnn.schema import Target
-from armnn_py.graph import Descriptor, Layer, Network
+from armnn_py.graph import Descriptor, Layer, Network, Quantization
 from armnn_py.graph.rewrite import Replacement, Rule, rule
 from armnn_py.layers import ActivationFunction, BinaryOperation, UnaryOperation
 from armnn_py.layers.elementwise import ArithmeticBase, ElementwiseBase
@@ -174,9 +174,14 @@ def fold_dequantize(network: Network, layer: Layer[layers.DequantizeDescriptor])
 
 
 @rule(layers.CastDescriptor)
-def cast_to_the_same_type(network: Network, layer: Layer[layers.CastDescriptor]) -> Replacement:
-    is_same = layer.inputs[0].info.dtype == layer.output.info.dtype
-    return instead(network, layer, layers.ReshapeDescriptor(layer.output.shape)) if is_same else None
+def cast_by_other_layers(network: Network, layer: Layer[layers.CastDescriptor]) -> Replacement:
+    x, wanted, relabel = layer.inputs[0], layer.output.info, layers.ReshapeDescriptor(layer.output.shape)
+    if x.info.dtype == wanted.dtype:
+        return instead(network, layer, relabel)
+    if x.info.quantization is None or x.info.dtype.itemsize > 2 or wanted.dtype != np.float32:
+        return None
+    codes = add(network, relabel, x, like=x.info.with_type(x.info.dtype, Quantization(1.0)))
+    return instead(network, layer, layers.DequantizeDescriptor(), codes)
 
 
 RULES = (_by_formula(_FORMULAS), cast_that_cannot_overflow)
@@ -193,6 +198,6 @@ TARGET_RULES = {
         older_binary_layer,
         equalize_ranks,
         fold_dequantize,
-        cast_to_the_same_type,
+        cast_by_other_layers,
     ),
 }

@@ -1,4 +1,4 @@
-"""Whole-network changes for Arm NN 20.08, which lacks int64 and scalars, and misreads every output but the first."""
+"""Whole-network changes for Arm NN 20.08, which lacks some kinds of tensor and misreads every output but the first."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import numpy as np
 from armnn_py import layers
 from armnn_py.formats.armnn.lowering.building import reshape
 from armnn_py.formats.armnn.support import listed_outputs, splits_in_20_08
-from armnn_py.graph import InputDescriptor, Network, OutputDescriptor, OutputSlot, Shape
+from armnn_py.graph import InputDescriptor, Network, OutputDescriptor, OutputSlot, Quantization, Shape
 
 _POSITIONS = (layers.ArgMinMaxDescriptor, layers.ShapeDescriptor)
 _KEEP_SCALARS = (InputDescriptor, layers.RankDescriptor, layers.ReshapeDescriptor)
@@ -28,11 +28,19 @@ def narrow_int64(network: Network) -> None:
                 slot.info = slot.info.with_type(np.int32, slot.info.quantization)
 
 
+def quantize_plain_bytes(network: Network) -> None:
+    """Gives the scale 1 to an 8-bit input, such as an image's pixels, that only Cast layers read."""
+    for slot in (layer.output for layer in network.inputs):
+        is_cast = all(isinstance(reader.layer.descriptor, layers.CastDescriptor) for reader in slot.consumers)
+        if is_cast and slot.info.quantization is None and slot.info.dtype in (np.uint8, np.int8):
+            slot.info = slot.info.with_type(slot.info.dtype, Quantization(1.0))
+
+
 def widen_scalars(network: Network) -> None:
     """Gives scalars the shape (1,) between layers. Inputs and outputs keep theirs, through a Reshape."""
     for slot in [slot for layer in network for slot in layer.outputs if slot.info.shape == ()]:
         results = [reader for reader in slot.consumers if isinstance(reader.layer.descriptor, OutputDescriptor)]
-        inner = [reader for reader in slot.consumers if reader not in results]
+        inner = [reader for reader in slot.consumers if reader.layer.type not in ("Output", "Reshape")]
         shape: Shape
         if slot.value is not None or isinstance(slot.layer.descriptor, _KEEP_SCALARS):
             readers, shape = inner, (1,)
