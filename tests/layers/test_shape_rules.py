@@ -90,10 +90,25 @@ def test_objections_name_the_layer_and_the_cause(descriptor, inputs, cause):
         network.add(descriptor, *(network.add_input(TensorInfo(shape)) for shape in inputs))
 
 
-def test_per_axis_scales_move_with_a_transpose():
+@pytest.mark.parametrize(
+    ("descriptor", "axis"),
+    [
+        (L.PermuteDescriptor((1, 2, 0)), 2),
+        (L.ReshapeDescriptor((2, 2, -1, 2)), 2),
+        (L.ReshapeDescriptor((2, 2, 4)), None),
+        (L.SliceDescriptor((1, 0, 0), (1, 2, 1)), 1),
+        (L.StridedSliceDescriptor((0,), (1,), (1,), shrink_axis_mask=1), 0),
+        (L.StridedSliceDescriptor((0, 0), (0, 0), (1, -1), 3, 3), None),
+        (L.ChannelShuffleDescriptor(2, 1), None),
+        (L.BroadcastToDescriptor((2, 4, 2, 2)), None),
+    ],
+    ids=name_of,
+)
+def test_per_axis_scales_follow_their_elements_or_give_way_to_floats(descriptor, axis):
     network = Network()
-    x = network.add_input(TensorInfo((2, 3, 4), "int8", Quantization([1, 2], 0, axis=0)))
-    assert network.add(L.PermuteDescriptor((2, 0, 1)), x).info.quantization.axis == 2
+    x = network.add_input(TensorInfo((4, 2, 2), "int8", Quantization([1, 2], 0, axis=1)))
+    expected = TensorInfo(None) if axis is None else TensorInfo(None, "int8", Quantization([1, 2], 0, axis))
+    assert network.add(descriptor, x).info.same_type(expected)
 
 
 def test_lstm_parameters_come_in_the_order_of_arm_nns_strategies():

@@ -249,7 +249,7 @@ def _check_counts(descriptor: Descriptor, inputs: int, outputs: int, name: str) 
 def _declared(output_info: object) -> Sequence[TensorInfo] | None:
     if output_info is None:
         return None
-    infos = output_info if isinstance(output_info, list | tuple) else [output_info]
+    infos: Sequence[Any] = output_info if isinstance(output_info, list | tuple) else [output_info]
     if not all(isinstance(info, TensorInfo) for info in infos):
         raise InvalidArgumentError(f"output_info is a TensorInfo, or one for each output, not {output_info!r}")
     return infos

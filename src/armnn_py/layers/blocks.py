@@ -4,12 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from armnn_py.graph import OPEN, Descriptor, Shape
-from armnn_py.layers.shapes import normalize_axis, product, quotient, require, require_rank
+from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
+from armnn_py.layers.shapes import moved_type, normalize_axis, product, quotient, require, require_rank
 from armnn_py.layers.window import DataLayout
 
 
-class _DepthBlocks(Descriptor):
+class _Rearrangement(Descriptor):
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        return [moved_type(inputs[0])]
+
+
+class _DepthBlocks(_Rearrangement):
     """The deep axis is ordered (block row, block column, channel) in both layouts: ONNX's DCR."""
 
     block_size: int = 1
@@ -48,7 +53,7 @@ def _split_axes(
     return shape[0], shape[1:first], shape[first:stop], shape[stop:]
 
 
-class SpaceToBatchNdDescriptor(Descriptor):
+class SpaceToBatchNdDescriptor(_Rearrangement):
     """Pads the first spatial axes with real zero, and orders the batch axis (place in the block, batch)."""
 
     block_shape: tuple[int, ...] = (1, 1)
@@ -64,7 +69,7 @@ class SpaceToBatchNdDescriptor(Descriptor):
         return [(product((batch, *self.block_shape)), *before, *sizes, *after)]
 
 
-class BatchToSpaceNdDescriptor(Descriptor):
+class BatchToSpaceNdDescriptor(_Rearrangement):
     """Undoes SpaceToBatchNd, and then crops."""
 
     block_shape: tuple[int, ...] = (1, 1)
@@ -80,7 +85,7 @@ class BatchToSpaceNdDescriptor(Descriptor):
         return [(quotient(batch, product(self.block_shape), "the batch"), *before, *sizes, *after)]
 
 
-class ChannelShuffleDescriptor(Descriptor):
+class ChannelShuffleDescriptor(_Rearrangement):
     """Views the axis as (num_groups, rest) and swaps the two."""
 
     num_groups: int = 0

@@ -7,6 +7,7 @@ from enum import StrEnum, auto
 
 from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
 from armnn_py.layers.shapes import (
+    moved_type,
     normalize_axis,
     product,
     require,
@@ -26,9 +27,7 @@ class _Indexed(Descriptor):
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
         require_indices(inputs[1])
-        quantization = inputs[0].quantization
-        # Indexing can drop or move the axis that per-axis scales run along.
-        return [inputs[0] if quantization is None or quantization.axis is None else TensorInfo(None, "float32")]
+        return [moved_type(inputs[0])]
 
 
 def _shared_batch(data: Shape, indices: Shape, batch_dims: int) -> Shape:

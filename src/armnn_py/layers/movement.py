@@ -7,12 +7,14 @@ from enum import StrEnum, auto
 
 from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
 from armnn_py.layers.shapes import (
+    moved_type,
     normalize_axis,
     product,
     require,
     require_same_dtype,
     same_shape,
     same_size,
+    scale_axis,
     with_size,
 )
 
@@ -32,10 +34,8 @@ class PermutationBase(Descriptor):
         return [tuple(shape[axis] for axis in self.axes)]
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
-        quantization = inputs[0].quantization
-        if quantization is None or quantization.axis is None:
-            return inputs
-        return [TensorInfo(None, inputs[0].dtype, quantization.along(self.axes.index(quantization.axis)))]
+        axis = scale_axis(inputs[0])
+        return [moved_type(inputs[0], self.axes.index(axis) if axis in self.axes else None)]
 
 
 class TransposeDescriptor(PermutationBase):
@@ -64,6 +64,15 @@ class ReshapeDescriptor(Descriptor):
             target = with_size(target, target.index(OPEN), size // rest)
         require(product(target) == size, f"shape {inputs[0]} cannot become {self.target_shape}")
         return [target]
+
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        info, axis = inputs[0], scale_axis(inputs[0])
+        if axis is None or not info.is_static:
+            return [moved_type(info)]
+        # The scales follow to an axis of the same length with as many elements in each step.
+        target, wanted = self.output_shapes([info.dims])[0], (info.dims[axis], product(info.dims[axis:]))
+        found = (position for position, size in enumerate(target) if (size, product(target[position:])) == wanted)
+        return [moved_type(info, next(found, None))]
 
 
 class ConcatDescriptor(Descriptor):
@@ -132,7 +141,7 @@ class StackDescriptor(Descriptor):
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
         require_same_dtype(inputs)
-        return inputs[:1]
+        return [moved_type(inputs[0])]
 
 
 class PaddingMode(StrEnum):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
-from armnn_py.layers.shapes import product, require, require_indices, shape_of_length
+from armnn_py.layers.shapes import moved_type, product, require, require_indices, shape_of_length
 
 
 class TileDescriptor(Descriptor):
@@ -28,6 +28,9 @@ class BroadcastToDescriptor(Descriptor):
         fits = fits and all(size in (1, OPEN, wanted) for size, wanted in zip(shape[::-1], target[::-1], strict=False))
         require(fits, f"shape {shape} does not broadcast to {target}")
         return [target]
+
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        return [moved_type(inputs[0])]
 
 
 class FillDescriptor(Descriptor):

@@ -80,3 +80,17 @@ def shape_of_length(operand: Shape) -> Shape | None:
 
 def require_indices(info: TensorInfo, what: str = "the indices") -> None:
     require(info.dtype.kind in "iu", f"{what} must be integers, not {info.dtype}")
+
+
+def scale_axis(info: TensorInfo) -> int | None:
+    """The axis that per-axis scales run along."""
+    return info.quantization.axis if info.quantization else None
+
+
+def moved_type(info: TensorInfo, new_scale_axis: int | None = None) -> TensorInfo:
+    """The type of a tensor whose elements have moved. Per-axis scales that cannot follow them leave float32."""
+    if info.quantization is None or info.quantization.axis is None:
+        return info
+    if new_scale_axis is None:
+        return TensorInfo(None, "float32")
+    return TensorInfo(None, info.dtype, info.quantization.along(new_scale_axis))

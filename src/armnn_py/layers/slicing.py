@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import accumulate
 from typing import Self, TypeAlias
 
-from armnn_py.graph import OPEN, Descriptor, Shape
-from armnn_py.layers.shapes import normalize_axis, require, with_size
+from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
+from armnn_py.layers.shapes import moved_type, normalize_axis, require, scale_axis, with_size
 
 BasicIndex: TypeAlias = tuple[slice | int | None, ...]
 """A NumPy index with a slice or an integer for every axis, and None for each new one."""
@@ -20,6 +20,20 @@ class SlicingBase(Descriptor):
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         return [_indexed_shape(inputs[0], index) for index in self.indices(inputs[0])]
+
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        info, axis = inputs[0], scale_axis(inputs[0])
+        if axis is None or info.shape is None:
+            return [moved_type(info)] * self.output_count
+        return [moved_type(info, _whole_axis(info.dims, index, axis)) for index in self.indices(info.dims)]
+
+
+def _whole_axis(shape: Shape, index: BasicIndex, axis: int) -> int | None:
+    """Where an axis is in the result, if the index takes all of it in order."""
+    position = [at for at, item in enumerate(index) if item is not None][axis]
+    item, steps = index[position], range(shape[axis])
+    is_whole = isinstance(item, slice) and len(steps) > 0 and steps[item] == steps
+    return sum(not isinstance(each, int) for each in index[:position]) if is_whole else None
 
 
 def _indexed_shape(shape: Shape, index: BasicIndex) -> Shape:

@@ -48,3 +48,8 @@ def test_the_callers_floating_point_settings_neither_apply_nor_change():
 def test_workloads_pickle():
     workload = CpuRef().create_workload(build_layer(L.ActivationDescriptor("relu"), floats([0])))
     assert pickle.loads(pickle.dumps(workload))([floats([-1])]) == [0]
+
+
+def test_an_empty_result_costs_nothing_however_large_the_parameters():
+    descriptor = L.BatchToSpaceNdDescriptor((2**20, 2**20))
+    assert run_layer(descriptor, np.empty((0, 1, 1, 1), "f4")).shape == (0, 1, 2**20, 2**20)

@@ -89,6 +89,12 @@ def test_concat_requantises_but_reshape_copies_stored_values():
     assert "uint8 into float32" in refusal(L.ReshapeDescriptor((1,)), x, output=TensorInfo(None))
 
 
+def test_per_axis_scales_that_cannot_follow_are_applied_or_refused():
+    x = quantized([1, 1, 1, 1], "i1", [1, 2, 3, 4], axis=0)
+    assert run_layer(L.ChannelShuffleDescriptor(2), x).tolist() == [1, 3, 2, 4]
+    assert "per-axis" in refusal(L.ReshapeDescriptor((2, 2)), x)
+
+
 def test_fill_and_scatter_take_their_sizes_from_the_declared_output():
     shape, output = np.int32([3]), quantized_type("i1", 0.5, 1).with_shape((3,))
     assert run_layer(L.FillDescriptor(2), shape, output=output).tolist() == [5, 5, 5]

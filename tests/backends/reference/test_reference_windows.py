@@ -84,6 +84,14 @@ def test_adjoint_is_the_adjugate_even_of_a_singular_matrix():
     np.testing.assert_allclose(result, [[6, -2], [-3, 1]], rtol=1e-6)
 
 
+@pytest.mark.parametrize("dtype", ["i4", "f8", "c16"])
+def test_a_matrix_times_its_adjugate_is_its_determinant(dtype):
+    real, imaginary = np.random.default_rng(0).integers(-5, 6, (2, 6, 4, 4))
+    x = (real + 1j * imaginary if dtype == "c16" else real).astype(dtype)
+    expected = np.linalg.det(x)[:, None, None] * np.eye(4)
+    np.testing.assert_allclose(run_layer(L.BatchMatMulDescriptor(adjoint_y=True), x, x), expected, atol=1e-9)
+
+
 def test_channels_last_matrices_are_the_two_axes_before_the_last():
     x, y = counting(2, 2, 3, 5), counting(1, 4, 3, 5)
     descriptor = L.BatchMatMulDescriptor(transpose_y=True, data_layout_x="NHWC", data_layout_y="NHWC")

@@ -40,6 +40,7 @@ class _Workload:
 
     def __init__(self, node: Node[Descriptor], implementation: Implementation) -> None:
         self.node, self.function, self.reads = node, implementation.function, implementation.reads
+        self.is_idle = not implementation.has_effects and all(info.size == 0 for info in node.outputs)
 
     def __call__(self, inputs: list[Array]) -> list[Array]:
         with np.errstate(all="ignore"):
@@ -51,6 +52,8 @@ class _Workload:
             return outputs
 
     def _compute(self, inputs: list[Array]) -> Sequence[Array]:
+        if self.is_idle:
+            return [np.empty(info.dims, info.dtype) for info in self.node.outputs]
         operands = [self.reads(np.asarray(array), info) for array, info in zip(inputs, self.node.inputs, strict=True)]
         try:
             results = self.function(self.node, *operands)

@@ -50,7 +50,7 @@ def space_to_batch(node: Node[SpaceToBatchNdDescriptor], x: Array) -> Array:
     blocks, layout = node.descriptor.block_shape, node.descriptor.data_layout
     x = to_channels_last(convert(x, node.inputs[0], node.output), layout)
     pads = [(0, 0), *node.descriptor.pad_list, *[(0, 0)] * (x.ndim - 1 - len(blocks))]
-    x = np.pad(x, pads, constant_values=node.output.quantize(0))
+    x = np.pad(x, pads, constant_values=node.output.quantization.zero_point if node.output.quantization else 0)
     return from_channels_last(np.concatenate([x[place] for place in _places(blocks)]), layout)
 
 

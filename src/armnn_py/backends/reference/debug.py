@@ -54,7 +54,7 @@ def _write(path: Path, text: str) -> None:
         partial.unlink(missing_ok=True)
 
 
-@implements(DebugDescriptor, refusal=unless_type_is_kept)
+@implements(DebugDescriptor, refusal=unless_type_is_kept, has_effects=True)
 def debug(node: Node[DebugDescriptor], x: Array) -> Array:
     descriptor = node.descriptor
     if descriptor.folder is None:

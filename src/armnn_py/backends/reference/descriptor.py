@@ -11,7 +11,11 @@ def constant(node: Node[ConstantDescriptor]) -> Array:
     return node.descriptor.value
 
 
-@implements(PreCompiledDescriptor, refusal=lambda node: None if node.descriptor.workload else "it has no workload")
+@implements(
+    PreCompiledDescriptor,
+    refusal=lambda node: None if node.descriptor.workload else "it has no workload",
+    has_effects=True,
+)
 def pre_compiled(node: Node[PreCompiledDescriptor], *inputs: Array) -> list[Array]:
     assert node.descriptor.workload is not None
     return node.descriptor.workload(list(inputs))

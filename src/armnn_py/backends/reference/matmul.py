@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from armnn_py.backends.reference.registry import Node, implements
-from armnn_py.backends.reference.values import as_float, precise
+from armnn_py.backends.reference.values import precise
 from armnn_py.graph import Array
 from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
 
@@ -63,10 +63,10 @@ def _matrices(x: Array, channels_last: bool, transpose: bool, adjoint: bool) -> 
 
 
 def _adjugate(x: Array) -> Array:
-    """The transposed cofactors, which singular matrices have too."""
-    wide = x.astype(np.promote_types(as_float(x).dtype, np.float64))
-    result = np.empty_like(wide)
-    for row, column in np.ndindex(x.shape[-2:]):
-        minor = np.delete(np.delete(wide, row, axis=-2), column, axis=-1)
-        result[..., column, row] = (-1) ** (row + column) * np.linalg.det(minor)
+    """The transposed cofactors. Singular matrices have them too, so this goes by the SVD, not the inverse."""
+    is_finite = np.isfinite(x).all(axis=(-2, -1), keepdims=True)
+    u, singular, vh = np.linalg.svd(np.where(is_finite, x, 0).astype(np.promote_types(x.dtype, np.float64)))
+    others = np.where(np.eye(x.shape[-1], dtype=bool), 1, singular[..., np.newaxis, :]).prod(axis=-1)
+    scaled = u * (others * np.linalg.det(u @ vh)[..., np.newaxis])[..., np.newaxis, :].conj()
+    result = np.where(is_finite, (scaled @ vh).conj().swapaxes(-1, -2), np.nan)
     return np.rint(result).astype(np.int64) if x.dtype.kind in "iu" else result

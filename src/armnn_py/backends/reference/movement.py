@@ -21,12 +21,15 @@ from armnn_py.layers.movement import (
     ShapeDescriptor,
     StackDescriptor,
 )
+from armnn_py.layers.shapes import scale_axis
 
 
 def unless_type_is_kept(node: Node[Descriptor]) -> str | None:
     """The refusal of layers that copy stored values, and so ignore a change of quantisation."""
     source = node.inputs[0].dtype
     changed = [info.dtype for info in node.outputs if info.dtype != source]
+    if changed and scale_axis(node.inputs[0]) is not None:
+        return "the input's per-axis scales do not fit the output; dequantise first, or declare the output"
     return f"it copies values, so it cannot turn {source} into {changed[0]}" if changed else None
 
 

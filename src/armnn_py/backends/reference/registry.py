@@ -35,24 +35,32 @@ class Implementation(NamedTuple):
     reads: Reader
     takes_complex: bool
     refusal: Refusal | None
+    has_effects: bool
 
 
 _implementations: dict[type, Implementation] = {}
 
 
 def implements(
-    *descriptors: type[Descriptor], reads: Reader = stored, takes_complex: bool = False, refusal: Refusal | None = None
+    *descriptors: type[Descriptor],
+    reads: Reader = stored,
+    takes_complex: bool = False,
+    refusal: Refusal | None = None,
+    has_effects: bool = False,
 ) -> Callable[[F], F]:
     """Makes `function(node, *inputs) -> array or tuple of arrays` compute these layers and their subclasses.
 
     With `reads=stored` it takes and gives values as they are stored, of any type. With another reader
     from `values` it takes and gives real values, and its results are rounded or quantised for it.
-    It may return views, and need not mind floating-point warnings.
+    It may return views, and need not mind floating-point warnings. Unless it `has_effects`, it is not called
+    when every output is known to be empty.
     """
 
     def register(function: F) -> F:
         for descriptor in descriptors:
-            _implementations[descriptor] = Implementation(function, reads, takes_complex or reads is stored, refusal)
+            _implementations[descriptor] = Implementation(
+                function, reads, takes_complex or reads is stored, refusal, has_effects
+            )
         return function
 
     return register
