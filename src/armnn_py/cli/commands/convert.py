@@ -1,0 +1,44 @@
+"""Writes a model as a .armnn file.
+
+The format has only static shapes: an open dimension takes --input-shape, or else the file's default, or 1.
+"""
+
+from __future__ import annotations
+
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+
+from armnn_py.cli import flags, loading
+from armnn_py.cli.console import Console, byte_size
+from armnn_py.optimizer.input_shapes import default_shape
+from armnn_py.runtime.saving import write_network
+
+USAGE = "MODEL [OUTPUT]"
+EXAMPLE = "armnn-py convert detector.onnx detector.armnn --input-shape 1,3,320,320"
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    flags.add_model(parser)
+    parser.add_argument("destination", nargs="?", type=Path, metavar="OUTPUT", help="default: MODEL's name with .armnn")
+    parser.add_argument("-o", "--output", type=Path, metavar="OUTPUT", help="the same, as a flag")
+    parser.add_argument("--target", metavar="RELEASE", help="20.08 for Debian's Arm NN (default: the newest schema)")
+
+
+def execute(args: Namespace, console: Console) -> int:
+    if args.destination and args.output:
+        raise flags.UsageError(f"give one output, not {args.destination} and {args.output}")
+    network = loading.read(args)
+    destination = args.destination or args.output or args.model.with_suffix(".armnn")
+    if destination.suffix.lower() in (".tflite", ".onnx"):
+        raise flags.UsageError(f"convert writes only the .armnn format, so the output cannot be {destination}")
+    if not (args.destination or args.output) and destination.exists():
+        raise flags.UsageError(f"{destination} exists; to replace it, name it as the output")
+    flags.check_destination(destination, [args.model])
+    shapes = loading.input_shapes(network, args)
+    write_network(network, destination, target=args.target, input_shapes=shapes)
+    for layer, shape in zip(network.inputs, shapes, strict=True):
+        if not layer.output.info.is_static:
+            console.note(f"input {layer.name!r} is now fixed at {list(shape or default_shape(layer))}")
+    if destination.is_file():
+        console.line(f"wrote {destination} ({byte_size(destination.stat().st_size)})")
+    return 0

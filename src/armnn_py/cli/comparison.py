@@ -1,0 +1,126 @@
+"""Running a network in two configurations, and measuring how far apart each of its tensors is."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from armnn_py.graph import AnyLayer, Array, Network, OutputSlot, TensorInfo
+from armnn_py.optimizer.input_shapes import bind_input_shapes
+from armnn_py.optimizer.pipeline import Pipeline
+from armnn_py.optimizer.settings import Settings
+from armnn_py.optimizer.staging import copy_layer
+from armnn_py.options import OptimizerOptions, ShapeInferenceMethod
+from armnn_py.runtime.model import Model
+
+_LENIENT = {"shape_inference_method": ShapeInferenceMethod.INFER_AND_VALIDATE, "allow_expanded_dims": True}
+
+
+class Configuration(NamedTuple):
+    backends: Sequence[str]
+    options: OptimizerOptions
+    threads: int | None
+
+    def run(self, network: Network, arrays: Sequence[Array]) -> list[Array]:
+        return Model(network, threads=self.threads, backends=self.backends, options=self.options).run(list(arrays))
+
+    def for_probe(self, probe: Network) -> Configuration:
+        """For a network made from the user's, which may lack some of its layers."""
+        names = {name for layer in probe for name in (layer.name, *layer.sources)}
+        kept = [name for name in self.options.keep_fp32 if name in names]
+        quiet = {"debug": False, "debug_to_file": False, "import_enabled": False}
+        return self._replace(options=self.options.replace(keep_fp32=kept, **quiet, **_LENIENT))
+
+
+class Difference(NamedTuple):
+    """`error` is the largest difference over the baseline's largest value; for indices, the share that differs."""
+
+    error: float
+    steps: int | None = None  # the largest difference of quantised values
+
+    def exceeds(self, tolerance: float) -> bool:
+        """One step is only rounding."""
+        return self.error > tolerance and self.steps != 1
+
+
+class LayerComparison(NamedTuple):
+    """`own` is what the layer does to the baseline's inputs; `accumulated` includes what came before it."""
+
+    layer: AnyLayer
+    own: Difference
+    accumulated: Difference
+
+
+def compare_layers(
+    network: Network, arrays: Sequence[Array], candidate: Configuration, baseline: Configuration
+) -> list[LayerComparison]:
+    """Works on the layers as backends get them, after the passes that both configurations share."""
+    network = network.copy()
+    pipeline = Pipeline(Settings(baseline.backends, OptimizerOptions().replace(**_LENIENT)))
+    pipeline.canonicalize(network)
+    bind_input_shapes(network, [array.shape for array in arrays])
+    pipeline.resolve_shapes(network)
+    layers = [layer for layer in network if layer.input_slots and layer.outputs]
+    if not layers:
+        return []
+
+    results = len(network.outputs)
+    tensors = [slot for layer in network for slot in layer.outputs if slot.value is None]
+    unused_id = max(layer.descriptor.binding_id for layer in network.outputs) + 1 if results else 0
+    for binding_id, slot in enumerate(tensors, unused_id):
+        network.add_output(slot, binding_id=binding_id)
+    expected, accumulated = (
+        dict(zip(tensors, side.for_probe(network).run(network, arrays)[results:], strict=True))
+        for side in (baseline, candidate)
+    )
+    isolated, feeds = _isolate(layers, expected)
+    made = [slot for layer in layers for slot in layer.outputs]
+    own = dict(zip(made, candidate.for_probe(isolated).run(isolated, feeds), strict=True))
+
+    def worst(layer: AnyLayer, got: dict[OutputSlot, Array]) -> Difference:
+        return _worst(difference(got[slot], expected[slot], slot.info) for slot in layer.outputs)
+
+    return [LayerComparison(layer, worst(layer, own), worst(layer, accumulated)) for layer in layers]
+
+
+def _isolate(layers: Sequence[AnyLayer], values: dict[OutputSlot, Array]) -> tuple[Network, list[Array]]:
+    """A network in which the layers stand side by side and read only inputs, and the arrays for those."""
+    network, feeds = Network(), []
+    fed: dict[OutputSlot, OutputSlot] = {}
+    for layer in layers:
+        for slot in layer.inputs:
+            if slot not in fed and slot.value is not None:
+                copy_layer(slot.layer, network, fed)
+            elif slot not in fed:
+                fed[slot] = network.add_input(slot.info.with_shape(values[slot].shape))
+                feeds.append(values[slot])
+        for slot in copy_layer(layer, network, {}, [fed[slot] for slot in layer.inputs]).outputs:
+            network.add_output(slot)
+    return network, feeds
+
+
+def difference(got: Array, expected: Array, info: TensorInfo) -> Difference:
+    if got.shape != expected.shape:
+        return Difference(math.inf)
+    if info.quantization:
+        steps = int(np.abs(got.astype(np.int64) - expected).max(initial=0))
+        return Difference(_relative_error(info.dequantize(got), info.dequantize(expected)), steps)
+    if info.dtype.kind in "fc":
+        return Difference(_relative_error(got, expected))
+    return Difference(int(np.count_nonzero(got != expected)) / max(got.size, 1))
+
+
+def _relative_error(got: Array, expected: Array) -> float:
+    finite = np.isfinite(expected)
+    if not np.array_equal(got[~finite], expected[~finite], equal_nan=True) or not np.isfinite(got[finite]).all():
+        return math.inf
+    wide = expected[finite].astype(np.result_type(expected, np.float64))
+    gap, largest = float(np.abs(got[finite] - wide).max(initial=0)), float(np.abs(wide).max(initial=0))
+    return gap / largest if largest else gap
+
+
+def _worst(differences: Iterable[Difference]) -> Difference:
+    return max(differences, key=lambda each: (each.steps != 1 and each.error > 0, each.error))

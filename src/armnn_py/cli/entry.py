@@ -1,0 +1,89 @@
+"""Parses the command line, runs a command, and turns what goes wrong into one line."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import platform
+import sys
+import warnings
+from collections.abc import Sequence
+from contextlib import redirect_stdout
+
+import numpy as np
+
+from armnn_py import __version__
+from armnn_py.cli.commands import bench, compare, convert, inspect, profile, run
+from armnn_py.cli.console import EXPECTED_ERRORS, Console, explain
+from armnn_py.cli.flags import Parser, UsageError, apply_limits
+
+_COMMANDS = {"run": run, "inspect": inspect, "bench": bench, "profile": profile, "compare": compare, "convert": convert}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Returns the exit status: 0 for success, 1 for an error, 2 for a wrong command line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    console = Console()
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: console.note(f"warning: {message}")
+            status = _dispatch(sys.argv[1:] if argv is None else list(argv), console)
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or Python complains when it flushes at exit
+        return 141
+    except KeyboardInterrupt:
+        console.note("interrupted")
+        return 130
+    except EXPECTED_ERRORS as error:
+        console.note(f"error: {explain(error)}")
+        return 2 if isinstance(error, UsageError) else 1
+    return status
+
+
+def _dispatch(argv: list[str], console: Console) -> int:
+    parser, commands = _parsers()
+    if argv and argv[0] in commands:
+        args = commands[argv[0]].parse_intermixed_args(argv[1:])
+        apply_limits(args.limit)
+        console.json = getattr(args, "json", False)
+        # Debug layers print, which must not get into JSON.
+        with redirect_stdout(sys.stderr if console.json else sys.stdout):
+            status: int = _COMMANDS[argv[0]].execute(args, console)
+        return status
+    if parser.parse_args(argv).version:
+        console.line(_version())
+        return 0
+    parser.print_help(sys.stderr)
+    return 2
+
+
+def _parsers() -> tuple[Parser, dict[str, Parser]]:
+    parser = Parser(
+        prog="armnn-py",
+        description="Runs, measures and converts .tflite, .onnx and .armnn models.",
+        epilog=f"example:\n  {run.EXAMPLE}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="store_true", help="show the version and the instruction set in use")
+    group, commands = parser.add_subparsers(title="commands", metavar="COMMAND"), {}
+    for name, module in _COMMANDS.items():
+        commands[name] = group.add_parser(
+            name,
+            help=(module.__doc__ or "").partition("\n")[0],
+            usage=f"armnn-py {name} {module.USAGE} [options]",
+            description=module.__doc__,
+            epilog=f"example:\n  {module.EXAMPLE}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+        )
+        module.add_arguments(commands[name])
+    return parser, commands
+
+
+def _version() -> str:
+    from armnn_py.backends.accelerated import instruction_set
+
+    machine = f"{platform.machine()}, Python {platform.python_version()}, numpy {np.__version__}"
+    return f"armnn-py {__version__} (instruction set {instruction_set()}; {machine})"

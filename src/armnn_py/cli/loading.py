@@ -1,0 +1,71 @@
+"""From the shared flags to a network, its input shapes and a model."""
+
+from __future__ import annotations
+
+from argparse import Namespace
+from collections.abc import Sequence
+
+from armnn_py.cli.console import Console
+from armnn_py.cli.flags import optimizer_options
+from armnn_py.errors import InvalidArgumentError
+from armnn_py.formats import read_network
+from armnn_py.graph import Network, Shape
+from armnn_py.optimizer.input_shapes import fits
+from armnn_py.optimizer.pipeline import optimize
+from armnn_py.optimizer.report import PassProfile
+from armnn_py.runtime.model import Model
+
+
+def read(args: Namespace) -> Network:
+    return read_network(args.model, signature=args.signature)
+
+
+def input_shapes(network: Network, args: Namespace) -> list[Shape | None]:
+    """The shape that --input-shape gives each input. Shapes without a name go to the inputs in order."""
+    names = [layer.name for layer in network.inputs]
+    shapes: list[Shape | None] = [None] * len(names)
+    for position, (name, shape) in enumerate(args.input_shape):
+        if (position >= len(names)) if name is None else (name not in names):
+            problem = "is given too often" if name is None else f"names {name!r}"
+            raise InvalidArgumentError(f"--input-shape {problem}; the inputs are: {', '.join(map(repr, names))}")
+        index = position if name is None else names.index(name)
+        declared = network.inputs[index].output.info
+        if shapes[index] is not None:
+            raise InvalidArgumentError(f"--input-shape is given twice for input {names[index]!r}")
+        if not fits(shape, declared.shape):
+            raise InvalidArgumentError(
+                f"input {names[index]!r} is {declared}, so it cannot take shape {list(shape)}: only a -1 can change"
+            )
+        shapes[index] = shape
+    return shapes
+
+
+def load(network: Network, args: Namespace, console: Console) -> Model:
+    options = optimizer_options(args)
+    if options.profiling_enabled:  # a Model keeps no profile of its passes
+        report_passes(
+            optimize(network, args.backends, options, input_shapes=input_shapes(network, args)).profile, console
+        )
+    return Model(network, threads=args.threads, backends=args.backends, options=options)
+
+
+def report_passes(passes: Sequence[PassProfile], console: Console) -> None:
+    for each in passes:
+        changes = "".join(f", {change} x {count}" for change, count in each.changes.items())
+        console.note(f"pass {each.name}: {each.seconds * 1e3:.2f} ms{changes}")
+
+
+def conditions(model: Model, args: Namespace) -> dict[str, object]:
+    """What a timing depends on, to report beside it."""
+    from armnn_py.backends.accelerated import instruction_set
+
+    return {
+        "model": str(args.model),
+        "backends": args.backends,
+        "threads": model.threads,
+        "instruction_set": instruction_set(),
+    }
+
+
+def conditions_line(facts: dict[str, object]) -> str:
+    return f"{facts['model']}: {facts['threads']} thread(s), instruction set {facts['instruction_set']}"
