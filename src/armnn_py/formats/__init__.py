@@ -33,7 +33,10 @@ def read_network(source: Source, *, signature: str | None = None, stand_in_for_u
         elif model.format is Format.ONNX:
             from armnn_py.formats import onnx
 
-            network = onnx.read(model.data, model.folder, stand_in_for_unsupported=stand_in_for_unsupported)
+            folder, linked = (model.path.parent, model.path.resolve().parent) if model.path else (None, None)
+            network = onnx.read(
+                model.data, folder, linked_folder=linked, stand_in_for_unsupported=stand_in_for_unsupported
+            )
         else:
             from armnn_py.formats import armnn
 
@@ -53,7 +56,7 @@ def open_model(source: Source) -> Iterator[ModelData]:
     try:
         if path.is_dir():
             refuse_folder(path)
-        yield find_model(_read_file(path), path.absolute().parent)
+        yield find_model(_read_file(path), path.absolute())
     except ParseError as error:
         raise ParseError(f"{path}: {error}") from None
 

@@ -19,7 +19,7 @@ class Format(StrEnum):
 class ModelData(NamedTuple):
     format: Format
     data: memoryview
-    folder: Path | None  # where the model's other files may be
+    path: Path | None  # unless it came from bytes or an archive
     labels: list[str]
 
 
@@ -56,23 +56,23 @@ _FOREIGN = (
 )
 
 
-def find_model(data: memoryview, folder: Path | None, depth: int = 0) -> ModelData:
+def find_model(data: memoryview, path: Path | None, depth: int = 0) -> ModelData:
     """The model that the data is, or the only one that it holds."""
     head = bytes(data[:4096])
     if head[4:8] == b"TFL3":
-        return ModelData(Format.TFLITE, data, folder, _appended_labels(data))
+        return ModelData(Format.TFLITE, data, path, _appended_labels(data))
     if _is_archive(head):
         return _find_in_archive(data, depth)
     if problem := _foreign_file(head):
         raise ParseError(problem)
-    if _starts_like_a_flatbuffer(head):
-        return ModelData(Format.ARMNN, data, folder, [])
+    if head[4:8] == b"ARMN" or _has_root_table(data):
+        return ModelData(Format.ARMNN, data, path, [])
     from armnn_py.formats.onnx import looks_like_onnx
 
     if looks_like_onnx(data):
-        return ModelData(Format.ONNX, data, folder, [])
-    if len(data) < 32:
-        raise ParseError(f"the file has only {len(data)} bytes; if it was a download, it was cut short")
+        return ModelData(Format.ONNX, data, path, [])
+    if len(data) < 32 or head[:4] == b"\4\0\0\0":  # Arm NN's root table, whose layout is at the end
+        raise ParseError(f"the file ends after {len(data):,} bytes; if it was a download, it was cut short")
     raise ParseError(f"this is not a .tflite, .onnx or .armnn model: it starts with {head[:12]!r}")
 
 
@@ -148,12 +148,12 @@ def _foreign_collection(names: list[str]) -> str | None:
     return _PYTORCH if files & {"data.pkl", "pytorch_model.bin"} else None
 
 
-def _starts_like_a_flatbuffer(head: bytes) -> bool:
+def _has_root_table(data: memoryview) -> bool:
     """Arm NN writes no identifier, so this looks for a small root table."""
     try:
-        (root,) = struct.unpack_from("<I", head)
-        vtable = root - struct.unpack_from("<i", head, root)[0]
-        size: int = struct.unpack_from("<H", head, max(vtable, 0))[0]
+        (root,) = struct.unpack_from("<I", data)
+        vtable = root - struct.unpack_from("<i", data, root)[0]
+        size: int = struct.unpack_from("<H", data, max(vtable, 0))[0]
     except struct.error:
         return False
     return root >= 4 and root % 4 == 0 and vtable >= 4 and size in range(4, 34, 2)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError, ParseError, UnsupportedError
 from armnn_py.formats.flatbuffer_schema import Fields
@@ -24,21 +24,27 @@ def read(data: memoryview | bytes, *, signature: str | None = None, stand_in_for
 
 
 def import_subgraph(
-    file: ModelFile, index: int, shapes: Mapping[int, Shape] | None = None, *, stand_in_for_unsupported: bool = False
+    file: ModelFile,
+    index: int,
+    *,
+    shapes: Mapping[int, Shape] | None = None,
+    more_outputs: Sequence[int] = (),
+    stand_in_for_unsupported: bool = False,
 ) -> Network:
-    """`shapes` replaces the shapes of input tensors, by tensor index."""
+    """`shapes` replaces the shapes of input tensors, and `more_outputs` adds outputs. Both go by tensor index."""
     graph, network = file.subgraph(index), Network()
     variables = Variables(network)
     scope = Scope(file, variables, resized=bool(shapes))
     inputs = [
         _add_input(scope, network, file.tensor(index, i), (shapes or {}).get(i)) for i in graph["inputs"].tolist()
     ]
-    results = SubgraphImporter(scope, network, index).run(inputs)
+    importer = SubgraphImporter(scope, network, index)
+    results = [*importer.run(inputs), *map(importer.slot, more_outputs)]
     if variables.has_state:
         _keep_variables(scope, variables)
     if not stand_in_for_unsupported:
         scope.refuse_missing()
-    for tensor, result in zip(graph["outputs"].tolist(), results, strict=True):
+    for tensor, result in zip([*graph["outputs"].tolist(), *more_outputs], results, strict=True):
         network.add_output(result, file.tensor(index, tensor)["name"])
     network.prune()
     network.metadata["subgraph_count"] = len(file.subgraphs)

@@ -12,6 +12,7 @@ from armnn_py.formats.flatbuffer_schema import Fields
 from armnn_py.formats.flatbuffer_writer import write_flatbuffer
 from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.node import find_translator
+from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS
 from armnn_py.graph import OPEN, Quantization
 
 
@@ -64,6 +65,7 @@ class ModelBuilder:
     def operator(
         self,
         name: str,
+        /,
         inputs: Sequence[int],
         outputs: Sequence[int] | None = None,
         *,
@@ -86,8 +88,9 @@ class ModelBuilder:
         if code not in (codes := self.root["operator_codes"]):
             codes.append(code)
         operator = {"opcode_index": codes.index(code), "inputs": inputs, "outputs": outputs, "custom_options": custom}
-        if (translator := find_translator(name)) and translator.options:
-            field, tag, _ = schema.OPTIONS_BY_NAME[translator.options]
+        table = translator.options if (translator := find_translator(name)) else VARIABLE_OPERATORS.get(name)
+        if table or options:
+            field, tag, _ = schema.OPTIONS_BY_NAME[table or name]
             operator[field] = tag, options
         self.graph["operators"].append(operator)
         return outputs[0] if outputs else -1

@@ -147,12 +147,12 @@ class SubgraphImporter:
             self._add(operator)
         for index, state in self._states.items():
             self._network.update_state(state, self._slots[index])
-        return [self._slot(index) for index in self._graph["outputs"].tolist()]
+        return [self.slot(index) for index in self._graph["outputs"].tolist()]
 
     def _tensor(self, index: int) -> Fields:
         return self._scope.file.tensor(self._index, index)
 
-    def _slot(self, index: int) -> OutputSlot:
+    def slot(self, index: int) -> OutputSlot:
         if (slot := self._slots.get(index)) is not None:
             return slot
         tensor = self._tensor(index)
@@ -210,7 +210,7 @@ class SubgraphImporter:
             [self._expected_shape(tensor) for tensor in tensors],
             self._scope if any(key.endswith("_subgraph") for key in options) else None,
         )
-        results = operation.add_to(self._network, [self._slot(index) for index in inputs if index != -1])
+        results = operation.add_to(self._network, [self.slot(index) for index in inputs if index != -1])
         for slot, tensor in zip(results, tensors, strict=True):
             require(slot.info.dtype == type_name(tensor), f"it gives {slot.info.dtype}, not {type_name(tensor)}")
             if slot.info.shape is not None:
@@ -220,19 +220,19 @@ class SubgraphImporter:
     def _use_variable(
         self, variables: Variables, operator: Fields, name: str, inputs: list[int], outputs: list[int]
     ) -> dict[int, OutputSlot]:
+        options = _options(operator, VARIABLE_OPERATORS[name])
         if name == "CALL_ONCE":
-            self._scope.call(self._network, _options(operator, "CallOnce")["init_subgraph"], [])
+            self._scope.call(self._network, options["init_subgraph"], [])
             variables.keep_as_initial()
             return {}
         require(len(outputs) == (name != "ASSIGN_VARIABLE"), f"it cannot have {len(outputs)} output(s)")
         if name == "VAR_HANDLE":
-            options = _options(operator, "VarHandle")
             self._handles[outputs[0]] = options["container"], options["shared_name"]
             return {}
         require(len(inputs) == 2 - len(outputs) and inputs[0] in self._handles, "it lacks a variable or a value")
         if name == "READ_VARIABLE":
             return {outputs[0]: variables.read(self._handles[inputs[0]], tensor_info(self._tensor(outputs[0]), None))}
-        variables.assign(self._handles[inputs[0]], self._slot(inputs[1]))
+        variables.assign(self._handles[inputs[0]], self.slot(inputs[1]))
         variables.assigning_subgraphs.add(self._index)
         return {}
 
@@ -246,7 +246,7 @@ class SubgraphImporter:
         slots = []
         for index in inputs:
             try:
-                slots += [] if index == -1 else [self._slot(index)]
+                slots += [] if index == -1 else [self.slot(index)]
             except UnsupportedError:
                 continue
         infos = [stand_in_info(self._tensor(index)) for index in outputs]

@@ -24,6 +24,11 @@ def type_name(tensor: Fields) -> str:
     return TYPES[tensor["type"]] if 0 <= tensor["type"] < len(TYPES) else f"type {tensor['type']}"
 
 
+def numpy_type(tensor: Fields) -> type[np.generic]:
+    """The type of the tensor's elements as we hold them; `object_` if numpy has none."""
+    return _DTYPES[tensor["type"]].type if tensor["type"] in _DTYPES else np.object_
+
+
 def declared_shape(tensor: Fields) -> Shape:
     """The shape with its open dimensions; `tensor["shape"]` has default sizes in their place."""
     signature = tensor["shape_signature"]

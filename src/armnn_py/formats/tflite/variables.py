@@ -11,7 +11,13 @@ from armnn_py.layers.elementwise import SelectDescriptor
 from armnn_py.layers.movement import ReshapeDescriptor
 from armnn_py.layers.shapes import require
 
-VARIABLE_OPERATORS: Final = ("VAR_HANDLE", "READ_VARIABLE", "ASSIGN_VARIABLE", "CALL_ONCE")
+VARIABLE_OPERATORS: Final = {
+    "VAR_HANDLE": "VarHandle",
+    "CALL_ONCE": "CallOnce",
+    "READ_VARIABLE": "",
+    "ASSIGN_VARIABLE": "",
+}
+"""Each with the name of its options."""
 
 Key: TypeAlias = tuple[str, str]
 """A variable's container and name."""

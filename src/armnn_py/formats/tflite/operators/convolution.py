@@ -9,7 +9,7 @@ from typing import Any
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.node import Node, ShapeIsOpen, translates
-from armnn_py.graph import OPEN, OutputSlot, Quantization
+from armnn_py.graph import OPEN, OutputSlot
 from armnn_py.layers.convolution import (
     Convolution2dDescriptor,
     Convolution3dDescriptor,
@@ -39,22 +39,12 @@ def _window(options: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _parameters(node: Node, source: int = 0, bias: int = 2) -> list[OutputSlot]:
+def _parameters(node: Node, bias: int = 2) -> list[OutputSlot]:
     """The weights and, if there is one, the bias."""
     parameters = [node.weights(1)] if node.optional(bias) is None else [node.weights(1), node.weights(bias)]
     is_float = node.output.dtype.kind == "f"
     if any((slot.info.dtype.kind == "f") != is_float for slot in parameters):
         raise UnsupportedError(f"{node.output.dtype} with parameters of {parameters[-1].info.dtype}")
-    scales = node[source].info.quantization, parameters[0].info.quantization
-    if (
-        (values := parameters[-1].value) is not None
-        and parameters[-1].info.quantization is None
-        and scales[0]
-        and scales[1]
-    ):
-        # LiteRT never reads a bias's scale, so some files leave it out.
-        implied = Quantization(scales[0].scale * scales[1].scales, 0, values.ndim - 1)
-        parameters[-1] = node.network.add_constant(values, implied, parameters[-1].layer.name, copy=False)
     return parameters
 
 
@@ -87,7 +77,7 @@ def _convolution_3d(node: Node) -> OutputSlot:
 
 @translates("TRANSPOSE_CONV", 5, "TransposeConv", shape_operands=(0,))
 def _transpose_convolution(node: Node) -> OutputSlot:
-    shape, window, parameters = node.integers(0, 4), _window(node.options), _parameters(node, source=2, bias=3)
+    shape, window, parameters = node.integers(0, 4), _window(node.options), _parameters(node, bias=3)
     require(min(shape[1:3]) > 0, f"{shape} is not an output shape")
     if window["padding"] is Padding.SAME_UPPER:  # cropped by what the forward convolution would pad
         require_rank(kernel := node.static_shape(1), 4, "the weights")
