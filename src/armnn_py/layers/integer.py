@@ -13,7 +13,7 @@ class DynamicQuantizeDescriptor(Descriptor):
     """Takes float32 and gives plain uint8 codes, a float32 scalar scale and a uint8 scalar zero point.
 
     In float32, with the range widened to hold zero: `scale = (max - min) / 255`, or 1 if that is zero;
-    `zero_point = round(-min / scale)`; `code = round(x / scale) + zero_point`. Halves round to even, and codes saturate.
+    `zero_point = round(-min / scale)`; `code = round(x / scale) + zero_point`, saturated. Halves round to even.
     """
 
     @property

@@ -52,6 +52,9 @@ class Subgraphs(Protocol):
     def rehearse(self, graph: Graph, inputs: Sequence[Slot]) -> list[TensorInfo]:
         """What a subgraph would give if it ran, which it may not. Its missing operators are noted."""
 
+    def unknown(self, info: TensorInfo) -> Slot:
+        """A tensor of unknown value, to rehearse with."""
+
 
 class Builder:
     """Adds the layers for one node, all under its name.

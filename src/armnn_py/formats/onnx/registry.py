@@ -24,7 +24,20 @@ NEWEST_VERSIONS: Final = {"": 29, "com.microsoft": 1}
 # Imported in this order until one has the operator, so that common models start sooner.
 _MODULES: Final = (
     *("elementwise", "movement", "convolution", "pooling", "matmul", "normalization", "reduction", "indexing"),
-    *("quantization", "resize", "generators", "qoperator"),
+    *(
+        "quantization",
+        "resize",
+        "generators",
+        "qoperator",
+        "integer",
+        "recurrent",
+        "control",
+        "einsum",
+        "sampling",
+        "signal",
+        "attention",
+        "fused",
+    ),
 )
 
 Results: TypeAlias = Slot | Sequence[Slot | None]
@@ -50,7 +63,8 @@ def same_shape(op: Builder) -> Sequence[TensorInfo]:
 class _Parameter(NamedTuple):
     name: str
     type: Any
-    is_required: bool
+    has_default: bool
+    is_nullable: bool
 
 
 class Translator:
@@ -79,8 +93,10 @@ class Translator:
         positional, keywords = names[: code.co_argcount - 1], names[code.co_argcount - 1 :]
         optional = {*positional[len(positional) - len(self.function.__defaults__ or ()) :]}
         optional.update(self.function.__kwdefaults__ or ())
-        optional.update(name for name in names if type(None) in get_args(hints[name]))
-        parameters = {name: _Parameter(name, _without_none(hints[name]), name not in optional) for name in names}
+        parameters = {
+            name: _Parameter(name, _without_none(hints[name]), name in optional, type(None) in get_args(hints[name]))
+            for name in names
+        }
         attributes = {name: each for name, each in parameters.items() if name in keywords or each.type is not Slot}
         return [parameters[name] for name in positional], len(hints) > len(names) + 2, attributes
 
@@ -102,14 +118,14 @@ class Translator:
         if extra and not is_variadic:
             raise UnsupportedError(f"more than {len(inputs)} input(s)")
         for each in (*inputs, *attributes.values()):
-            if each.is_required and each.name not in given and each.name not in arguments:
+            if not (each.has_default or each.is_nullable) and each.name not in given and each.name not in arguments:
                 raise LayerValidationError(f"{each.name!r} is missing")
         for each in inputs:
             if slot := given.get(each.name):
                 if each.name in arguments:
                     raise LayerValidationError(f"{each.name!r} is both an input and an attribute")
                 arguments[each.name] = slot if each.type is Slot else _operand(each, op.values(slot))
-        arguments = {each.name: None for each in inputs if each.type is Slot} | arguments
+        arguments = {each.name: None for each in inputs if each.is_nullable} | arguments
         leading = [arguments.pop(each.name) for each in inputs] if is_variadic else []
         return self.function(op, *leading, *extra, **arguments)
 

@@ -110,6 +110,9 @@ class Scope:
             for port, slot in zip(graph.outputs, slots, strict=True)
         ]
 
+    def unknown(self, info: TensorInfo) -> Slot:
+        return self.network.add_layer(StandInDescriptor(num_outputs=1), [], [info]).output
+
     def _body(self, graph: Graph, inputs: Sequence[Slot]) -> list[Slot]:
         if len(inputs) != len(graph.inputs):
             raise LayerValidationError(f"a subgraph takes {len(graph.inputs)} input(s) but gets {len(inputs)}")

@@ -32,7 +32,7 @@ _UNARY: Final = {
     **{name: UnaryOperation(name.lower()) for name in ("Abs", "Ceil", "Floor", "Round", "Sign", "Neg", "Reciprocal")},
     **{name: UnaryOperation(name.lower()) for name in ("Exp", "Log", "Sqrt", "Erf", "Sin", "Cos", "Tan")},
     **{name: UnaryOperation(name.lower()) for name in ("Asin", "Acos", "Atan", "Sinh", "Cosh")},
-    **{name: UnaryOperation(name.lower()) for name in ("Asinh", "Acosh", "Atanh")},
+    **{name: UnaryOperation(name.lower()) for name in ("Asinh", "Acosh", "Atanh", "Log1p", "Expm1")},
     "Not": UnaryOperation.LOGICAL_NOT,
     "BitwiseNot": UnaryOperation.BITWISE_NOT,
 }

@@ -119,13 +119,16 @@ def layer_normalization(
     stash_type: Float32 = 1,
 ) -> list[Slot]:
     axes = range(op.axis(x, axis), op.rank(x))
-    is_plain = len(axes) == 1 and scale.info.is_static and scale.info.size > 1 and op.rank(scale) == 1
-    if is_plain and (bias is None or bias.info.shape == scale.shape) and not any(op.wanted[1:]):
-        bias = bias or op.filled(scale.shape, 0, scale.info.dtype)
-        return [op.add(LayerNormalizationDescriptor(epsilon), x, scale, bias)]
-    result, *statistics = _standardized(op, x, axes, epsilon)
-    result = op.times(result, scale)
-    return [op.plus(result, bias) if bias else result, *(op.cast(each, np.float32) for each in statistics)]
+    statistics = _standardized(op, x, axes, epsilon)[1:] if any(op.wanted[1:]) else ()
+    return [layer_normalized(op, x, scale, bias, axis, epsilon), *(op.cast(each, np.float32) for each in statistics)]
+
+
+def layer_normalized(op: Builder, x: Slot, scale: Slot, bias: Slot | None, axis: int, epsilon: float) -> Slot:
+    axes = range(op.axis(x, axis), op.rank(x))
+    if len(axes) == 1 and scale.info.size > 1 and op.rank(scale) == 1 and (not bias or bias.info.shape == scale.shape):
+        return op.add(LayerNormalizationDescriptor(epsilon), x, scale, bias or op.filled(scale.shape, 0, x.info.dtype))
+    result = op.times(_standardized(op, x, axes, epsilon)[0], scale)
+    return op.plus(result, bias) if bias else result
 
 
 @operator("RMSNormalization", "SimplifiedLayerNormalization")

@@ -15,6 +15,7 @@ from armnn_py.graph import OPEN, Array, TensorInfo
 from armnn_py.layers.elementwise import UnaryOperation
 from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
+from armnn_py.layers.sampling import cubic_weight
 from armnn_py.layers.shapes import require
 from armnn_py.layers.window import DataLayout
 from armnn_py.limits import limits
@@ -212,11 +213,7 @@ def _taps(
     centres = sources.astype(np.float64).clip(-1, length)
     indices = np.floor(centres) + np.arange(1 - reach, reach + 1)[:, None]
     gap = np.abs(indices - centres) * stretch
-    if cubic is None:
-        weights = np.maximum(1 - gap, 0)
-    else:
-        near, far = ((cubic + 2) * gap - (cubic + 3)) * gap**2 + 1, (((gap - 5) * gap + 8) * gap - 4) * cubic
-        weights = np.select([gap <= 1, gap < 2], [near, far])
+    weights = np.maximum(1 - gap, 0) if cubic is None else cubic_weight(gap, cubic)
     if exclude_outside:
         weights[(indices < 0) | (indices >= length)] = 0
     totals = weights.sum(0)

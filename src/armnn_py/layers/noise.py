@@ -1,0 +1,25 @@
+"""Random numbers, which speech synthesisers draw as they run."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from armnn_py.graph import Descriptor, Shape
+from armnn_py.layers.shapes import require
+
+
+class NoiseDescriptor(Descriptor):
+    """New standard normal values on every call, in the declared float type.
+
+    It has no input, so it is never folded into a constant. Two such layers are never the same.
+    """
+
+    shape: Shape = ()
+
+    @property
+    def input_count(self) -> int:
+        return 0
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        require(min(self.shape, default=0) >= 0, f"the shape {self.shape} is negative")
+        return [self.shape]
