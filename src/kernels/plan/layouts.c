@@ -1,4 +1,5 @@
 // The structs that kernels' arguments contain.
+#include "elementwise/runs.h"
 #include "plan/plan.h"
 
 #define LAYOUT(name) {#name, name##_layout}
@@ -7,6 +8,8 @@ static const struct {
     const char *name, *layout;
 } layouts[] = {
     {"ann_tensor", "{ ptrdiff_t base, offset; }"},
+    LAYOUT(activation_args),
+    LAYOUT(add_args),
 };
 
 const char *ann_shared_layout(const char *name) {

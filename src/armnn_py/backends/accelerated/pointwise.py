@@ -1,0 +1,120 @@
+"""The arguments of the runs in `elementwise/runs.h`, which epilogues and element-wise layers share."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_values, stored_zero_point
+from armnn_py.graph import AnyLayer, Array, Descriptor, InputDescriptor, Layer, OutputSlot, TensorInfo
+from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction, ElementwiseBase
+
+# In the order of `activation_function`. The names are those of ActivationFunction and UnaryOperation.
+_FUNCTIONS = {
+    name: number
+    for number, name in enumerate(
+        (
+            *("none", "table", "bounded_relu", "linear", "leaky_relu", "hard_sigmoid", "hard_swish", "abs", "neg"),
+            *("square", "sigmoid", "tanh", "swish", "gelu", "gelu_tanh", "elu", "soft_relu", "exp", "log", "erf"),
+            *("sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round"),
+        )
+    )
+}
+_BYTES = np.arange(256, dtype=np.uint8).view(np.int8)
+_ADD_FRACTION_BITS = 6
+
+
+def _bounds(descriptor: Descriptor) -> tuple[float, float] | None:
+    if isinstance(descriptor, ActivationDescriptor):
+        if descriptor.function is ActivationFunction.RELU:
+            return 0.0, math.inf
+        if descriptor.function is ActivationFunction.BOUNDED_RELU and descriptor.b <= descriptor.a:
+            return descriptor.b, descriptor.a
+    return None
+
+
+def stored_byte(value: float, info: TensorInfo) -> int:
+    """A real value as a q8 tensor stores it, saturated."""
+    steps = float(np.float32(min(max(value / scale_of(info), -256.0), 256.0)))
+    return min(max(int(steps + math.copysign(0.5, steps)) + stored_zero_point(info), -128), 127)
+
+
+def absorb_clamp(plan: Planner, slot: OutputSlot) -> tuple[OutputSlot, float, float]:
+    """Absorbs the ReLUs that follow a tensor and keep its type. Gives their last output and their bounds.
+
+    In q8 the bounds are stored values, as ints; otherwise they are floats, infinite if there is no ReLU.
+    """
+    low, high = -math.inf, math.inf
+    while (layer := plan.follower(slot, ActivationDescriptor)) and layer.output.info.same_type(slot.info):
+        if (bounds := _bounds(layer.descriptor)) is None:
+            break
+        low, high = (min(max(bound, bounds[0]), bounds[1]) for bound in (low, high))
+        plan.absorb(layer)
+        slot = layer.output
+    if precision_of(slot.info) == "q8":
+        return slot, stored_byte(low, slot.info), stored_byte(high, slot.info)
+    return slot, low, high
+
+
+@lru_cache(maxsize=1024)
+def _table(descriptor: Descriptor, source: TensorInfo, target: TensorInfo) -> Array | None:
+    from armnn_py.backends.reference import CpuRef
+
+    layer = Layer(descriptor, Layer(InputDescriptor(), [], [source], "").outputs, [target], "")
+    if CpuRef().refusal(layer) is not None:
+        return None
+    every_input = stored_values(_BYTES.view(source.dtype), source).view(source.dtype)
+    return stored_values(CpuRef().create_workload(layer)([every_input])[0], target)
+
+
+def table_arguments(descriptor: Descriptor, source: TensorInfo, target: TensorInfo) -> dict[str, Any] | None:
+    """The `activation_args` of any element-wise layer from one q8 tensor to another."""
+    table = _table(descriptor, source.with_shape((256,)), target.with_shape((256,)))
+    if table is None:
+        return None
+    return {"function": 0} if table.tobytes() == _BYTES.tobytes() else {"function": _FUNCTIONS["table"], "table": table}
+
+
+def activation_arguments(layer: AnyLayer) -> dict[str, Any] | None:
+    """The `activation_args` that do a layer's work, if any do. Function 0 means that it changes no stored value."""
+    descriptor = layer.descriptor
+    if not isinstance(descriptor, ElementwiseBase) or len(layer.input_slots) != 1:
+        return None
+    source, target = layer.inputs[0].info, layer.output.info
+    precision = precision_of(source)
+    if precision is None or precision != precision_of(target):
+        return None
+    if precision == "q8":
+        return table_arguments(descriptor, source, target)
+    if (bounds := _bounds(descriptor)) is not None:
+        return {"function": _FUNCTIONS["bounded_relu"], "a": bounds[1], "b": bounds[0]}
+    if isinstance(descriptor, ActivationDescriptor):
+        return {"function": _FUNCTIONS[descriptor.function], "a": descriptor.a, "b": descriptor.b}
+    operation = getattr(descriptor, "operation", None)
+    return {"function": _FUNCTIONS[operation]} if operation in _FUNCTIONS else None
+
+
+def add_arguments(
+    a: TensorInfo, b: TensorInfo, out: TensorInfo, low: float, high: float, *, subtract: bool = False
+) -> dict[str, Any]:
+    """The `add_args` for tensors of one precision, with bounds from `absorb_clamp`. Only q8 can `subtract`."""
+    if out.quantization is None:
+        return {"low": low, "high": high}
+    scales = [scale_of(a) / scale_of(out), (-1 if subtract else 1) * scale_of(b) / scale_of(out)]
+    zero_points = stored_zero_point(a), stored_zero_point(b)
+
+    def offset(first: float, second: float) -> float:
+        return stored_zero_point(out) - first * zero_points[0] - second * zero_points[1]
+
+    # A byte times 2^8, times a multiplier, over 2^15, has the fraction bits.
+    one, step = 1 << _ADD_FRACTION_BITS + 7, 1 << _ADD_FRACTION_BITS
+    multipliers = [round(scale * one) for scale in scales]
+    bias = round((offset(multipliers[0] / one, multipliers[1] / one) + 0.5) * step)
+    if sum(map(abs, multipliers)) < 32767 and abs(bias) < 32768:
+        return {"low": low, "high": high, "is_fixed_point": True, "multipliers": multipliers, "bias": bias}
+    scales = [min(max(scale, -1e30), 1e30) for scale in scales]
+    return {"low": low, "high": high, "scales": scales, "offset": offset(*scales)}

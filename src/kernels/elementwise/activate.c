@@ -1,0 +1,68 @@
+// Functions of one float operand.
+#include "elementwise/runs.h"
+#include "simd/functions.h"
+
+// Applies `expression` to each vector `x` of the run.
+#define MAP(vector, lanes, expression)                                         \
+    {                                                                          \
+        ptrdiff_t at = 0;                                                      \
+        _Pragma("GCC unroll 2") for (; at + (lanes) <= count; at += (lanes)) { \
+            const vector x = vector##_read(in + at);                           \
+            vector##_write(out + at, expression);                              \
+        }                                                                      \
+        if (at < count) {                                                      \
+            const vector x = vector##_read_n(in + at, count - at);             \
+            vector##_write_n(out + at, expression, count - at);                \
+        }                                                                      \
+        return;                                                                \
+    }
+#define MAP_REALS(expression) MAP(vr, REAL_LANES, expression)
+#define MAP_FLOATS(expression) MAP(vf, LANES, expression)
+
+ANN_INLINE vr saturate(vr x) { return vr_clamp(x, vr_set(0), vr_set(1)); }
+
+ANN_INLINE vf round_down(vf x) {
+    const vf nearest = vf_round(x);
+    return vf_select(nearest > x, nearest - 1, nearest);
+}
+
+// (1 + tanh(z)) / 2 is sigmoid(2z).
+ANN_INLINE vf gelu_tanh(vf x) { return x * vf_sigmoid(x * POLYNOMIAL(x * x, 0.0713548163f, 1.59576912f)); }
+
+ANN_INLINE vf soft_relu(vf x) { return vf_max(vf_set(0), x) + vf_log1p_near_zero(vf_exp_of_negative(-vf_abs(x))); }
+
+void ANN_NAME(activate)(const activation_args *args, const element *in, element *out, ptrdiff_t count) {
+    const float a = args->a, b = args->b;
+    const vr zero = vr_set(0), real_a = vr_set(a), real_b = vr_set(b);
+    // clang-format off
+    switch ((activation_function)args->function) {
+        case FUNCTION_CLAMP:        MAP_REALS(vr_clamp(x, real_b, real_a))
+        case FUNCTION_LINEAR:       MAP_FLOATS(vf_fma(x, vf_set(a), vf_set(b)))
+        case FUNCTION_LEAKY_RELU:   MAP_REALS(vr_fma(vr_min(zero, x), real_a, vr_max(zero, x)))
+        case FUNCTION_HARD_SIGMOID: MAP_REALS(saturate(vr_fma(x, real_a, real_b)))
+        case FUNCTION_HARD_SWISH:   MAP_REALS(x * saturate(vr_fma(x, vr_set(1.f / 6), vr_set(0.5f))))
+        case FUNCTION_ABS:          MAP_FLOATS(vf_abs(x))
+        case FUNCTION_NEG:          MAP_REALS(-x)
+        case FUNCTION_SQUARE:       MAP_REALS(x * x)
+        case FUNCTION_SIGMOID:      MAP_FLOATS(vf_sigmoid(x))
+        case FUNCTION_TANH:         MAP_FLOATS(a * vf_tanh(b * x))
+        case FUNCTION_SWISH:        MAP_FLOATS(x * vf_sigmoid(x))
+        case FUNCTION_GELU:         MAP_FLOATS(vf_gelu(x))
+        case FUNCTION_GELU_TANH:    MAP_FLOATS(gelu_tanh(x))
+        case FUNCTION_ELU:          MAP_FLOATS(vf_select(x < 0, a * vf_expm1_of_negative(x), x))
+        case FUNCTION_SOFT_RELU:    MAP_FLOATS(soft_relu(x))
+        case FUNCTION_EXP:          MAP_FLOATS(vf_exp(x))
+        case FUNCTION_LOG:          MAP_FLOATS(vf_log(x))
+        case FUNCTION_ERF:          MAP_FLOATS(vf_erf(x))
+        case FUNCTION_SQRT:         MAP_FLOATS(vf_sqrt(x))
+        case FUNCTION_RSQRT:        MAP_FLOATS(1 / vf_sqrt(x))
+        case FUNCTION_RECIPROCAL:   MAP_FLOATS(1 / x)
+        case FUNCTION_FLOOR:        MAP_FLOATS(round_down(x))
+        case FUNCTION_CEIL:         MAP_FLOATS(-round_down(-x))
+        case FUNCTION_ROUND:        MAP_FLOATS(vf_round(x))
+        case FUNCTION_NONE:
+        case FUNCTION_TABLE:        break;
+    }
+    // clang-format on
+    if (in != out) memcpy(out, in, (size_t)count * sizeof(element));
+}

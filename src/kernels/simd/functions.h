@@ -1,0 +1,102 @@
+// Transcendental functions of float32 vectors. Each has a relative error under 1e-5, near zero too, for results above
+// 1e-36 in size; NaN gives NaN. The coefficients are minimax fits.
+#pragma once
+
+#include <math.h>
+
+#include "simd/simd.h"
+
+#define LOG2_E 1.44269504f
+#define LN_2 0.693147181f
+
+// Highest power first.
+#define POLYNOMIAL(x, ...) horner(x, (const float[]){__VA_ARGS__}, sizeof((const float[]){__VA_ARGS__}) / sizeof(float))
+
+ANN_INLINE vf horner(vf x, const float *coefficients, int count) {
+    vf sum = vf_set(coefficients[0]);
+    ANN_UNROLL
+    for (int index = 1; index < count; index++) sum = vf_fma(sum, x, vf_set(coefficients[index]));
+    return sum;
+}
+
+ANN_INLINE vf vf_with_sign_of(vf size, vf x) { return (vf)((vi)size | ((vi)x & INT32_MIN)); }
+
+// 2^t is `scale` * 2^`fraction`, with the fraction in [-0.5, 0.5].
+typedef struct {
+    vf scale, fraction;
+} power_of_two;
+
+// For t = x * factor from -127.5, where the scale is zero, to 128.5, where it is infinite.
+ANN_INLINE power_of_two split_power(vf x, float factor) {
+    const vf magic = vf_set(0x1.8p23f + 127);  // leaves the rounded, biased exponent in the low bits
+    const vf rounded = factor == 1 ? x + magic : vf_fma(x, vf_set(factor), magic);
+    const vf fraction = factor == 1 ? x + (magic - rounded) : vf_fma(x, vf_set(factor), magic - rounded);
+    return (power_of_two){(vf)((vu)rounded << 23), fraction};
+}
+
+ANN_INLINE vf evaluate_power(power_of_two t) {
+    return t.scale * POLYNOMIAL(t.fraction, 0.00958288f, 0.05590648f, 0.24024099f, 0.69312419f, 1);
+}
+
+// 2^fraction is (even + odd) / (even - odd): the cheaper form for a caller that divides anyway.
+ANN_INLINE vf even_part(power_of_two t) { return vf_fma(t.fraction, t.fraction, vf_set(25.0263948f)); }
+#define ODD_SLOPE 8.67346597f
+
+// (2^t - 1) / (2^t + 1) if `over_sum`, else 2^t - 1, without cancellation near zero. For t up to 120.
+ANN_INLINE vf power_less_one(power_of_two t, bool over_sum) {
+    const vf even = even_part(t), odd = t.fraction * ODD_SLOPE, less = t.scale - 1, more = t.scale + 1;
+    return vf_fma(less, even, more * odd) / (over_sum ? vf_fma(more, even, less * odd) : even - odd);
+}
+
+ANN_INLINE vf vf_exp_of_negative(vf x) { return evaluate_power(split_power(vf_max(vf_set(-88), x), LOG2_E)); }
+
+ANN_INLINE vf vf_exp(vf x) {
+    power_of_two t = split_power(vf_clamp(x, vf_set(-88), vf_set(89)), LOG2_E);
+    const vi halving = (x > 0) & (1 << 23);  // 2^128 overflows, though a fraction of it need not
+    t.scale = (vf)((vi)t.scale - halving);
+    return evaluate_power(t) * (vf)((vi)vf_set(1) + halving);
+}
+
+ANN_INLINE vf vf_expm1_of_negative(vf x) { return power_less_one(split_power(vf_max(vf_set(-88), x), LOG2_E), false); }
+
+ANN_INLINE vf vf_sigmoid(vf x) {
+    const power_of_two t = split_power(vf_clamp(x, vf_set(-88), vf_set(88)), -LOG2_E);
+    const vf even = even_part(t), below = vf_fma(t.fraction, vf_set(-ODD_SLOPE), even);
+    return below / vf_fma(t.scale, vf_fma(t.fraction, vf_set(ODD_SLOPE), even), below);
+}
+
+ANN_INLINE vf vf_tanh(vf x) {
+    return power_less_one(split_power(vf_clamp(x, vf_set(-10), vf_set(10)), 2 * LOG2_E), true);
+}
+
+// log2(erfc(a * k)) / a, for a * k up to 8; k is a constant.
+ANN_INLINE vf erfc_slope(vf a, float k) {
+    const float k2 = k * k, k4 = k2 * k2;
+    return POLYNOMIAL(a, 0.00022322541f * k4 * k2, -0.00395779684f * k4 * k, 0.0311184898f * k4, -0.149610639f * k2 * k,
+                      -0.918267837f * k2, -1.62791077f * k);
+}
+
+ANN_INLINE vf vf_erf(vf x) {
+    const vf size = vf_min(vf_set(8), vf_abs(x));
+    return vf_with_sign_of(vf_abs(power_less_one(split_power(size * erfc_slope(size, 1), 1), false)), x);
+}
+
+// Below -3, where GELU is under 0.005 in size, the bound is an absolute error of 1e-7.
+ANN_INLINE vf vf_gelu(vf x) {
+    const vf size = vf_min(vf_set(11), vf_abs(x));
+    const vf tail = evaluate_power(split_power(vf_fma(size, erfc_slope(size, 0.707106781f), vf_set(-1)), 1));
+    return vf_fma(-size, tail, vf_max(vf_set(0), x));
+}
+
+// For u from -0.5 to 1, by the series of 2 * atanh(u / (2 + u)).
+ANN_INLINE vf vf_log1p_near_zero(vf u) {
+    const vf z = u / (u + 2);
+    return z * POLYNOMIAL(z * z, 2.f / 9, 2.f / 7, 2.f / 5, 2.f / 3, 2);
+}
+
+ANN_INLINE vf vf_log(vf x) {
+    const vi exponent = (vi)((vu)x - (vu)vf_set(0.707106781f)) >> 23;
+    const vf mantissa = (vf)((vu)x - ((vu)exponent << 23));
+    const vf ordinary = vf_fma(vf_from_int(exponent), vf_set(LN_2), vf_log1p_near_zero(mantissa - 1));
+    return vf_select((x > 0) & (x < INFINITY), ordinary, vf_select(x == 0, vf_set(-INFINITY), vf_sqrt(x)));
+}
