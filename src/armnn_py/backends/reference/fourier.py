@@ -12,8 +12,8 @@ from armnn_py.layers.fourier import FourierDescriptor
 
 @implements(FourierDescriptor, reads=floating)
 def fourier(node: Node[FourierDescriptor], x: Array) -> Array:
-    descriptor, parts = node.descriptor, x.astype(np.float64)
-    signal = parts[..., 0] if x.shape[-1] == 1 else parts[..., 0] + 1j * parts[..., 1]
+    descriptor = node.descriptor
+    signal = x[..., 0] if x.shape[-1] == 1 else x[..., 0] + 1j * x[..., 1]
     forward, backward = (np.fft.rfft, np.fft.irfft) if descriptor.onesided else (np.fft.fft, np.fft.ifft)
     result = (backward if descriptor.inverse else forward)(signal, descriptor.length, descriptor.axis % x.ndim)
     return np.stack([result.real, result.imag] if result.dtype.kind == "c" else [result], axis=-1)

@@ -37,6 +37,10 @@ def softmax_of_rows(op: Builder, x: Slot, *, axis: int = 1) -> Slot:
 
 @operator("Softmax", "LogSoftmax", "Hardmax", since=13, outline=same_shape)
 def softmax(op: Builder, x: Slot, *, axis: int = -1) -> Slot:
+    if op.operator == "Softmax" and x.info.dtype == np.float16:
+        # ONNX defines it by these steps, and rounding after each of them shows in float16.
+        powers = op.unary(UnaryOperation.EXP, op.minus(x, op.reduce(ReduceOperation.MAX, x, [axis])))
+        return op.over(powers, op.reduce(ReduceOperation.SUM, powers, [axis]))
     if op.operator != "Hardmax":
         return op.add((SoftmaxDescriptor if op.operator == "Softmax" else LogSoftmaxDescriptor)(axis=axis), x)
     descriptor, dtype = OneHotDescriptor(op.size(x, axis), axis), x.info.dtype

@@ -70,6 +70,9 @@ def average_pool(
     strides: Ints = (),
 ) -> Slot:
     geometry = Geometry.of(len(kernel_shape), auto_pad, pads, strides, dilations)
+    if ceil_mode and count_include_pad and max(geometry.dilations) > 1:
+        # ONNX's own tests and ONNX Runtime divide the last window by different counts.
+        raise UnsupportedError("dilations, ceil_mode and count_include_pad together")
     return pool(op, x, PoolingAlgorithm.AVERAGE, kernel_shape, geometry, ceil_mode, count_include_pad)
 
 
