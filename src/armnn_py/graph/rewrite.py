@@ -13,6 +13,8 @@ from armnn_py.graph.network import Network
 D = TypeVar("D", bound=Descriptor)
 Replacement: TypeAlias = OutputSlot | Sequence[OutputSlot] | None
 
+_MOST_SOURCES = 64  # or a long chain that collapses link by link would take quadratic time
+
 
 class Rule(NamedTuple):
     """Looks at a layer of the pattern's type and at what feeds it.
@@ -74,6 +76,8 @@ def _substitute(
     removed = network.prune([*added, layer])
     computed = [gone for gone in reversed(removed) if not isinstance(gone.descriptor, ConstantDescriptor)]
     sources = tuple(dict.fromkeys(name for gone in computed for name in gone.sources))
+    if len(sources) > _MOST_SOURCES:
+        sources = sources[: _MOST_SOURCES // 2] + sources[-_MOST_SOURCES // 2 :]
     for new_layer in added:
         new_layer.name = new_layer.name or layer.name
         if not isinstance(new_layer.descriptor, ConstantDescriptor):

@@ -1,5 +1,5 @@
 // The structs that kernels' arguments contain.
-#include "elementwise/runs.h"
+#include "convolution/arguments.h"
 #include "plan/plan.h"
 
 #define LAYOUT(name) {#name, name##_layout}
@@ -10,6 +10,12 @@ static const struct {
     {"ann_tensor", "{ ptrdiff_t base, offset; }"},
     LAYOUT(activation_args),
     LAYOUT(add_args),
+    LAYOUT(image_args),
+    LAYOUT(source_args),
+    LAYOUT(bands_args),
+    LAYOUT(epilogue_args),
+    LAYOUT(product_args),
+    LAYOUT(window_args),
 };
 
 const char *ann_shared_layout(const char *name) {

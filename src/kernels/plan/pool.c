@@ -48,8 +48,10 @@ static int claim(int owner, int thread, int *threads) {
     do {
         if (run.begin == run.end || thread >= run.threads) return -1;
         rest = run;
-        if (owner == thread) rest.begin++;
-        else rest.end--;
+        if (owner == thread)
+            rest.begin++;
+        else
+            rest.end--;
     } while (!atomic_compare_exchange_weak(shared, &run, rest));
     *threads = run.threads;
     return (int)(owner == thread ? run.begin : rest.end);

@@ -15,6 +15,12 @@ ANN_INLINE float vf_sum(vf x) {
     return folded[0] + folded[1];
 }
 
+ANN_INLINE int32_t vi_sum(vi x) {
+    __m128i folded = _mm_add_epi32(_mm256_castsi256_si128((__m256i)x), _mm256_extracti128_si256((__m256i)x, 1));
+    folded = _mm_add_epi32(folded, _mm_unpackhi_epi64(folded, folded));
+    return _mm_cvtsi128_si32(_mm_add_epi32(folded, _mm_srli_epi64(folded, 32)));
+}
+
 ANN_INLINE float vf_largest(vf x) {
     __m128 folded = _mm_max_ps(_mm256_castps256_ps128(x), _mm256_extractf128_ps(x, 1));
     folded = _mm_max_ps(folded, _mm_movehl_ps(folded, folded));
@@ -31,6 +37,17 @@ ANN_INLINE vi vi_load_bytes(const int8_t *source) {
     return (vi)_mm256_cvtepi8_epi32(_mm_loadl_epi64((const void *)source));
 }
 
+ANN_INLINE vs vs_load_bytes(const int8_t *source) {
+    return (vs)_mm256_cvtepi8_epi16(_mm_loadu_si128((const void *)source));
+}
+
+// In one statement, or compilers hoist the multiplies and spill the tile.
+ANN_INLINE vi add_pair_products(vi total, vs a, vs b) {
+    vi products;
+    __asm__("vpmaddwd %3, %2, %1\n\tvpaddd %1, %0, %0" : "+x"(total), "=&x"(products) : "x"(a), "x"(b));
+    return total;
+}
+
 ANN_INLINE vb vb_min(vb a, vb b) { return (vb)_mm256_min_epi8((__m256i)a, (__m256i)b); }
 ANN_INLINE vb vb_max(vb a, vb b) { return (vb)_mm256_max_epi8((__m256i)a, (__m256i)b); }
 
@@ -45,7 +62,8 @@ ANN_INLINE quantizer make_quantizer(int zero_point, int low, int high) {
 }
 
 ANN_INLINE __m256i quantize_pair(vf a, vf b, const quantizer *q) {
-    const __m256i words = _mm256_packs_epi32(_mm256_cvtps_epi32(vf_min(a, q->high)), _mm256_cvtps_epi32(vf_min(b, q->high)));
+    const __m256i words =
+        _mm256_packs_epi32(_mm256_cvtps_epi32(vf_min(a, q->high)), _mm256_cvtps_epi32(vf_min(b, q->high)));
     return _mm256_adds_epi16(words, q->zero_point);
 }
 

@@ -9,6 +9,7 @@ ANN_INLINE vf vf_max(vf a, vf b) { return _mm512_max_ps(a, b); }
 ANN_INLINE vf vf_sqrt(vf x) { return _mm512_sqrt_ps(x); }
 ANN_INLINE vf vf_round(vf x) { return _mm512_roundscale_ps(x, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC); }
 ANN_INLINE float vf_sum(vf x) { return _mm512_reduce_add_ps(x); }
+ANN_INLINE int32_t vi_sum(vi x) { return _mm512_reduce_add_epi32((__m512i)x); }
 ANN_INLINE float vf_largest(vf x) { return _mm512_reduce_max_ps(x); }
 
 ANN_INLINE vf vf_load_half(const half *source) { return _mm512_cvtph_ps(_mm256_loadu_si256((const void *)source)); }
@@ -19,6 +20,29 @@ ANN_INLINE void vf_store_half(half *target, vf x) {
 
 ANN_INLINE vi vi_load_bytes(const int8_t *source) {
     return (vi)_mm512_cvtepi8_epi32(_mm_loadu_si128((const void *)source));
+}
+
+ANN_INLINE vs vs_load_bytes(const int8_t *source) {
+    return (vs)_mm512_cvtepi8_epi16(_mm256_loadu_si256((const void *)source));
+}
+
+// GCC copies the total around these two intrinsics, which costs a vector instruction each time.
+#if defined(__AVX512VNNI__)
+#define ACCUMULATE(operation, total, a, b) __asm__("vp" #operation " %2, %1, %0" : "+v"(total) : "v"(a), "v"(b))
+#else
+#define ACCUMULATE(operation, total, a, b) \
+    total = (vi)_mm512_##operation##_epi32((__m512i)total, (__m512i)a, (__m512i)b)
+#endif
+
+ANN_INLINE vi add_pair_products(vi total, vs a, vs b) {
+    ACCUMULATE(dpwssd, total, a, b);
+    return total;
+}
+
+// Each lane's four unsigned bytes of `a` times its signed bytes of `b`.
+ANN_INLINE vi add_quad_products(vi total, vi a, vb b) {
+    ACCUMULATE(dpbusd, total, a, b);
+    return total;
 }
 
 ANN_INLINE vb vb_min(vb a, vb b) { return (vb)_mm512_min_epi8((__m512i)a, (__m512i)b); }
@@ -45,7 +69,8 @@ ANN_INLINE quantizer make_quantizer(int zero_point, int low, int high) {
 }
 
 ANN_INLINE __m512i quantize_pair(vf a, vf b, const quantizer *q) {
-    const __m512i words = _mm512_packs_epi32(_mm512_cvtps_epi32(vf_min(a, q->high)), _mm512_cvtps_epi32(vf_min(b, q->high)));
+    const __m512i words =
+        _mm512_packs_epi32(_mm512_cvtps_epi32(vf_min(a, q->high)), _mm512_cvtps_epi32(vf_min(b, q->high)));
     return _mm512_adds_epi16(words, q->zero_point);
 }
 

@@ -9,16 +9,24 @@ ANN_INLINE vf vf_max(vf a, vf b) { return vmaxq_f32(a, b); }
 ANN_INLINE vf vf_sqrt(vf x) { return vsqrtq_f32(x); }
 ANN_INLINE vf vf_round(vf x) { return vrndnq_f32(x); }
 ANN_INLINE float vf_sum(vf x) { return vaddvq_f32(x); }
+ANN_INLINE int32_t vi_sum(vi x) { return vaddvq_s32(x); }
 ANN_INLINE float vf_largest(vf x) { return vmaxvq_f32(x); }
 
 ANN_INLINE vf vf_load_half(const half *source) { return vcvt_f32_f16(vreinterpret_f16_u16(vld1_u16(source))); }
 ANN_INLINE void vf_store_half(half *target, vf x) { vst1_u16(target, vreinterpret_u16_f16(vcvt_f16_f32(x))); }
 
-ANN_INLINE vi vi_load_bytes(const int8_t *source) {
-    int32_t word;
-    memcpy(&word, source, sizeof word);
-    return vmovl_s16(vget_low_s16(vmovl_s8(vreinterpret_s8_s32(vdup_n_s32(word)))));
+// Four bytes in the first lanes. No intrinsic says this without also spending a vector instruction on the other lanes.
+ANN_INLINE vb load_word_into_vector(const int8_t *source) {
+    vb word;
+    __asm__("ldr %s0, %1" : "=w"(word) : "m"(*(const int32_t *)source));
+    return word;
 }
+
+ANN_INLINE vi vi_load_bytes(const int8_t *source) {
+    return vmovl_s16(vget_low_s16(vmovl_s8(vget_low_s8(load_word_into_vector(source)))));
+}
+
+ANN_INLINE vs vs_load_bytes(const int8_t *source) { return vmovl_s8(vld1_s8(source)); }
 
 ANN_INLINE vb vb_min(vb a, vb b) { return vminq_s8(a, b); }
 ANN_INLINE vb vb_max(vb a, vb b) { return vmaxq_s8(a, b); }

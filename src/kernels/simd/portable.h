@@ -10,6 +10,7 @@ ANN_INLINE vf vf_min(vf a, vf b) { return (vf)pick(a < b, (vi)a, (vi)b); }
 ANN_INLINE vf vf_max(vf a, vf b) { return (vf)pick(a > b, (vi)a, (vi)b); }
 ANN_INLINE vf vf_sqrt(vf x) { return (vf){sqrtf(x[0]), sqrtf(x[1]), sqrtf(x[2]), sqrtf(x[3])}; }
 ANN_INLINE float vf_sum(vf x) { return (x[0] + x[2]) + (x[1] + x[3]); }
+ANN_INLINE int32_t vi_sum(vi x) { return x[0] + x[1] + x[2] + x[3]; }
 ANN_INLINE float vf_largest(vf x) { return fmaxf(fmaxf(x[0], x[2]), fmaxf(x[1], x[3])); }
 
 // From 2^23 up a float has no fraction, so adding that much rounds.
@@ -36,6 +37,17 @@ ANN_INLINE void vf_store_half(half *target, vf x) {
 }
 
 ANN_INLINE vi vi_load_bytes(const int8_t *source) { return (vi){source[0], source[1], source[2], source[3]}; }
+
+ANN_INLINE vs vs_load_bytes(const int8_t *source) {
+    int8_t narrow __attribute__((vector_size(VECTOR_BYTES / 2)));
+    memcpy(&narrow, source, sizeof narrow);
+    return __builtin_convertvector(narrow, vs);
+}
+
+ANN_INLINE vi add_pair_products(vi total, vs a, vs b) {
+    const vi first_a = (vi)((vu)a << 16) >> 16, first_b = (vi)((vu)b << 16) >> 16;
+    return (vi)((vu)total + (vu)(first_a * first_b) + (vu)(((vi)a >> 16) * ((vi)b >> 16)));
+}
 
 ANN_INLINE vb vb_min(vb a, vb b) { return (vb)pick((vi)(a < b), (vi)a, (vi)b); }
 ANN_INLINE vb vb_max(vb a, vb b) { return (vb)pick((vi)(a > b), (vi)a, (vi)b); }

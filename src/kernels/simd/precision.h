@@ -42,6 +42,7 @@ ANN_INLINE void vf_write_n(element *target, vf x, ptrdiff_t count) {
 typedef float16_t real;
 typedef float16x8_t vr;
 ANN_INLINE vr vr_set(float value) { return vdupq_n_f16((real)value); }
+ANN_INLINE vr vr_splat(real value) { return vdupq_n_f16(value); }
 ANN_INLINE vr vr_load(const void *source) { return (vr)vs_load(source); }
 ANN_INLINE void vr_store(void *target, vr x) { vs_store(target, (vs)x); }
 ANN_INLINE vr vr_fma(vr a, vr b, vr c) { return vfmaq_f16(c, a, b); }
@@ -55,6 +56,7 @@ ANN_INLINE vr vr_max(vr a, vr b) { return vmaxq_f16(a, b); }
 typedef float real;
 typedef vf vr;
 #define vr_set vf_set
+#define vr_splat vf_set
 #define vr_load vf_load
 #define vr_store vf_store
 #define vr_fma vf_fma

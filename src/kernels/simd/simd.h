@@ -5,8 +5,11 @@
 //   vf_min(a, b), vf_max(a, b)   NaN if b is NaN
 //   vf_sqrt(x), vf_round(x)      halves to even
 //   vf_sum(x), vf_largest(x)     across the lanes, in an order that depends on the variant
+//   vi_sum(x)
 //   vf_load_half(p), vf_store_half(p, x)
 //   vi_load_bytes(p)             LANES signed bytes, widened
+//   vs_load_bytes(p)             2 * LANES of them
+//   add_pair_products(t, a, b)   t plus the products of each lane's two 16-bit halves; not on NEON
 //   vb_min(a, b), vb_max(a, b)
 //   vb_quantize(x, quantizer)    four vectors rounded half to even, moved by the zero point and clamped
 //
@@ -33,30 +36,36 @@ typedef int8_t vb __attribute__((vector_size(VECTOR_BYTES)));
 
 typedef uint16_t half;  // the bits of a float16
 
-// Copies fewer than 128 bytes without a call.
-ANN_INLINE void copy_few(void *target, const void *source, ptrdiff_t bytes) {
-    char *to = target;
-    const char *from = source;
-    ANN_UNROLL
-    for (int piece = 64; piece > 0; piece /= 2) {
-        if (bytes & piece) {
-            memcpy(to, from, (size_t)piece);
-            to += piece, from += piece;
-        }
+// Copies fewer than `limit` bytes without a call. The limit is a constant power of two, 128 at most.
+ANN_INLINE void copy_below(void *target, const void *source, ptrdiff_t bytes, const int limit) {
+#define PIECE(size)                                                   \
+    if (size < limit && (bytes & size)) {                             \
+        const ptrdiff_t at = bytes & (limit - 1) & -(2 * size);       \
+        memcpy((char *)target + at, (const char *)source + at, size); \
     }
+    PIECE(64) PIECE(32) PIECE(16) PIECE(8) PIECE(4) PIECE(2) PIECE(1)
+#undef PIECE
+}
+
+ANN_INLINE void copy_few(void *target, const void *source, ptrdiff_t bytes) { copy_below(target, source, bytes, 128); }
+
+ANN_INLINE int32_t load_word(const void *source) {
+    int32_t word;
+    memcpy(&word, source, sizeof word);
+    return word;
 }
 
 // set, load and store for one vector type; the _n forms touch only the first `count` lanes and load zeros beyond.
-#define VECTOR_BASICS(vector, scalar)                                                      \
-    typedef scalar vector##_unaligned __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias)); \
-    ANN_INLINE vector vector##_set(scalar value) { return value - (vector){0}; }           \
-    ANN_INLINE vector vector##_load(const void *source) { return *(const vector##_unaligned *)source; } \
+#define VECTOR_BASICS(vector, scalar)                                                                     \
+    typedef scalar vector##_unaligned __attribute__((vector_size(VECTOR_BYTES), aligned(1), may_alias));  \
+    ANN_INLINE vector vector##_set(scalar value) { return value - (vector){0}; }                          \
+    ANN_INLINE vector vector##_load(const void *source) { return *(const vector##_unaligned *)source; }   \
     ANN_INLINE void vector##_store(void *target, vector value) { *(vector##_unaligned *)target = value; } \
-    ANN_INLINE vector vector##_load_n(const void *source, ptrdiff_t count) {               \
-        return (vector)load_first_bytes(source, count * (ptrdiff_t)sizeof(scalar));        \
-    }                                                                                      \
-    ANN_INLINE void vector##_store_n(void *target, vector value, ptrdiff_t count) {        \
-        store_first_bytes(target, (vb)value, count * (ptrdiff_t)sizeof(scalar));           \
+    ANN_INLINE vector vector##_load_n(const void *source, ptrdiff_t count) {                              \
+        return (vector)load_first_bytes(source, count * (ptrdiff_t)sizeof(scalar));                       \
+    }                                                                                                     \
+    ANN_INLINE void vector##_store_n(void *target, vector value, ptrdiff_t count) {                       \
+        store_first_bytes(target, (vb)value, count * (ptrdiff_t)sizeof(scalar));                          \
     }
 
 #if defined(ANN_AVX512)
@@ -72,12 +81,18 @@ ANN_INLINE void copy_few(void *target, const void *source, ptrdiff_t bytes) {
 #if !defined(ANN_AVX512)
 ANN_INLINE vb load_first_bytes(const void *source, ptrdiff_t bytes) {
     vb value = {0};
-    copy_few(&value, source, bytes & (2 * VECTOR_BYTES - 1));
+    if (bytes == VECTOR_BYTES)
+        memcpy(&value, source, VECTOR_BYTES);
+    else
+        copy_below(&value, source, bytes, VECTOR_BYTES);
     return value;
 }
 
 ANN_INLINE void store_first_bytes(void *target, vb value, ptrdiff_t bytes) {
-    copy_few(target, &value, bytes & (2 * VECTOR_BYTES - 1));
+    if (bytes == VECTOR_BYTES)
+        memcpy(target, &value, VECTOR_BYTES);
+    else
+        copy_below(target, &value, bytes, VECTOR_BYTES);
 }
 #endif
 
@@ -85,6 +100,25 @@ VECTOR_BASICS(vf, float)
 VECTOR_BASICS(vi, int32_t)
 VECTOR_BASICS(vs, int16_t)
 VECTOR_BASICS(vb, int8_t)
+
+// The same vector, but the compiler forgets where it came from, and so loads it only once.
+#if defined(__AVX__)
+#define in_register(vector)                 \
+    __extension__({                         \
+        __typeof__(vector) held = (vector); \
+        __asm__("" : "+v"(held));           \
+        held;                               \
+    })
+#elif defined(__aarch64__)
+#define in_register(vector)                 \
+    __extension__({                         \
+        __typeof__(vector) held = (vector); \
+        __asm__("" : "+w"(held));           \
+        held;                               \
+    })
+#else
+#define in_register(vector) (vector)
+#endif
 
 ANN_INLINE vf vf_from_int(vi x) { return __builtin_convertvector(x, vf); }
 ANN_INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }

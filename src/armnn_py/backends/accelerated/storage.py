@@ -1,4 +1,4 @@
-"""How values are stored inside a plan. Quantised uint8 is held as int8 that is 128 less, so one set of kernels serves both."""
+"""How values are stored in a plan. Quantised uint8 is held as int8 that is 128 less, so both share their kernels."""
 
 from __future__ import annotations
 

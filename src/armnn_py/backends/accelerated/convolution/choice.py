@@ -1,0 +1,58 @@
+"""Picks the kernel for a convolution whose epilogue and output are settled."""
+
+from __future__ import annotations
+
+from armnn_py.backends.accelerated.convolution.direct import add_direct
+from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
+from armnn_py.backends.accelerated.convolution.product import Convolution
+from armnn_py.backends.accelerated.convolution.separable import Depthwise, add_separable
+from armnn_py.backends.accelerated.convolution.winograd import add_winograd, winograd_size
+from armnn_py.backends.accelerated.copying import copy
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.views import View
+
+
+def is_depthwise(convolution: Convolution) -> bool:
+    return convolution.filter.values.shape[3] == 1 and convolution.source.shape[3] > 1
+
+
+def add_convolution(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
+    source, vertical, horizontal, filter = convolution
+    if is_depthwise(convolution):
+        add_separable(
+            plan,
+            Depthwise(_repeated(plan, source, filter.columns), vertical, horizontal, filter, epilogue),
+            None,
+            output,
+        )
+        return
+    depth = filter.values.shape[3]
+    columns = filter.columns * depth // source.shape[3]
+    for group, first in enumerate(range(0, filter.columns, columns)):
+        group_filter = filter._replace(values=filter.values[first : first + columns], first_column=first)
+        part = Convolution(_channels(source, group * depth, depth), vertical, horizontal, group_filter)
+        residual = epilogue.residual and _channels(epilogue.residual, first, columns)
+        _add_dense(plan, part, epilogue._replace(residual=residual), _channels(output, first, columns))
+
+
+def _add_dense(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
+    if size := winograd_size(plan, convolution):
+        add_winograd(plan, convolution, epilogue, output, size)
+    else:
+        add_direct(plan, convolution, epilogue, output)
+
+
+def _channels(image: View, first: int, count: int) -> View:
+    return image.box((0, 0, 0, first), (*image.shape[:3], count))
+
+
+def _repeated(plan: Planner, image: View, channels: int) -> View:
+    """Each channel as many times as it has filters."""
+    if channels == image.shape[3]:
+        return image
+    repeated = plan.temporary((*image.shape[:3], channels), image.dtype)
+    shape = (*image.shape, channels // image.shape[3])
+    target = repeated.reshaped(shape)
+    assert target is not None
+    copy(plan, image._replace(shape=shape, strides=(*image.strides, 0)), target)
+    return repeated

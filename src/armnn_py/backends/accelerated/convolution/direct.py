@@ -1,0 +1,77 @@
+"""Plans the kernel that does any dense convolution as one GEMM per band."""
+
+from __future__ import annotations
+
+from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
+from armnn_py.backends.accelerated.convolution.images import Scratch, bands_arguments, even_part, image_arguments
+from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
+from armnn_py.backends.accelerated.convolution.tiles import Tiles, tiles_of
+from armnn_py.backends.accelerated.steps import StepList
+from armnn_py.backends.accelerated.views import View
+
+_FEWEST_PIXELS, _MOST_PIXELS = 48, 512  # per band: enough to repay fetching a panel, and short tables of offsets
+
+
+def as_column(view: View) -> View | None:
+    """Every pixel of a tensor as a row of its own, so that bands can be of any size."""
+    return view.reshaped((1, view.size // view.shape[-1], 1, view.shape[-1]))
+
+
+def add_direct(steps: StepList, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
+    if convolution.is_pointwise:
+        convolution = convolution.without_strides()
+        source, result, residual = (
+            view and as_column(view) for view in (convolution.source, output, epilogue.residual)
+        )
+        if source and result and (residual or not epilogue.residual):
+            convolution, output = Convolution.pointwise(source, convolution.filter), result
+            epilogue = epilogue._replace(residual=residual)
+
+    tiles = tiles_of(steps.target, convolution.filter.precision)
+    vectors, cycles, scratch = tiles.panel_vectors(output.shape[3]), convolution.cycles(tiles), Scratch()
+    rows, group_columns = _cut(steps, tiles, convolution, vectors, steps.tasks_for(cycles))
+    units, bands = bands_arguments(output.shape, rows, group_columns)
+    product = product_arguments(
+        steps,
+        tiles,
+        convolution,
+        epilogue,
+        vectors=vectors,
+        band_rows=rows,
+        output_strides=output.strides[1:3],
+        scratch=scratch,
+    )
+    steps.step(
+        f"convolution_{tiles.precision}",
+        units,
+        cycles,
+        scratch=scratch.size,
+        macs=convolution.macs,
+        product=product,
+        output=image_arguments(output),
+        bands=bands,
+    )
+
+
+def _cut(steps: StepList, tiles: Tiles, convolution: Convolution, vectors: int, tasks: int) -> tuple[int, int]:
+    """The rows of a band and the columns of a group."""
+    images, height, width, columns = convolution.output_shape
+    weight_bytes = convolution.filter.values.size * tiles.weight_bytes
+    strides = convolution.vertical.stride * convolution.horizontal.stride
+    input_bytes = convolution.source.shape[3] * tiles.operand_bytes * strides  # per output pixel
+
+    # Every band reads all the weights. If they stay in L2, the band should stay in L1; if not, it should be large.
+    weights_stay = weight_bytes <= steps.target.l2_bytes // 4
+    budget = steps.target.l1_bytes // 2 if weights_stay else steps.target.l2_bytes // 2
+    pixels = min(max(budget // input_bytes, _FEWEST_PIXELS), _MOST_PIXELS)
+    rows, group_columns = max(pixels // width, 1), columns
+
+    # Threads share the smaller of the two operands and split the larger.
+    if tasks > images * -(-height // rows):
+        panel = vectors * tiles.lanes
+        if weight_bytes > convolution.pixels * input_bytes and columns >= 2 * steps.threads * panel or height == 1:
+            group_columns = even_part(columns, -(-columns // tasks), panel)
+        else:
+            parts = min(tasks, max(height * width // _FEWEST_PIXELS // steps.threads, 1) * steps.threads)
+            rows = min(rows, -(-height * images // parts))
+    return min(even_part(height, rows, tiles.rows[vectors - 1] if width == 1 else 1), height), group_columns

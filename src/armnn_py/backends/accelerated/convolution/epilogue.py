@@ -1,0 +1,69 @@
+"""The layers after a convolution that its kernel can do while the result is in registers or in cache."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from armnn_py.backends.accelerated.convolution.images import image_arguments
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.pointwise import absorb_clamp, activation_arguments, add_arguments
+from armnn_py.backends.accelerated.storage import precision_of, stored_zero_point
+from armnn_py.backends.accelerated.views import View
+from armnn_py.graph import AnyLayer, OutputSlot
+from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation, ElementwiseBase
+
+
+class Epilogue(NamedTuple):
+    """`result` is the last tensor that the fused layers make. The residual is added first unless there is an `add`."""
+
+    result: OutputSlot
+    low: float
+    high: float
+    zero_point: int
+    activation: AnyLayer | None = None
+    residual: View | None = None
+    add: dict[str, Any] | None = None
+
+    def arguments(self) -> dict[str, Any]:
+        return {
+            "low": self.low,
+            "high": self.high,
+            "zero_point": self.zero_point,
+            "activation": self.activation and activation_arguments(self.activation),
+            "residual": self.residual and image_arguments(self.residual),
+            "adds_last": self.add is not None,
+            "add": self.add,
+        }
+
+
+def absorb_epilogue(plan: Planner, slot: OutputSlot, *, adds_first: bool = True) -> Epilogue:
+    """Takes over what follows `slot`. `adds_first` says that the kernel can add a float residual before it clamps."""
+    precision, zero_point, residual = precision_of(slot.info), stored_zero_point(slot.info), None
+    if adds_first and precision != "q8" and (addition := _residual_addition(plan, slot)):
+        layer, other = addition
+        plan.absorb(layer)
+        slot, residual = layer.output, plan.rows(other)
+    slot, low, high = absorb_clamp(plan, slot)
+    epilogue = Epilogue(slot, low, high, zero_point, residual=residual)
+
+    activation = plan.follower(slot, ElementwiseBase)
+    if activation and precision_of(activation.output.info) == precision and activation_arguments(activation):
+        plan.absorb(activation)
+        epilogue = epilogue._replace(result=activation.output, activation=activation)
+
+    if residual is None and (addition := _residual_addition(plan, epilogue.result)):
+        layer, other = addition
+        plan.absorb(layer)
+        result, low, high = absorb_clamp(plan, layer.output)
+        add = add_arguments(epilogue.result.info, other.info, layer.output.info, low, high)
+        epilogue = epilogue._replace(result=result, residual=plan.rows(other), add=add)
+    return epilogue
+
+
+def _residual_addition(plan: Planner, slot: OutputSlot) -> tuple[AnyLayer, OutputSlot] | None:
+    layer = plan.follower(slot, ArithmeticBase)
+    if layer is None or layer.descriptor.operation is not BinaryOperation.ADD:
+        return None
+    other = layer.inputs[1 - slot.consumers[0].index]
+    alike = {(each.shape, precision_of(each.info)) for each in (slot, other, layer.output)}
+    return (layer, other) if len(alike) == 1 and plan.is_ready(other) else None

@@ -1,0 +1,190 @@
+"""A layer's weights and bias, and the forms that kernels read them in. Each form is made once per model."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from armnn_py.backends.accelerated.convolution.tiles import Tiles
+from armnn_py.backends.accelerated.planner import derived
+from armnn_py.backends.accelerated.steps import StepList, run_now
+from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_zero_point
+from armnn_py.backends.accelerated.views import aligned_bytes, round_up
+from armnn_py.graph import AnyLayer, Array, OutputSlot, TensorInfo
+
+T = TypeVar("T")
+
+# Sums of this many products of 255 by 255, or by 128, fit 32 bits.
+_LONGEST_SUM, _LONGEST_SYMMETRIC_SUM = 33_000, 65_000
+
+
+class Filter(NamedTuple):
+    """`values` is [O, H, W, I] of any strides: the weights, or the part of them that `part` names."""
+
+    weights: OutputSlot
+    values: Array
+    bias: OutputSlot | None
+    source: TensorInfo
+    result: TensorInfo
+    first_column: int = 0
+    part: Hashable = None
+
+    @classmethod
+    def of(cls, layer: AnyLayer, arrange: Callable[[Array], Array] = np.asarray) -> Filter:
+        source, weights, *bias = layer.inputs
+        assert weights.value is not None
+        return cls(weights, arrange(weights.value), bias[0] if bias else None, source.info, layer.output.info)
+
+    @property
+    def columns(self) -> int:
+        return len(self.values)
+
+    @property
+    def precision(self) -> str:
+        """int16 activations go through the float kernels, whose 24 bits are finer than their steps."""
+        return precision_of(self.source) or "f32"
+
+    def made_once(self, form: Hashable, make: Callable[[], T]) -> T:
+        bias = self.bias and (self.bias.layer.descriptor, self.bias.info)
+        types = [(info.dtype, info.quantization) for info in (self.weights.info, self.source, self.result)]
+        geometry = (self.values.shape, self.values.strides, self.first_column, self.part)
+        return derived(self.weights, (form, geometry, bias, *types), make)
+
+    def _per_column(self, values: Array) -> Array:
+        if values.size == 1:
+            return np.full(self.columns, values.item(), values.dtype)
+        return values.reshape(-1)[self.first_column : self.first_column + self.columns]
+
+    def weight_scales(self) -> Array:
+        quantization = self.weights.info.quantization
+        return self._per_column(quantization.scales if quantization else np.float32([1]))
+
+    def zero_point(self) -> int:
+        quantization = self.weights.info.quantization
+        return quantization.zero_point if quantization else 0
+
+    def real_values(self) -> Array:
+        if self.weights.info.quantization is None:
+            return self.values
+        return (self.values.astype(np.float32) - self.zero_point()) * self.weight_scales()[:, None, None, None]
+
+    def real_bias(self) -> Array:
+        """As float64."""
+        if self.bias is None or self.bias.value is None:
+            return np.zeros(self.columns)
+        values, quantization = self._per_column(self.bias.value).astype(np.float64), self.bias.info.quantization
+        if quantization is not None:
+            return (values - self._per_column(quantization.zero_points)) * self._per_column(quantization.scales)
+        return values if self.bias.info.dtype.kind == "f" else values * self._sum_scales()
+
+    def _sum_scales(self) -> Array:
+        return self.weight_scales().astype(np.float64) * scale_of(self.source)
+
+    def integer_bias(self) -> Array:
+        limits = np.iinfo(np.int32)
+        return (
+            np.nan_to_num(np.rint(self.real_bias() / self._sum_scales())).clip(limits.min, limits.max).astype(np.int32)
+        )
+
+    def multipliers(self) -> Array:
+        """What turns each column's sums into steps of the output."""
+        return (self._sum_scales() / scale_of(self.result)).clip(max=1e30).astype(np.float32)
+
+
+def filter_refusal(layer: AnyLayer, channel_axis: int) -> str | None:
+    """Why kernels cannot use a layer's weights, whose output channels lie along `channel_axis`."""
+    source, weights, *bias = layer.inputs
+    if any(slot.value is None for slot in (weights, *bias)):
+        return "the weights or the bias are not constant"
+    given, result, quantization = source.info, layer.output.info, weights.info.quantization
+    precision = precision_of(given)
+    is_int16 = all(
+        info.dtype == np.int16 and info.quantization and not info.quantization.axis for info in (given, result)
+    )
+    if not is_int16 and (precision is None or precision_of(result) != precision):
+        return f"there is no kernel from {given.dtype} to {result.dtype}"
+    if quantization is None:
+        return None if weights.info.dtype.kind == "f" and precision != "q8" else "the weights are not quantised"
+    if quantization.axis not in (None, channel_axis) or (quantization.zero_points != quantization.zero_point).any():
+        return "the weights are not quantised per output channel with one zero point"
+    if precision != "q8":
+        return None
+    limits = np.iinfo(weights.info.dtype)
+    if limits.bits != 8 or not limits.min <= quantization.zero_point <= limits.max:
+        return "the weights are not 8-bit"
+    longest = _LONGEST_SUM if stored_zero_point(weights.info) else _LONGEST_SYMMETRIC_SUM
+    return "the sums could overflow 32 bits" if weights.info.size // weights.shape[channel_axis] > longest else None
+
+
+class Panels(NamedTuple):
+    data: Array
+    vectors: int
+    zero_point: int = 0
+    has_extreme_weights: bool = False
+
+
+def panel_bytes(tiles: Tiles, columns: int, depth: int) -> int:
+    return round_up(columns, tiles.lanes) * (tiles.header_bytes + depth * tiles.weight_bytes)
+
+
+def pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
+    """The filter as GEMM panels, its window cut into `tap_count` runs."""
+    form = ("panels", steps.target.name, tiles.precision, tap_count, vectors)
+    return filter.made_once(form, lambda: _pack(steps, tiles, filter, tap_count, vectors))
+
+
+def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
+    depth = filter.values[0].size // tap_count
+    padded_depth = round_up(depth, tiles.depth_step)
+    panels = Panels(aligned_bytes(panel_bytes(tiles, filter.columns, tap_count * padded_depth)), vectors)
+    if tiles.precision == "q8":
+        values = filter.values
+        shift, zero_point, has_extreme_weights = _signed_form(filter)
+        panels = panels._replace(zero_point=zero_point, has_extreme_weights=has_extreme_weights)
+        terms = {
+            "bias": filter.integer_bias(),
+            "scales": filter.multipliers(),
+            "input_zero_point": stored_zero_point(filter.source),
+            "weight_zero_point": zero_point,
+            "weight_shift": shift,
+        }
+    else:
+        dtype = np.float16 if tiles.precision == "f16" else np.float32
+        values, terms = filter.real_values().astype(dtype, copy=False), {"bias": filter.real_bias().astype(dtype)}
+    run_now(
+        steps.target,
+        steps.threads,
+        f"pack_{tiles.precision}",
+        -(-filter.columns // (vectors * tiles.lanes)),
+        4 * values.size,
+        source=values,
+        offsets=grid_offsets(values.shape[1:], values.strides[1:]),
+        column_stride=values.strides[0],
+        columns=filter.columns,
+        tap_count=tap_count,
+        depth=depth,
+        padded_depth=padded_depth,
+        panel_vectors=vectors,
+        panels=panels.data,
+        **terms,
+    )
+    return panels
+
+
+def _signed_form(filter: Filter) -> tuple[int, int, bool]:
+    """What to add to the weights to make them int8, the zero point that is left, and whether -128 occurs."""
+    lowest, highest, zero_point = int(filter.values.min()), int(filter.values.max()), filter.zero_point()
+    if zero_point - 127 <= lowest and highest <= zero_point + 127:
+        return -zero_point, 0, False
+    shift = -128 if filter.values.dtype == np.uint8 else 0
+    return shift, zero_point + shift, min(lowest, zero_point) + shift == -128
+
+
+def grid_offsets(shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:
+    """The offset of every element of a strided array, in C order."""
+    offsets = np.zeros(1, np.intp)
+    for size, stride in zip(shape, strides, strict=True):
+        offsets = (offsets[:, None] + np.arange(size, dtype=np.intp) * stride).reshape(-1)
+    return offsets

@@ -1,0 +1,118 @@
+"""A convolution as a GEMM over bands of rows."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
+from armnn_py.backends.accelerated.convolution.filters import Filter, pack
+from armnn_py.backends.accelerated.convolution.images import (
+    UNIT_WINDOW,
+    Scratch,
+    image_arguments,
+    padded_length,
+    pixel_offsets,
+    reach,
+    source_arguments,
+)
+from armnn_py.backends.accelerated.convolution.tiles import Tiles
+from armnn_py.backends.accelerated.steps import StepList
+from armnn_py.backends.accelerated.storage import stored_zero_point
+from armnn_py.backends.accelerated.views import View, round_up
+from armnn_py.layers.window import Window
+
+
+class Convolution(NamedTuple):
+    source: View  # NHWC, with contiguous channels
+    vertical: Window
+    horizontal: Window
+    filter: Filter
+
+    @classmethod
+    def pointwise(cls, source: View, filter: Filter) -> Convolution:
+        _, height, width, _ = source.shape
+        return cls(source, UNIT_WINDOW._replace(output=height), UNIT_WINDOW._replace(output=width), filter)
+
+    @property
+    def output_shape(self) -> tuple[int, int, int, int]:
+        return self.source.shape[0], self.vertical.output, self.horizontal.output, self.filter.columns
+
+    @property
+    def pixels(self) -> int:
+        return self.source.shape[0] * self.vertical.output * self.horizontal.output
+
+    @property
+    def macs(self) -> int:
+        return self.pixels * self.filter.values.size
+
+    @property
+    def is_padded(self) -> bool:
+        _, height, width, _ = self.source.shape
+        return padded_length(self.vertical, height) > height or padded_length(self.horizontal, width) > width
+
+    @property
+    def is_pointwise(self) -> bool:
+        return self.vertical.size == self.horizontal.size == 1 and not self.is_padded
+
+    def without_strides(self) -> Convolution:
+        """A pointwise convolution on just the pixels that it reads."""
+        rows, columns = (slice(0, reach(window), window.stride) for window in (self.vertical, self.horizontal))
+        return self.pointwise(self.source.indexed((slice(None), rows, columns, slice(None))), self.filter)
+
+    def cycles(self, tiles: Tiles) -> float:
+        return tiles.cycles(self.pixels, self.filter.columns, self.filter.values[0].size)
+
+
+def product_arguments(
+    steps: StepList,
+    tiles: Tiles,
+    convolution: Convolution,
+    epilogue: Epilogue,
+    *,
+    vectors: int,
+    band_rows: int,
+    output_strides: tuple[int, ...],
+    scratch: Scratch,
+) -> dict[str, Any]:
+    """`product_args` for bands of up to `band_rows`, whose rows and pixels go `output_strides` apart."""
+    source, vertical, horizontal, filter = convolution
+    channels, width = source.shape[3], horizontal.output
+    zero_point = stored_zero_point(filter.source) if tiles.precision == "q8" else 0
+    staging = source_arguments(source.shape, vertical, horizontal, zero_point)
+
+    # A whole row of the window is one run if its pixels are neighbours, as they always are once staged.
+    taps_per_row = 1 if horizontal.dilation == 1 else horizontal.size
+    depth = channels * horizontal.size // taps_per_row
+    panels = pack(steps, tiles, filter, vertical.size * taps_per_row, vectors)
+    is_staged = bool(
+        tiles.converts_operands
+        or convolution.is_padded
+        or (depth > channels and source.strides[2] != channels * source.dtype.itemsize)
+        or depth % (steps.target.vector_bytes if panels.zero_point else tiles.depth_step)
+    )
+    pixel_stride = channels * tiles.operand_bytes if is_staged else source.strides[2]
+    row_stride = staging["padded_width"] * pixel_stride if is_staged else source.strides[1]
+    return {
+        "source": {"image": image_arguments(source), **staging},
+        "stride_y": vertical.stride,
+        "extent_y": vertical.extent,
+        "output_width": width,
+        "is_staged": is_staged,
+        "staged_at": scratch.take(is_staged * reach(vertical, band_rows) * row_stride),
+        "row_terms_at": scratch.take(4 * band_rows * width) if panels.zero_point else 0,
+        "input_offsets": pixel_offsets(
+            band_rows, width, vertical.stride * row_stride, horizontal.stride * pixel_stride
+        ),
+        "output_offsets": pixel_offsets(band_rows, width, *output_strides),
+        "residual_offsets": epilogue.residual and pixel_offsets(band_rows, width, *epilogue.residual.strides[1:3]),
+        "taps": pixel_offsets(
+            vertical.size, taps_per_row, vertical.dilation * row_stride, horizontal.dilation * pixel_stride
+        ),
+        "tap_count": vertical.size * taps_per_row,
+        "depth": round_up(depth, tiles.depth_step),
+        "panels": panels.data,
+        "panel_vectors": vectors,
+        "weight_zero_point": panels.zero_point,
+        "has_extreme_weights": panels.has_extreme_weights,
+        "epilogue": epilogue.arguments(),
+    }

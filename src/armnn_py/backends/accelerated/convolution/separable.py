@@ -1,0 +1,172 @@
+"""Plans the kernel that does a depthwise convolution together with its neighbours."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
+from armnn_py.backends.accelerated.convolution.filters import Filter
+from armnn_py.backends.accelerated.convolution.images import (
+    Scratch,
+    bands_arguments,
+    even_part,
+    image_arguments,
+    padded_length,
+    reach,
+    source_arguments,
+)
+from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
+from armnn_py.backends.accelerated.convolution.tiles import Tiles, tiles_of
+from armnn_py.backends.accelerated.steps import StepList
+from armnn_py.backends.accelerated.storage import stored_zero_point
+from armnn_py.backends.accelerated.views import ABSOLUTE, View, aligned_bytes, round_up
+from armnn_py.graph import Array
+from armnn_py.layers.window import Window
+
+_WIDEST_PANEL = 128  # bytes per pixel in all of a panel's planes
+_ROWS_PER_SHARED_ROW = 3.5  # a thread's share of the rows, over the rows that it must compute again
+
+
+class Expansion(NamedTuple):
+    convolution: Convolution
+    epilogue: Epilogue
+
+
+class Depthwise(NamedTuple):
+    source: View | Expansion
+    vertical: Window
+    horizontal: Window
+    filter: Filter  # [channels, H, W, 1]
+    epilogue: Epilogue
+
+    @property
+    def input_shape(self) -> tuple[int, ...]:
+        return self.source.shape if isinstance(self.source, View) else self.source.convolution.output_shape
+
+    @property
+    def output_shape(self) -> tuple[int, int, int, int]:
+        return self.input_shape[0], self.vertical.output, self.horizontal.output, self.filter.columns
+
+    @property
+    def shared_rows(self) -> int:
+        return max(self.vertical.extent - self.vertical.stride, 0)
+
+    def splits_by_rows(self, threads: int) -> bool:
+        """Whether threads can each take whole rows, as a fused projection needs, without much repeated work."""
+        rows = self.input_shape[0] * self.input_shape[1]
+        return threads == 1 or rows >= threads * max(self.shared_rows, 1) * _ROWS_PER_SHARED_ROW
+
+
+class Projection(NamedTuple):
+    filter: Filter
+    epilogue: Epilogue
+
+
+def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection | None, output: View) -> None:
+    source, vertical, horizontal, filter, epilogue = depthwise
+    tiles, scratch = tiles_of(steps.target, filter.precision), Scratch()
+    images, height, width, channels = depthwise.output_shape
+    vector_bytes = steps.target.vector_bytes
+    vectors = tiles.panel_vectors(channels, _WIDEST_PANEL // vector_bytes)
+    pitch = padded_length(horizontal, depthwise.input_shape[2]) * vector_bytes
+
+    macs = images * height * width * filter.values.size
+    cycles = macs / tiles.lanes
+    if isinstance(source, Expansion):
+        macs, cycles = macs + source.convolution.macs, cycles + source.convolution.cycles(tiles)
+    if projection:
+        macs += images * height * width * projection.filter.values.size
+        cycles += tiles.cycles(images * height * width, projection.filter.columns, channels)
+    tasks = steps.tasks_for(cycles)
+    rows, group_columns = _cut(steps, depthwise, vectors * pitch, vectors * tiles.lanes, tasks, projection is not None)
+    units, bands = bands_arguments(depthwise.output_shape, rows, group_columns)
+
+    zero_point = stored_zero_point(filter.source) if tiles.precision == "q8" else 0
+    plane_bytes = reach(vertical, rows) * pitch
+    arguments: dict[str, Any] = {
+        "source": source_arguments(depthwise.input_shape, vertical, horizontal, zero_point),
+        "plane_bytes": plane_bytes,
+        "planes_at": scratch.take(vectors * plane_bytes),
+    }
+    if isinstance(source, View):
+        arguments["source"]["image"] = image_arguments(source)
+    else:
+        arguments["shared_rows_at"] = scratch.take(-(-group_columns // tiles.lanes) * depthwise.shared_rows * pitch)
+        arguments["expand"] = product_arguments(
+            steps,
+            tiles,
+            *source,
+            vectors=vectors,
+            band_rows=min(reach(vertical, rows), depthwise.input_shape[1]),
+            output_strides=(pitch, vector_bytes),
+            scratch=scratch,
+        )
+    if projection:
+        band = View.dense((1, rows, width, channels), output.dtype, ABSOLUTE)
+        arguments["band_at"] = scratch.take(band.buffer.size)
+        arguments["project"] = product_arguments(
+            steps,
+            tiles,
+            Convolution.pointwise(band, projection.filter),
+            projection.epilogue,
+            vectors=tiles.panel_vectors(projection.filter.columns),
+            band_rows=rows,
+            output_strides=output.strides[1:3],
+            scratch=scratch,
+        )
+    steps.step(
+        f"separable_{tiles.precision}",
+        units,
+        cycles,
+        scratch=scratch.size,
+        macs=macs,
+        expands=isinstance(source, Expansion),
+        projects=projection is not None,
+        window={
+            "height": vertical.size,
+            "width": horizontal.size,
+            "stride_y": vertical.stride,
+            "stride_x": horizontal.stride,
+            "dilation_y": vertical.dilation,
+            "dilation_x": horizontal.dilation,
+        },
+        weights=filter.made_once(("plane", tiles, vector_bytes), lambda: _plane_weights(tiles, filter, vector_bytes)),
+        epilogue=epilogue.arguments(),
+        output=image_arguments(output),
+        bands=bands,
+        panel_vectors=vectors,
+        projected_columns=output.shape[3],
+        **arguments,
+    )
+
+
+def _cut(
+    steps: StepList, depthwise: Depthwise, row_bytes: int, panel: int, tasks: int, projects: bool
+) -> tuple[int, int]:
+    """The rows of a band and the channels of a group. A panel's planes take `row_bytes` for each input row."""
+    images, height, _, channels = depthwise.output_shape
+    stride, shared = depthwise.vertical.stride, depthwise.shared_rows
+    rows = max((steps.target.l1_bytes // row_bytes - shared) // stride, -(-2 * shared // stride), 1)
+    if tasks == 1:
+        return even_part(height, rows), channels
+    if not (projects or depthwise.splits_by_rows(steps.threads)):
+        return even_part(height, rows), even_part(channels, -(-channels // tasks), panel)
+    bands = round_up(-(-height // rows), 1 if images % steps.threads == 0 else steps.threads)
+    return -(-height // bands), channels
+
+
+def _plane_weights(tiles: Tiles, filter: Filter, vector_bytes: int) -> Array:
+    """For each vector of channels: the bias, the taps and, in q8, the multipliers."""
+    if tiles.precision == "q8":
+        taps = filter.values.reshape(filter.columns, -1).astype(np.float32) - filter.zero_point()
+        terms = [filter.integer_bias(), taps, filter.multipliers()]
+    else:
+        terms = [filter.real_bias(), filter.real_values().reshape(filter.columns, -1)]
+    table = np.column_stack(terms)
+    padded = np.zeros((round_up(filter.columns, tiles.lanes), table.shape[1]), f"f{vector_bytes // tiles.lanes}")
+    padded[: filter.columns] = table
+    weights = aligned_bytes(padded.nbytes).view(padded.dtype).reshape(-1, table.shape[1], tiles.lanes)
+    weights[:] = padded.reshape(-1, tiles.lanes, table.shape[1]).transpose(0, 2, 1)
+    return weights

@@ -1,0 +1,51 @@
+"""The GEMM's register tiles, as each variant describes them."""
+
+from __future__ import annotations
+
+from functools import cache, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from armnn_py.backends.accelerated.steps import run_now
+from armnn_py.backends.accelerated.target import Target
+
+
+class Tiles(NamedTuple):
+    precision: str
+    lanes: int
+    depth_step: int
+    operand_bytes: int
+    weight_bytes: int
+    header_bytes: int
+    converts_operands: int
+    macs_per_cycle: int
+    preferred_vectors: int
+    rows: tuple[int, ...]  # the tallest tile of 1, 2, ... vectors
+
+    def panel_vectors(self, columns: int, most: int = 4) -> int:
+        """How wide to make panels. The number of rows plays no part, so weights are packed once for all shapes."""
+        return _panel_vectors(self, -(-columns // self.lanes), most)
+
+    def cycles(self, rows: int, columns: int, depth: int) -> float:
+        """Roughly what a product costs, with a few cycles for storing each vector."""
+        vectors = -(-columns // self.lanes)
+        return rows * vectors * (depth * self.lanes / self.macs_per_cycle + 2)
+
+
+@lru_cache(256)
+def _panel_vectors(tiles: Tiles, vectors: int, most: int) -> int:
+    def cost(width: int) -> float:
+        # A tile with few sums cannot hide their latency or the loads of its operands.
+        whole, rest = divmod(vectors, width)
+        slowness = [1 + 2 / (each * tiles.rows[each - 1]) + 0.25 * (each == 1) for each in (width, rest or width)]
+        return (whole * width * slowness[0] + rest * slowness[1]) * (1 if width == tiles.preferred_vectors else 1.02)
+
+    return min(range(1, min(vectors, len(tiles.rows), most) + 1), key=cost)
+
+
+@cache
+def tiles_of(target: Target, precision: str, *, winograd: bool = False) -> Tiles:
+    facts = np.zeros(12, np.intp)
+    run_now(target, 1, f"describe{'_winograd' * winograd}_tiles_{precision}", 1, 0, facts=facts)
+    return Tiles._make((precision, *facts[:8].tolist(), tuple(rows for rows in facts[8:].tolist() if rows)))

@@ -1,0 +1,192 @@
+"""Plans Winograd's kernel for 3x3 convolutions of stride 1, where it costs less than the direct one."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
+from armnn_py.backends.accelerated.convolution.filters import Filter, panel_bytes
+from armnn_py.backends.accelerated.convolution.images import (
+    Scratch,
+    bands_arguments,
+    even_part,
+    image_arguments,
+    pixel_offsets,
+    source_arguments,
+)
+from armnn_py.backends.accelerated.convolution.product import Convolution
+from armnn_py.backends.accelerated.convolution.tiles import Tiles, tiles_of
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.steps import StepList, run_now
+from armnn_py.backends.accelerated.storage import stored_zero_point
+from armnn_py.backends.accelerated.views import CACHE_LINE, View, aligned_bytes, round_up
+from armnn_py.graph import Array
+
+_MEMORY_BYTES_PER_CYCLE = 5  # a model's weights seldom stay in cache from one call to the next
+_CYCLES_PER_TRANSFORMED_VECTOR = 3
+_FEWEST_TILES, _MOST_TILES = 16, 48  # per batch
+_RECOVERABLE_SUM = {2: 2**29, 4: 2**25}
+_LARGEST_WEIGHT = {2: 255, 4: 227}  # whose transform fits 16 bits
+
+
+def winograd_size(plan: Planner, convolution: Convolution) -> int | None:
+    """The outputs along each side of a tile, or None if the direct kernel is the better one."""
+    _, vertical, horizontal, filter = convolution
+    if any(window[:3] != (3, 1, 1) for window in (vertical, horizontal)) or not plan.options.get(
+        "WinogradEnabled", True
+    ):
+        return None
+    direct = tiles_of(plan.target, filter.precision)
+    costs: dict[int | None, float] = {
+        None: _overlapped(convolution.cycles(direct), filter.values.size * direct.weight_bytes)
+    }
+    tiles = tiles_of(plan.target, filter.precision, winograd=True)
+    for size in (2,) if filter.precision == "f16" else (2, 4):  # float16 is too coarse for the larger transform
+        weight_bytes = (size + 2) ** 2 * filter.values.size // 9 * tiles.weight_bytes
+        costs[size] = 1.1 * _overlapped(_cycles(plan, tiles, convolution, size), weight_bytes)
+    by_cost = sorted(costs, key=costs.__getitem__)
+    return next(size for size in by_cost if size is None or filter.precision != "q8" or size in _exact_sizes(filter))
+
+
+def _overlapped(cycles: float, weight_bytes: int) -> float:
+    fetching = weight_bytes / _MEMORY_BYTES_PER_CYCLE
+    return max(cycles, fetching) + min(cycles, fetching) / 4
+
+
+def _cycles(steps: StepList, tiles: Tiles, convolution: Convolution, size: int) -> float:
+    images, height, width, columns = convolution.output_shape
+    channels = convolution.source.shape[3]
+    products = images * -(-height // size) * -(-width // size) * (size + 2) ** 2
+    vectors = -(-channels * tiles.operand_bytes // steps.target.vector_bytes) + -(-columns // tiles.lanes)
+    transforms = products * (vectors + 1) * _CYCLES_PER_TRANSFORMED_VECTOR
+    return tiles.cycles(products, columns, round_up(channels, tiles.depth_step)) + transforms
+
+
+def _exact_sizes(filter: Filter) -> list[int]:
+    """The sizes of tile that give the true sums of these 8-bit weights, whatever the input."""
+
+    def prove() -> list[int]:
+        weights = filter.values.astype(np.int16) - np.int16(filter.zero_point())
+        total, magnitude = (each.sum((1, 2, 3), np.int64) for each in (weights, np.abs(weights)))
+        middle = -0.5 - stored_zero_point(filter.source)  # inputs lie within 127.5 of this
+        largest_sum = (magnitude * 127.5 + np.abs(total * middle)).max()
+        largest_weight = max(weights.max(), -weights.min())
+        return [
+            size for size in (2, 4) if largest_sum < _RECOVERABLE_SUM[size] and largest_weight <= _LARGEST_WEIGHT[size]
+        ]
+
+    return filter.made_once("exact Winograd sizes", prove)
+
+
+class _Weights(NamedTuple):
+    panels: Array
+    position_bytes: int
+    biases: Array
+    scales: Array | None
+
+
+def _pack(steps: StepList, tiles: Tiles, filter: Filter, size: int, vectors: int) -> _Weights:
+    columns, channels = filter.columns, filter.values.shape[3]
+    depth = round_up(channels, tiles.depth_step)
+    position_bytes = (
+        panel_bytes(tiles, columns, depth) + CACHE_LINE
+    )  # the extra line spreads them over the cache's sets
+    panels, is_q8 = aligned_bytes((size + 2) ** 2 * position_bytes), tiles.precision == "q8"
+    values = filter.values - np.float32(filter.zero_point()) if is_q8 else filter.real_values()
+    values = values.astype(np.float32, copy=False)
+    run_now(
+        steps.target,
+        steps.threads,
+        f"winograd_pack_{tiles.precision}",
+        -(-columns // (vectors * tiles.lanes)),
+        8 * values.size,
+        source=values,
+        strides=values.strides,
+        size=size,
+        columns=columns,
+        channels=channels,
+        depth=depth,
+        panel_vectors=vectors,
+        position_bytes=position_bytes,
+        panels=panels,
+    )
+    if is_q8:
+        return _Weights(
+            panels,
+            position_bytes,
+            _whole_vectors(filter.integer_bias(), tiles),
+            _whole_vectors(filter.multipliers(), tiles),
+        )
+    return _Weights(
+        panels, position_bytes, _whole_vectors(filter.real_bias().astype(f"f{tiles.operand_bytes}"), tiles), None
+    )
+
+
+def _whole_vectors(values: Array, tiles: Tiles) -> Array:
+    return np.concatenate([values, np.zeros(-len(values) % tiles.lanes, values.dtype)])
+
+
+def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, output: View, size: int) -> None:
+    source, vertical, horizontal, filter = convolution
+    tiles, scratch = tiles_of(steps.target, filter.precision, winograd=True), Scratch()
+    channels, columns, positions = source.shape[3], filter.columns, (size + 2) ** 2
+    vector_bytes, vectors = steps.target.vector_bytes, tiles.panel_vectors(columns)
+    form = ("winograd", steps.target.name, tiles.precision, size, vectors)
+    weights = filter.made_once(form, lambda: _pack(steps, tiles, filter, size, vectors))
+
+    cycles, panel = _cycles(steps, tiles, convolution, size), vectors * tiles.lanes
+    input_bytes = round_up(channels * tiles.operand_bytes, vector_bytes)
+    tile_rows, batch, group_columns = _cut(steps, output, size, positions * input_bytes, panel, steps.tasks_for(cycles))
+    sum_bytes = vector_bytes // tiles.lanes
+    chunk = even_part(group_columns, steps.target.l2_bytes // 4 // (positions * batch * sum_bytes), panel)
+    inputs_stride, products_stride = (
+        round_up(batch * each, 2 * CACHE_LINE) + CACHE_LINE for each in (input_bytes, chunk * sum_bytes)
+    )
+    zero_point = stored_zero_point(filter.source) if tiles.precision == "q8" else 0
+    units, bands = bands_arguments(output.shape, tile_rows * size, group_columns)
+    places = {
+        "inputs_at": scratch.take(positions * inputs_stride),
+        "products_at": scratch.take(positions * products_stride),
+        "padding_at": scratch.take(channels * source.dtype.itemsize),
+        "discard_at": scratch.take(columns * output.dtype.itemsize),
+    }
+    steps.step(
+        f"winograd_{tiles.precision}",
+        units,
+        cycles,
+        scratch=scratch.size,
+        macs=convolution.macs,
+        source={"image": image_arguments(source), **source_arguments(source.shape, vertical, horizontal, zero_point)},
+        output=image_arguments(output),
+        bands=bands,
+        epilogue=epilogue.arguments(),
+        size=size,
+        batch_tiles=batch,
+        chunk_columns=chunk,
+        depth=round_up(channels, tiles.depth_step),
+        panel_vectors=vectors,
+        input_offsets=pixel_offsets(batch, 1, input_bytes, 0),
+        product_offsets=pixel_offsets(batch, 1, chunk * sum_bytes, 0),
+        inputs_stride=inputs_stride,
+        products_stride=products_stride,
+        **weights._asdict(),
+        **places,
+    )
+
+
+def _cut(steps: StepList, output: View, size: int, tile_bytes: int, panel: int, tasks: int) -> tuple[int, int, int]:
+    """The rows of tiles in a band, the tiles in a batch and the columns in a group."""
+    images, height, width, columns = output.shape
+    rows, per_row = -(-height // size), -(-width // size)
+    most = min(max(steps.target.l2_bytes // 2 // tile_bytes, 2 * _FEWEST_TILES), _MOST_TILES)
+    bands, group_columns = -(-rows // max(most // per_row, 1)), columns
+    if tasks > 1 and images % steps.threads:
+        # Every batch reads all its group's weights, so a few tiles are better shared and the columns split.
+        if rows * per_row >= steps.threads * _FEWEST_TILES or columns < 2 * panel:
+            bands = round_up(bands, steps.threads)
+        else:
+            group_columns = even_part(columns, -(-columns // (tasks if bands == 1 else steps.threads)), panel)
+    band_rows = -(-rows // bands)
+    return band_rows, even_part(band_rows * per_row, most), group_columns

@@ -1,0 +1,122 @@
+"""Convolutions, and the chains of them that run as one step."""
+
+from __future__ import annotations
+
+from armnn_py.backends.accelerated.convolution.choice import add_convolution, is_depthwise
+from armnn_py.backends.accelerated.convolution.epilogue import Epilogue, absorb_epilogue
+from armnn_py.backends.accelerated.convolution.filters import Filter, filter_refusal
+from armnn_py.backends.accelerated.convolution.phases import split_into_phases
+from armnn_py.backends.accelerated.convolution.product import Convolution
+from armnn_py.backends.accelerated.convolution.separable import Depthwise, Expansion, Projection, add_separable
+from armnn_py.backends.accelerated.convolution.tiles import tiles_of
+from armnn_py.backends.accelerated.convolution.winograd import winograd_size
+from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.views import View
+from armnn_py.graph import Layer, OutputSlot
+from armnn_py.layers.convolution import (
+    Convolution2dDescriptor,
+    ConvolutionBase,
+    DepthwiseConvolution2dDescriptor,
+    TransposeConvolution2dDescriptor,
+)
+from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction
+from armnn_py.layers.window import Window
+
+_KEEP_ZERO = {
+    ActivationFunction.ELU,
+    ActivationFunction.GELU,
+    ActivationFunction.GELU_TANH,
+    ActivationFunction.HARD_SWISH,
+    ActivationFunction.LEAKY_RELU,
+    ActivationFunction.SWISH,
+}
+
+
+def _refusal(layer: Layer[ConvolutionBase]) -> str | None:
+    if not layer.descriptor.data_layout.channels_last:
+        return "the layout is not NHWC"
+    return filter_refusal(layer, 3 if isinstance(layer.descriptor, DepthwiseConvolution2dDescriptor) else 0)
+
+
+def _filter(layer: Layer[ConvolutionBase]) -> Filter:
+    if isinstance(layer.descriptor, DepthwiseConvolution2dDescriptor):
+        return Filter.of(layer, lambda weights: weights.swapaxes(0, 3))
+    return Filter.of(layer)
+
+
+def _windows(layer: Layer[ConvolutionBase]) -> tuple[Window, Window]:
+    return layer.descriptor.windows(layer.inputs[0].shape, layer.inputs[1].shape)
+
+
+def _image(plan: Planner, slot: OutputSlot) -> View:
+    view = plan.tensor(slot)
+    return view if view.strides[3] == view.dtype.itemsize else plan.dense(slot)
+
+
+@lowers(Convolution2dDescriptor, DepthwiseConvolution2dDescriptor, refusal=_refusal)
+def convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None:
+    first = Convolution(_image(plan, layer.inputs[0]), *_windows(layer), _filter(layer))
+    if _is_plain_depthwise(layer):
+        _add_chain(plan, layer, first.source)
+        return
+    epilogue = absorb_epilogue(plan, layer.output, adds_first=not is_depthwise(first))
+    depthwise = _depthwise_after(plan, epilogue.result)
+    if depthwise and _can_expand(plan, first, epilogue) and not winograd_size(plan, first):
+        plan.absorb(depthwise)
+        _add_chain(plan, depthwise, Expansion(first, epilogue))
+    else:
+        add_convolution(plan, first, epilogue, plan.output(epilogue.result))
+
+
+def _is_plain_depthwise(layer: Layer[ConvolutionBase]) -> bool:
+    return (
+        isinstance(layer.descriptor, DepthwiseConvolution2dDescriptor)
+        and layer.inputs[0].shape[3] == layer.output.shape[3]
+    )
+
+
+def _depthwise_after(plan: Planner, slot: OutputSlot) -> Layer[ConvolutionBase] | None:
+    layer = plan.follower(slot, DepthwiseConvolution2dDescriptor)
+    return layer if layer and _is_plain_depthwise(layer) else None
+
+
+def _can_expand(plan: Planner, convolution: Convolution, epilogue: Epilogue) -> bool:
+    """Whether the convolution can write straight into a depthwise one's planes, whose padding must stay zero."""
+    if epilogue.residual or convolution.filter.values.shape[3] != convolution.source.shape[3]:
+        return False
+    if epilogue.activation is None:
+        return True
+    descriptor, tiles = epilogue.activation.descriptor, tiles_of(plan.target, convolution.filter.precision)
+    planes_hold_elements = tiles.lanes * convolution.source.dtype.itemsize == plan.target.vector_bytes
+    return planes_hold_elements and isinstance(descriptor, ActivationDescriptor) and descriptor.function in _KEEP_ZERO
+
+
+def _add_chain(plan: Planner, layer: Layer[ConvolutionBase], source: View | Expansion) -> None:
+    epilogue = absorb_epilogue(plan, layer.output, adds_first=False)
+    depthwise, projection = Depthwise(source, *_windows(layer), _filter(layer), epilogue), None
+    pointwise = plan.follower(epilogue.result, Convolution2dDescriptor)
+    if pointwise and not epilogue.residual and _can_project(plan, pointwise) and depthwise.splits_by_rows(plan.threads):
+        plan.absorb(pointwise)
+        epilogue = absorb_epilogue(plan, pointwise.output)
+        projection = Projection(_filter(pointwise), epilogue)
+    add_separable(plan, depthwise, projection, plan.output(epilogue.result))
+
+
+def _can_project(plan: Planner, layer: Layer[Convolution2dDescriptor]) -> bool:
+    """Whether a convolution is pointwise, and would not rather feed the planes of the next depthwise one."""
+    same_pixels = layer.inputs[0].shape[:3] == layer.output.shape[:3]
+    if layer.descriptor.groups > 1 or not same_pixels or any(each.size * each.stride > 1 for each in _windows(layer)):
+        return False
+    activation = plan.follower(layer.output, ActivationDescriptor)
+    return _depthwise_after(plan, (activation or layer).output) is None
+
+
+@lowers(TransposeConvolution2dDescriptor, refusal=_refusal)
+def transposed_convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None:
+    transposed = Convolution(_image(plan, layer.inputs[0]), *_windows(layer), _filter(layer))
+    epilogue = absorb_epilogue(plan, layer.output, adds_first=not is_depthwise(transposed))
+    output = plan.output(epilogue.result)
+    for phase, index in split_into_phases(transposed):
+        residual = epilogue.residual and epilogue.residual.indexed(index)
+        add_convolution(plan, phase, epilogue._replace(residual=residual), output.indexed(index))

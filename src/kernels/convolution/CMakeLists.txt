@@ -1,0 +1,6 @@
+ann_sources(plane.c f32 f16 q8)
+ann_sources(product.c f32 f16 q8)
+ann_kernels(direct.c f32 f16 q8)
+ann_kernels(separable.c f32 f16 q8)
+ann_kernels(winograd.c f32 f16 q8)
+ann_kernels(winograd_pack.c f32 f16 q8)

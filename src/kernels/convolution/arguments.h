@@ -1,0 +1,52 @@
+// The parts that the convolution kernels' arguments are made of. All strides and offsets are in bytes.
+#pragma once
+
+#include "elementwise/runs.h"
+
+// NHWC with contiguous channels.
+ANN_ARGUMENTS(image_args, {
+    ann_tensor data;
+    ptrdiff_t image_stride, row_stride, pixel_stride;
+});
+
+// An input, and the padding that staging gives it.
+ANN_ARGUMENTS(source_args, {
+    image_args image;
+    ptrdiff_t height, width, channels;
+    ptrdiff_t pad_top, pad_left, padded_width;
+    int32_t zero_point;
+});
+
+// How an output is cut into units of work.
+ANN_ARGUMENTS(bands_args, {
+    ptrdiff_t images, height, width, columns;
+    ptrdiff_t count, rows, group_columns;
+});
+
+// In order: the residual, the clamp, the activation; or with `adds_last` the residual at the end.
+ANN_ARGUMENTS(epilogue_args, {
+    float low, high;
+    int32_t zero_point;
+    activation_args activation;
+    image_args residual;
+    bool adds_last;
+    add_args add;
+});
+
+// A convolution as a GEMM. The tables of offsets have an entry for each output pixel of a band.
+ANN_ARGUMENTS(product_args, {
+    source_args source;
+    ptrdiff_t stride_y, extent_y, output_width;
+    bool is_staged;
+    ptrdiff_t staged_at, row_terms_at;  // in the scratch
+    const ptrdiff_t *input_offsets, *output_offsets, *residual_offsets, *taps;
+    ptrdiff_t tap_count, depth;
+    const char *panels;
+    ptrdiff_t panel_vectors;
+    int32_t weight_zero_point;
+    bool has_extreme_weights;
+    epilogue_args epilogue;
+});
+
+// A depthwise filter's geometry, in pixels.
+ANN_ARGUMENTS(window_args, { ptrdiff_t height, width, stride_y, stride_x, dilation_y, dilation_x; });

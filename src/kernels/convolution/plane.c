@@ -1,0 +1,153 @@
+// A tile is up to eight neighbouring outputs. For the common filters each input is loaded once per filter row and used
+// by every output that it belongs to.
+#include "convolution/plane.h"
+
+enum { MAX_PIXELS = 8, MAX_FILTER_WIDTH = 5, ANY = 0 };
+
+#define EACH_PIXEL \
+    ANN_UNROLL     \
+    for (int p = 0; p < pixels; p++)
+
+#if defined(ANN_Q8)
+typedef struct {
+    quantizer bytes;
+    vf scale;
+} finisher;
+
+ANN_INLINE finisher make_finisher(const plane_job *job) {
+    const epilogue_args *epilogue = job->epilogue;
+    return (finisher){make_quantizer(epilogue->zero_point, (int)epilogue->low, (int)epilogue->high),
+                      vf_load(job->weights + (1 + job->window->height * job->window->width) * LANES)};
+}
+
+ANN_INLINE void store_pixels(const vr sums[], const finisher *f, char *out, ptrdiff_t stride, const int pixels) {
+    ANN_UNROLL
+    for (int first = 0; first < pixels; first += 4) {
+        vf values[4];
+        ANN_UNROLL
+        for (int part = 0; part < 4; part++) values[part] = sums[ann_min(first + part, pixels - 1)] * f->scale;
+        const vb bytes = vb_quantize(values, &f->bytes);
+        ANN_UNROLL
+        for (int part = 0; part < 4; part++) {
+            if (first + part < pixels) vb_store_quarters(out + (first + part) * stride, bytes, part, 1);
+        }
+    }
+}
+#else
+typedef struct {
+    vr low, high;
+} finisher;
+
+ANN_INLINE finisher make_finisher(const plane_job *job) {
+    return (finisher){vr_set(job->epilogue->low), vr_set(job->epilogue->high)};
+}
+
+ANN_INLINE void store_pixels(const vr sums[], const finisher *f, char *out, ptrdiff_t stride, const int pixels) {
+    EACH_PIXEL vr_write((element *)(out + p * stride), vr_clamp(sums[p], f->low, f->high));
+}
+#endif
+
+ANN_INLINE void add_filter_row(vr sums[], const char *in, const real *weights, const int pixels, const int width,
+                               const int stride) {
+    vr taps[MAX_FILTER_WIDTH];
+    ANN_UNROLL
+    for (int x = 0; x < width; x++) taps[x] = vr_load(weights + x * REAL_LANES);
+    ANN_UNROLL
+    for (int column = 0; column < (pixels - 1) * stride + width; column++) {
+        const vr value = in_register(vr_load(in + column * VECTOR_BYTES));
+        EACH_PIXEL {
+            const int x = column - p * stride;
+            if (x >= 0 && x < width) sums[p] = vr_fma(value, taps[x], sums[p]);
+        }
+    }
+}
+
+ANN_INLINE void add_any_filter_row(vr sums[], const char *in, const real *weights, const int pixels,
+                                   const window_args *window) {
+    for (ptrdiff_t x = 0; x < window->width; x++, in += window->dilation_x * VECTOR_BYTES) {
+        const vr tap = vr_load(weights + x * REAL_LANES);
+        EACH_PIXEL sums[p] = vr_fma(vr_load(in + p * window->stride_x * VECTOR_BYTES), tap, sums[p]);
+    }
+}
+
+// Does the outputs from `begin` to `end` of every row.
+ANN_INLINE void run_tiles(const plane_job *shared, ptrdiff_t begin, ptrdiff_t end, const int pixels, const int width,
+                          const int stride) {
+    const plane_job job = *shared;
+    const window_args window = *job.window;
+    const finisher f = make_finisher(shared);
+    for (ptrdiff_t y = 0; y < job.rows; y++) {
+        for (ptrdiff_t x = begin; x < end; x += pixels) {
+            const char *in = job.plane + y * window.stride_y * job.pitch + x * window.stride_x * VECTOR_BYTES;
+            const real *weights = job.weights + REAL_LANES;
+            vr sums[MAX_PIXELS];
+            EACH_PIXEL sums[p] = vr_load(job.weights);
+            ANN_UNROLL
+            for (int row = 0; row < width; row++, in += job.pitch, weights += width * REAL_LANES) {
+                add_filter_row(sums, in, weights, pixels, width, stride);
+            }
+            for (ptrdiff_t row = 0; width == ANY && row < window.height; row++) {
+                add_any_filter_row(sums, in, weights, pixels, &window);
+                in += window.dilation_y * job.pitch, weights += window.width * REAL_LANES;
+            }
+            store_pixels(sums, &f, job.output + y * job.row_stride + x * job.pixel_stride, job.pixel_stride, pixels);
+        }
+    }
+}
+
+typedef void tile_function(const plane_job *job, ptrdiff_t begin, ptrdiff_t end);
+
+// Narrow tiles occur only in tiny images, and are not worth a copy for each filter.
+#define DEFINE_TILES(width, stride, pixels)                                                                 \
+    static void tiles_##width##_##stride##_##pixels(const plane_job *job, ptrdiff_t begin, ptrdiff_t end) { \
+        run_tiles(job, begin, end, pixels, width, stride);                                                  \
+    }
+#define LIST_TILES(width, stride, pixels) tiles_##width##_##stride##_##pixels,
+#define EACH_NARROW(X) X(ANY, ANY, 1) X(ANY, ANY, 2) X(ANY, ANY, 3) X(ANY, ANY, 4)
+#define EACH_WIDE(X, width, stride) X(width, stride, 5) X(width, stride, 6) X(width, stride, 7) X(width, stride, 8)
+#define EACH_FILTER(X) \
+    EACH_WIDE(X, ANY, ANY) EACH_WIDE(X, 3, 1) EACH_WIDE(X, 3, 2) EACH_WIDE(X, 5, 1) EACH_WIDE(X, 5, 2)
+
+EACH_NARROW(DEFINE_TILES)
+EACH_FILTER(DEFINE_TILES)
+static tile_function *const tile_functions[] = {EACH_NARROW(LIST_TILES) EACH_FILTER(LIST_TILES)};
+
+static tile_function *choose_tile(const window_args *window, ptrdiff_t pixels) {
+    const bool is_common = (window->width == 3 || window->width == 5) && window->height == window->width &&
+                           window->stride_x <= 2 && window->dilation_x == 1 && window->dilation_y == 1;
+    const ptrdiff_t filter = is_common && pixels > 4 ? window->width - 3 + window->stride_x : 0;
+    return tile_functions[4 * filter + pixels - 1];
+}
+
+static void convolve_whole_vectors(const plane_job *job) {
+    const uint32_t count = (uint32_t)ann_divide_up(job->width, MAX_PIXELS);
+    const uint32_t pixels = (uint32_t)job->width / count, wider = (uint32_t)job->width % count * (pixels + 1);
+    if (wider > 0) choose_tile(job->window, pixels + 1)(job, 0, wider);
+    choose_tile(job->window, pixels)(job, wider, job->width);
+}
+
+// The last few channels go through a buffer, so that the tiles never store part of a vector.
+static void convolve_ragged(const plane_job *job) {
+    element buffer[4 * MAX_PIXELS][REAL_LANES];
+    plane_job piece = *job;
+    piece.output = (char *)buffer, piece.pixel_stride = sizeof *buffer, piece.rows = 1;
+    for (ptrdiff_t y = 0; y < job->rows; y++) {
+        for (ptrdiff_t x = 0; x < job->width; x += piece.width) {
+            piece.plane =
+                job->plane + y * job->window->stride_y * job->pitch + x * job->window->stride_x * VECTOR_BYTES;
+            piece.width = ann_min(4 * MAX_PIXELS, job->width - x);
+            convolve_whole_vectors(&piece);
+            char *out = job->output + y * job->row_stride + x * job->pixel_stride;
+            for (ptrdiff_t p = 0; p < piece.width; p++, out += job->pixel_stride) {
+                copy_below(out, buffer[p], job->channels * ELEMENT_BYTES, sizeof *buffer);
+            }
+        }
+    }
+}
+
+void convolve_plane(const plane_job *job) {
+    if (job->channels < REAL_LANES)
+        convolve_ragged(job);
+    else
+        convolve_whole_vectors(job);
+}

@@ -1,0 +1,160 @@
+// A depthwise convolution, with the convolution before it and the pointwise one after it if there are such.
+//
+// The wide tensors between them never reach memory. For a band of rows and one panel of channels at a time, the first
+// convolution fills planes that fit the L1 cache and the depthwise one empties them; then the band is projected. The
+// rows that the next band shares with this one are put aside, so nothing is computed twice.
+#include "convolution/plane.h"
+#include "convolution/product.h"
+
+ANN_ARGUMENTS(separable_args, {
+    bool expands, projects;
+    product_args expand, project;
+    source_args source;  // the depthwise input; its image is used only without `expand`
+    window_args window;
+    const real *weights;
+    epilogue_args epilogue;
+    image_args output;
+    bands_args bands;  // of the depthwise output
+    ptrdiff_t panel_vectors, projected_columns;
+    ptrdiff_t plane_bytes, planes_at, shared_rows_at, band_at;  // in the scratch
+});
+
+// The rows of the depthwise input that a band reads. It computes those from `first` to `end`.
+typedef struct {
+    ptrdiff_t top, inherited, first, end, bottom;
+    ptrdiff_t pitch, shared_rows;
+} row_range;
+
+static row_range rows_for(const separable_args *args, const block *part, bool follows_last_band) {
+    const ptrdiff_t stride = args->window.stride_y, extent = (args->window.height - 1) * args->window.dilation_y + 1;
+    row_range range = {.pitch = args->source.padded_width * VECTOR_BYTES};
+    range.shared_rows = args->expands ? ann_max(extent - stride, 0) : 0;
+    range.top = part->first_row * stride - args->source.pad_top;
+    range.bottom = range.top + (part->rows - 1) * stride + extent;
+    range.inherited = range.top + (follows_last_band ? range.shared_rows : 0);
+    range.first = ann_min(ann_max(range.inherited, 0), range.bottom);
+    range.end = ann_max(ann_min(range.bottom, args->source.height), range.first);
+    return range;
+}
+
+static void clear_vectors(char *target, ptrdiff_t bytes) {
+    for (ptrdiff_t at = 0; at < bytes; at += VECTOR_BYTES) vb_store(target + at, in_register((vb){0}));
+}
+
+// Nothing else writes to the planes' left and right padding.
+static void clear_margins(const separable_args *args, char *planes) {
+    const ptrdiff_t pitch = args->source.padded_width * VECTOR_BYTES, left = args->source.pad_left * VECTOR_BYTES;
+    const ptrdiff_t right = left + args->source.width * VECTOR_BYTES;
+    for (char *row = planes; row < planes + args->panel_vectors * args->plane_bytes; row += pitch) {
+        clear_vectors(row, left);
+        clear_vectors(row + right, pitch - right);
+    }
+}
+
+static void gather_plane(const source_args *source, const char *pixels, const row_range *range, ptrdiff_t channels,
+                         char *target) {
+    const ptrdiff_t width = source->width, stride = source->image.pixel_stride;
+    const vr zero_point = vr_set((float)source->zero_point);
+    for (ptrdiff_t y = range->first; y < range->end; y++, target += range->pitch) {
+        const char *pixel = pixels + y * source->image.row_stride;
+        if (channels < REAL_LANES) {
+            for (ptrdiff_t x = 0; x < width; x++, pixel += stride) {
+                vr_store(target + x * VECTOR_BYTES, vr_read_n((const element *)pixel, channels) - zero_point);
+            }
+            continue;
+        }
+        _Pragma("GCC unroll 4") for (ptrdiff_t x = 0; x < width; x++, pixel += stride) {
+            const vr value = vr_read((const element *)pixel);
+            vr_store(target + x * VECTOR_BYTES, ELEMENT_BYTES == 1 ? value - zero_point : value);
+        }
+    }
+}
+
+// Fills the planes with one panel of channels, padding included.
+static void fill_planes(const separable_args *args, const ann_task *task, gemm_job *expansion, const row_range *range,
+                        ptrdiff_t image, ptrdiff_t channel, ptrdiff_t channels) {
+    char *plane = task->scratch + args->planes_at;
+    const ptrdiff_t fresh_at = (range->first - range->top) * range->pitch + args->source.pad_left * VECTOR_BYTES;
+    const ptrdiff_t fresh_rows = range->end - range->first, shared_bytes = range->shared_rows * range->pitch;
+    if (args->expands && fresh_rows > 0) {
+        expansion->panels = gemm_panel(args->expand.panels, channel, args->expand.tap_count, args->expand.depth);
+        expansion->columns = channels, expansion->c = plane + fresh_at;
+        gemm(expansion);
+    }
+    for (const ptrdiff_t end = channel + channels; channel < end; channel += REAL_LANES, plane += args->plane_bytes) {
+        if (!args->expands) {
+            const char *pixels = image_row(&args->source.image, task, image, 0) + channel * ELEMENT_BYTES;
+            gather_plane(&args->source, pixels, range, end - channel, plane + fresh_at);
+        } else if (args->expand.epilogue.activation.function != 0 && fresh_rows > 0) {
+            // The planner allows this where reals are elements, and for functions that leave the margins zero.
+            element *fresh = (element *)(plane + (range->first - range->top) * range->pitch);
+            ANN_NAME(activate)(&args->expand.epilogue.activation, fresh, fresh,
+                               fresh_rows * range->pitch / ELEMENT_BYTES);
+        }
+        clear_vectors(plane + (range->inherited - range->top) * range->pitch,
+                      (range->first - range->inherited) * range->pitch);
+        clear_vectors(plane + (range->end - range->top) * range->pitch, (range->bottom - range->end) * range->pitch);
+        if (shared_bytes == 0 || args->bands.count == 1) continue;
+        char *shared =
+            task->scratch + args->shared_rows_at + channel % args->bands.group_columns / REAL_LANES * shared_bytes;
+        if (range->inherited > range->top) memcpy(plane, shared, (size_t)shared_bytes);
+        memcpy(shared, plane + (range->bottom - range->top) * range->pitch - shared_bytes, (size_t)shared_bytes);
+    }
+}
+
+static void run_band(const separable_args *args, const ann_task *task, const block *part, bool follows_last_band) {
+    const row_range range = rows_for(args, part, follows_last_band);
+    gemm_job job;
+    if (args->expands && range.end > range.first) {
+        const char *pixels = image_row(&args->expand.source.image, task, part->image, 0);
+        begin_product(&job, &args->expand, pixels, range.first, range.end - range.first, task->scratch);
+        job.output = GEMM_REALS, job.vector_stride = args->plane_bytes;
+    }
+
+    // The depthwise output is the step's own, or else a band in the scratch.
+    image_args target = args->output;
+    block written = *part;
+    if (args->projects) {
+        target = args->project.source.image;
+        target.data = (ann_tensor){0, (ptrdiff_t)(task->scratch + args->band_at)};
+        written.image = written.first_row = 0;
+    }
+    char *output = image_row(&target, task, written.image, written.first_row);
+    const ptrdiff_t panel_width = args->panel_vectors * REAL_LANES, end = part->first_column + part->columns;
+    const ptrdiff_t weights_per_channel = args->window.height * args->window.width + PLANE_EXTRA_WEIGHTS;
+    plane_job plane = {&args->window,
+                       &args->epilogue,
+                       .pitch = range.pitch,
+                       .row_stride = target.row_stride,
+                       .pixel_stride = target.pixel_stride,
+                       .rows = part->rows,
+                       .width = part->width};
+    for (ptrdiff_t channel = part->first_column; channel < end;) {
+        const ptrdiff_t panel_end = ann_min(channel + panel_width, end);
+        fill_planes(args, task, &job, &range, part->image, channel, panel_end - channel);
+        for (plane.plane = task->scratch + args->planes_at; channel < panel_end; channel += REAL_LANES) {
+            plane.weights = args->weights + channel * weights_per_channel;
+            plane.output = output + channel * ELEMENT_BYTES, plane.channels = end - channel;
+            convolve_plane(&plane);
+            plane.plane += args->plane_bytes;
+        }
+    }
+    finish_block(&args->epilogue, &target, &written, task);
+
+    if (args->projects) {
+        const block projected = {part->image, part->first_row, part->rows, part->width, 0, args->projected_columns};
+        begin_product(&job, &args->project, output, 0, part->rows, task->scratch);
+        finish_product(&job, &args->project, &args->output, &projected, task);
+    }
+}
+
+static void separable(const void *arguments, const ann_task *task) {
+    const separable_args *args = arguments;
+    if (!task->continues) clear_margins(args, task->scratch + args->planes_at);
+    for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
+        const block part = unit_block(&args->bands, unit);
+        run_band(args, task, &part, part.first_row > 0 && (unit > task->begin || task->continues));
+    }
+}
+
+ANN_EXPORT(separable, ANN_KERNEL(separable, separable_args));

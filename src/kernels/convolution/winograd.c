@@ -1,0 +1,254 @@
+// A 3x3 convolution of stride 1. A batch of tiles is transformed, multiplied by one GEMM for each position of a tile,
+// and transformed back, a chunk of columns at a time so that the products stay in cache.
+#include "convolution/winograd.h"
+
+#include <math.h>
+
+ANN_ARGUMENTS(winograd_args, {
+    source_args source;
+    image_args output;
+    bands_args bands;  // of whole rows of tiles
+    epilogue_args epilogue;
+    ptrdiff_t size, batch_tiles, chunk_columns, depth;
+    const char *panels;
+    ptrdiff_t panel_vectors, position_bytes;
+    const char *biases;  // reals, or in q8 int32, up to a whole vector
+    const float *scales;
+    // In the scratch, inputs and products are [position][tile][channel]. The offsets are those of the tiles.
+    const ptrdiff_t *input_offsets, *product_offsets;
+    ptrdiff_t inputs_at, inputs_stride, products_at, products_stride;
+    ptrdiff_t padding_at, discard_at;  // one pixel each, standing in for those outside the image
+});
+
+enum { INPUT_LANES = VECTOR_BYTES / sizeof(operand) };
+
+#define EACH(index, count) \
+    ANN_UNROLL             \
+    for (int index = 0; index < (count); index++)
+
+#if defined(ANN_Q8)
+ANN_INLINE inputs read_inputs(const element *source, ptrdiff_t count, int zero_point) {
+    int8_t padded[VECTOR_BYTES];
+    if (count < INPUT_LANES) vb_store(padded, vb_load_n(source, count));
+    return vs_load_bytes(count < INPUT_LANES ? padded : source) - (int16_t)zero_point;
+}
+
+typedef quantizer finisher;
+
+ANN_INLINE finisher make_finisher(const epilogue_args *epilogue) {
+    return make_quantizer(epilogue->zero_point, (int)epilogue->low, (int)epilogue->high);
+}
+
+ANN_INLINE void write_outputs(const winograd_args *args, const finisher *f, const outputs y[], char *const pixels[],
+                              char *const residuals[], ptrdiff_t column, ptrdiff_t count, const int size) {
+    (void)residuals;
+    const uint32_t inverse_of_nine = 0x38E38E39;  // modulo 2^32
+    const vi bias = vi_load(args->biases + column / LANES * VECTOR_BYTES);
+    const vf scale = vf_load(args->scales + column);
+    EACH(group, size * size / 4) {
+        vf values[4];
+        EACH(part, 4) {
+            const vi sum = size == 2 ? (vi)y[4 * group + part] >> 2 : (vi)(y[4 * group + part] * inverse_of_nine) >> 6;
+            values[part] = vf_from_int((vi)((vu)sum + (vu)bias)) * scale;
+        }
+        const vb bytes = vb_quantize(values, f);
+        EACH(part, 4) {
+            char *target = pixels[4 * group + part] + column;
+            if (count < LANES)
+                copy_below(target, (const char *)&bytes + part * LANES, count, LANES);
+            else
+                vb_store_quarters(target, bytes, part, 1);
+        }
+    }
+}
+#else
+ANN_INLINE inputs read_inputs(const element *source, ptrdiff_t count, int zero_point) {
+    (void)zero_point;
+    return count < REAL_LANES ? vr_read_n(source, count) : vr_read(source);
+}
+
+typedef struct {
+    vr low, high;
+} finisher;
+
+ANN_INLINE finisher make_finisher(const epilogue_args *epilogue) {
+    return (finisher){vr_set(epilogue->low), vr_set(epilogue->high)};
+}
+
+ANN_INLINE void write_outputs(const winograd_args *args, const finisher *f, outputs y[], char *const pixels[],
+                              char *const residuals[], ptrdiff_t column, ptrdiff_t count, const int size) {
+    const vr bias = vr_load((const real *)args->biases + column);
+    if (residuals)
+        EACH(pixel, size * size) y[pixel] += read_inputs((const element *)residuals[pixel] + column, count, 0);
+    EACH(pixel, size * size) {
+        const vr value = vr_clamp(y[pixel] + bias, f->low, f->high);
+        if (count < REAL_LANES)
+            vr_write_n((element *)pixels[pixel] + column, value, count);
+        else
+            vr_write((element *)pixels[pixel] + column, value);
+    }
+}
+#endif
+
+// The addresses of a square of pixels; `outside` for those that the image does not have.
+ANN_INLINE void locate(char *pixels[], char *start, const image_args *image, ptrdiff_t top, ptrdiff_t left,
+                       ptrdiff_t height, ptrdiff_t width, char *outside, const int span) {
+    const ptrdiff_t corner = top * image->row_stride + left * image->pixel_stride;
+    const bool is_inside = top >= 0 && left >= 0 && top + span <= height && left + span <= width;
+    for (int y = 0; y < span; y++) {
+        const uintptr_t row = (uintptr_t)start + (uintptr_t)(corner + y * image->row_stride);
+        EACH(x, span) pixels[y * span + x] = (char *)(row + (uintptr_t)(x * image->pixel_stride));
+        if (is_inside) continue;
+        const bool has_row = (size_t)(top + y) < (size_t)height;
+        EACH(x, span) if (!has_row || (size_t)(left + x) >= (size_t)width) pixels[y * span + x] = outside;
+    }
+}
+
+ANN_INLINE void input_vector(const winograd_args *args, char *const pixels[], ptrdiff_t channel, ptrdiff_t count,
+                             char *target, const int size) {
+    const int span = size + 2, zero_point = args->source.zero_point;
+    const ptrdiff_t stride = args->inputs_stride;
+    inputs halfway[MAX_SPAN][MAX_SPAN], line[MAX_SPAN], transformed[MAX_SPAN];
+    EACH(x, span) {
+        EACH(y, span) line[y] = read_inputs((const element *)pixels[y * span + x] + channel, count, zero_point);
+        transform_inputs(line, halfway[x], size);
+    }
+    EACH(y, span) {
+        EACH(x, span) line[x] = halfway[x][y];
+        transform_inputs(line, transformed, size);
+        EACH(x, span) vb_store(target, (vb)transformed[x]), target += stride;
+    }
+}
+
+ANN_INLINE void output_vector(const winograd_args *args, const finisher *f, const char *products, char *const pixels[],
+                              char *const residuals[], ptrdiff_t column, ptrdiff_t count, const int size) {
+    const int span = size + 2;
+    const ptrdiff_t stride = args->products_stride;
+    outputs halfway[MAX_SPAN][MAX_SIZE], line[MAX_SPAN], result[MAX_SIZE], y[MAX_SIZE * MAX_SIZE];
+    EACH(row, span) {
+        EACH(x, span) line[x] = (outputs)vb_load(products), products += stride;
+        transform_outputs(line, halfway[row], size);
+    }
+    EACH(x, size) {
+        EACH(row, span) line[row] = halfway[row][x];
+        transform_outputs(line, result, size);
+        EACH(row, size) y[row * size + x] = result[row];
+    }
+    write_outputs(args, f, y, pixels, residuals, column, count, size);
+}
+
+// A batch of a band's tiles, which are numbered row by row.
+typedef struct {
+    const block *band;
+    ptrdiff_t first, count, per_row;
+} tile_batch;
+
+ANN_INLINE void transform_batch_in(const winograd_args *args, const ann_task *task, const tile_batch *batch,
+                                   const int size) {
+    const source_args *source = &args->source;
+    char *image = image_row(&source->image, task, batch->band->image, 0), *pixels[MAX_SPAN * MAX_SPAN];
+    for (ptrdiff_t index = 0, row = batch->first / batch->per_row, at = batch->first % batch->per_row;
+         index < batch->count; index++) {
+        locate(pixels, image, &source->image, batch->band->first_row + row * size - source->pad_top,
+               at * size - source->pad_left, source->height, source->width, task->scratch + args->padding_at, size + 2);
+        operand *target = (operand *)(task->scratch + args->inputs_at + args->input_offsets[index]);
+        ptrdiff_t channel = 0;
+        for (; channel + INPUT_LANES <= source->channels; channel += INPUT_LANES) {
+            input_vector(args, pixels, channel, INPUT_LANES, (char *)(target + channel), size);
+        }
+        if (channel < source->channels) {
+            input_vector(args, pixels, channel, (source->channels - channel) & (INPUT_LANES - 1),
+                         (char *)(target + channel), size);
+        }
+        if (++at == batch->per_row) at = 0, row++;
+    }
+}
+
+ANN_INLINE void transform_batch_out(const winograd_args *args, const ann_task *task, const tile_batch *batch,
+                                    ptrdiff_t first_column, ptrdiff_t end, const int size) {
+    const epilogue_args *epilogue = &args->epilogue;
+    const finisher f = make_finisher(epilogue);
+    const ptrdiff_t height = args->bands.height, width = args->bands.width, image = batch->band->image;
+    char *pixels[MAX_SIZE * MAX_SIZE], *addends[MAX_SIZE * MAX_SIZE], *discard = task->scratch + args->discard_at;
+    char **residuals = exists(epilogue->residual.data) && !epilogue->adds_last ? addends : NULL;
+    for (ptrdiff_t index = 0, row = batch->first / batch->per_row, at = batch->first % batch->per_row;
+         index < batch->count; index++) {
+        const ptrdiff_t top = batch->band->first_row + row * size, left = at * size;
+        locate(pixels, image_row(&args->output, task, image, 0), &args->output, top, left, height, width, discard,
+               size);
+        if (residuals) {
+            locate(residuals, image_row(&epilogue->residual, task, image, 0), &epilogue->residual, top, left, height,
+                   width, discard, size);
+        }
+        const char *products = task->scratch + args->products_at + args->product_offsets[index];
+        ptrdiff_t column = first_column;
+        for (; column + REAL_LANES <= end; column += REAL_LANES, products += VECTOR_BYTES) {
+            output_vector(args, &f, products, pixels, residuals, column, REAL_LANES, size);
+        }
+        if (column < end)
+            output_vector(args, &f, products, pixels, residuals, column, (end - column) & (REAL_LANES - 1), size);
+        if (++at == batch->per_row) at = 0, row++;
+    }
+}
+
+static void multiply_batch(const winograd_args *args, const ann_task *task, ptrdiff_t tiles, ptrdiff_t column,
+                           ptrdiff_t columns) {
+    static const ptrdiff_t one_tap = 0;
+    gemm_job job = {
+        .rows = tiles,
+        .columns = columns,
+        .a = task->scratch + args->inputs_at,
+        .a_offsets = args->input_offsets,
+        .taps = &one_tap,
+        .tap_count = 1,
+        .depth = args->depth,
+        .panels = gemm_panel(args->panels, column, 1, args->depth),
+        .panel_vectors = args->panel_vectors,
+        .c = task->scratch + args->products_at,
+        .c_offsets = args->product_offsets,
+        .output = GEMM_SUMS,
+        .vector_stride = VECTOR_BYTES,
+        .low = -INFINITY,
+        .high = INFINITY,
+    };
+    for (ptrdiff_t left = (args->size + 2) * (args->size + 2); left > 0; left--) {
+        job.upcoming =
+            left > 1 ? job.panels + args->position_bytes : gemm_panel(args->panels, column + columns, 1, args->depth);
+        gemm(&job);
+        job.a += args->inputs_stride, job.panels += args->position_bytes, job.c += args->products_stride;
+    }
+}
+
+static void run_batch(const winograd_args *args, const ann_task *task, const tile_batch *batch, bool has_inputs) {
+    if (!has_inputs && args->size == 2) transform_batch_in(args, task, batch, 2);
+    if (!has_inputs && args->size == 4) transform_batch_in(args, task, batch, 4);
+    const ptrdiff_t last = batch->band->first_column + batch->band->columns;
+    for (ptrdiff_t column = batch->band->first_column; column < last; column += args->chunk_columns) {
+        const ptrdiff_t end = ann_min(column + args->chunk_columns, last);
+        multiply_batch(args, task, batch->count, column, end - column);
+        if (args->size == 2)
+            transform_batch_out(args, task, batch, column, end, 2);
+        else
+            transform_batch_out(args, task, batch, column, end, 4);
+    }
+}
+
+static void winograd(const void *arguments, const ann_task *task) {
+    const winograd_args *args = arguments;
+    memset(task->scratch + args->padding_at, args->source.zero_point, (size_t)(args->source.channels * ELEMENT_BYTES));
+    for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
+        const block band = unit_block(&args->bands, unit);
+        const ptrdiff_t per_row = ann_divide_up(band.width, args->size),
+                        tiles = ann_divide_up(band.rows, args->size) * per_row;
+        const bool has_inputs = (unit > task->begin || task->continues) &&
+                                args->bands.count * args->bands.images == 1 &&
+                                tiles <= args->batch_tiles;  // only the columns are new
+        for (ptrdiff_t first = 0; first < tiles; first += args->batch_tiles) {
+            run_batch(args, task, &(tile_batch){&band, first, ann_min(args->batch_tiles, tiles - first), per_row},
+                      has_inputs);
+        }
+        finish_block(&args->epilogue, &args->output, &band, task);
+    }
+}
+
+ANN_EXPORT(winograd, ANN_KERNEL(winograd, winograd_args));

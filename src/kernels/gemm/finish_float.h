@@ -1,0 +1,60 @@
+// How a tile of floats starts, and how it is stored.
+#pragma once
+
+typedef struct {
+    vr low, high;
+} finisher;
+
+ANN_INLINE finisher make_finisher(const gemm_job *job) { return (finisher){vr_set(job->low), vr_set(job->high)}; }
+
+ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, ptrdiff_t row, const int rows,
+                           const int vectors) {
+    (void)row;
+    ANN_UNROLL
+    for (int v = 0; v < vectors; v++) {
+        const vr bias = vr_read((const element *)s->panel + v * REAL_LANES);
+        ANN_UNROLL
+        for (int m = 0; m < rows; m++) tile[m][v] = bias;
+    }
+}
+
+static void finish_ragged(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row, int rows) {
+    for (int m = 0; m < rows; m++) {
+        element *out = (element *)(s->c + s->job->c_offsets[row + m]);
+        const element *residual =
+            s->residual ? (const element *)(s->residual + s->job->residual_offsets[row + m]) : NULL;
+        ptrdiff_t at = 0;
+        for (; at + REAL_LANES <= s->columns; at += REAL_LANES) {
+            const vr x = tile[m][at / REAL_LANES];
+            vr_write(out + at, vr_clamp(residual ? x + vr_read(residual + at) : x, f->low, f->high));
+        }
+        const vr x = tile[m][at / REAL_LANES];
+        const ptrdiff_t left = s->columns - at;
+        vr_write_n(out + at, vr_clamp(residual ? x + vr_read_n(residual + at, left) : x, f->low, f->high), left);
+    }
+}
+
+ANN_INLINE void finish_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
+                            const int rows, const int vectors) {
+    const gemm_job *job = s->job;
+    if (s->residual) {
+        ANN_UNROLL
+        for (int m = 0; m < rows; m++) {
+            const element *residual = (const element *)(s->residual + job->residual_offsets[row + m]);
+            ANN_UNROLL
+            for (int v = 0; v < vectors; v++) tile[m][v] += vr_read(residual + v * REAL_LANES);
+        }
+    }
+    if (job->low > -INFINITY) EACH_SUM(tile[m][v] = vr_max(f->low, tile[m][v]))
+    if (job->high < INFINITY) EACH_SUM(tile[m][v] = vr_min(f->high, tile[m][v]))
+    if (job->output != GEMM_TENSOR) {
+        store_vectors(tile, s, row, rows, vectors);
+        return;
+    }
+    ANN_UNROLL
+    for (int m = 0; m < rows; m++) {
+        element *out = (element *)(s->c + job->c_offsets[row + m]);
+        ANN_UNROLL
+        for (int v = 0; v < vectors; v++) vr_write(out + v * REAL_LANES, tile[m][v]);
+    }
+}

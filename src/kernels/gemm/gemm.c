@@ -1,0 +1,151 @@
+// The loops around a tile. Each panel is run down all the rows, so that it is fetched once and stays in cache.
+#include "gemm/gemm.h"
+
+#include <math.h>
+
+// One panel's part of a job.
+typedef struct {
+    const gemm_job *job;
+    const char *panel, *residual;
+    char *c;
+    ptrdiff_t columns;
+    bool is_ragged;  // the last vector must be stored in part
+} strip;
+
+#define EACH_SUM(statement)                 \
+    ANN_UNROLL                              \
+    for (int m = 0; m < rows; m++) {        \
+        ANN_UNROLL                          \
+        for (int v = 0; v < vectors; v++) { \
+            statement;                      \
+        }                                   \
+    }
+
+ANN_INLINE void store_vectors(sums tile[][MAX_TILE_VECTORS], const strip *s, ptrdiff_t row, const int rows,
+                              const int vectors) {
+    const ptrdiff_t stride = s->job->vector_stride;
+    ANN_UNROLL
+    for (int m = 0; m < rows; m++) {
+        char *out = s->c + s->job->c_offsets[row + m];
+        ANN_UNROLL
+        for (int v = 0; v < vectors; v++) vb_store(out + v * stride, (vb)tile[m][v]);
+    }
+}
+
+#if defined(ANN_WIDE_GEMM)
+#include "gemm/finish_wide.h"
+#elif defined(ANN_Q8)
+#include "gemm/finish_q8.h"
+#else
+#include "gemm/finish_float.h"
+#endif
+
+static const int tile_rows[MAX_TILE_VECTORS] = TILE_ROWS;
+
+ANN_INLINE void run_tile(const strip *s, const finisher *f, lookahead *ahead, ptrdiff_t row, const int rows,
+                         const int vectors) {
+    const gemm_job *job = s->job;
+    sums tile[MAX_TILE_ROWS][MAX_TILE_VECTORS];
+    start_tile(tile, s, row, rows, vectors);
+#if defined(REGROUPS_TILE)
+    if (rows % 2) memcpy(tile[rows], tile[rows - 1], (size_t)vectors * sizeof(sums));
+    regroup(tile, rows, vectors);
+#endif
+    const weight *w = (const weight *)(s->panel + vectors * REAL_LANES * HEADER_BYTES);
+    const ptrdiff_t *tap = job->taps, *const last_tap = tap + job->tap_count;
+    do {
+        const operand *a[MAX_TILE_ROWS];
+        ANN_UNROLL
+        for (int m = 0; m < rows; m++) a[m] = (const operand *)(job->a + *tap + job->a_offsets[row + m]);
+#if defined(multiply_extreme)
+        if (ANN_UNLIKELY(job->has_extreme_weights))
+            multiply_extreme(tile, a, w, job->depth, ahead, rows, vectors);
+        else
+#endif
+            multiply(tile, a, w, job->depth, ahead, rows, vectors);
+        w += job->depth * vectors * REAL_LANES;
+    } while (++tap != last_tap);
+#if defined(REGROUPS_TILE)
+    regroup(tile, rows, vectors);
+#endif
+    if (ANN_UNLIKELY(s->is_ragged)) {
+        sums spilled[MAX_TILE_ROWS][MAX_TILE_VECTORS];
+        EACH_SUM(spilled[m][v] = tile[m][v])
+        finish_ragged(spilled, s, f, row, rows);
+    } else {
+        finish_tile(tile, s, f, row, rows, vectors);
+    }
+}
+
+// Each size of tile is a function of its own, so that its sums live in registers.
+typedef void tile_function(const strip *s, const finisher *f, lookahead *shared, ptrdiff_t row, ptrdiff_t end);
+
+#define DEFINE_TILES(vectors, rows)                                                                           \
+    static void tiles_##rows##x##vectors(const strip *s, const finisher *f, lookahead *shared, ptrdiff_t row, \
+                                         ptrdiff_t end) {                                                     \
+        if (rows > tile_rows[vectors - 1]) return;                                                            \
+        lookahead ahead = *shared;                                                                            \
+        for (; row < end; row += rows) run_tile(s, f, &ahead, row, rows, vectors);                            \
+        *shared = ahead;                                                                                      \
+    }
+#define LIST_TILES(vectors, rows) tiles_##rows##x##vectors,
+#define EACH_HEIGHT(X, v) X(v, 1) X(v, 2) X(v, 3) X(v, 4) X(v, 5) X(v, 6) X(v, 7) X(v, 8)
+#define EACH_TILE(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2) EACH_HEIGHT(X, 3) EACH_HEIGHT(X, 4)
+
+EACH_TILE(DEFINE_TILES)
+static tile_function *const tile_functions[] = {EACH_TILE(LIST_TILES)};
+
+// Tiles differ in height by one at most, since a very short one would wait on its few sums.
+typedef struct {
+    tile_function *tall, *short_;
+    ptrdiff_t tall_rows, pace;
+} tiling;
+
+static tiling tile_column(ptrdiff_t rows, ptrdiff_t vectors) {
+    const uint32_t count = (uint32_t)(rows - 1) / (uint32_t)tile_rows[vectors - 1] + 1;
+    const uint32_t height = (uint32_t)rows / count, taller = (uint32_t)rows % count;
+    tile_function *const *functions = tile_functions + (vectors - 1) * MAX_TILE_ROWS + (height - 1);
+    const uint32_t step_bytes = (uint32_t)vectors * REAL_LANES * sizeof(weight);
+    return (tiling){taller ? functions[1] : NULL, functions[0], taller * (height + 1),
+                    (step_bytes + count - 1) / count};
+}
+
+void gemm(const gemm_job *job) {
+    const finisher f = make_finisher(job);
+    const ptrdiff_t width = job->panel_vectors * REAL_LANES;
+    const ptrdiff_t panel_bytes = width * gemm_column_bytes(job->tap_count, job->depth);
+    const ptrdiff_t c_step =
+        job->output == GEMM_TENSOR ? width * ELEMENT_BYTES : job->panel_vectors * job->vector_stride;
+    strip s = {job, job->panels, job->residual, job->c, width, false};
+    tiling tiles = tile_column(job->rows, job->panel_vectors);
+    for (ptrdiff_t left = job->columns; left > 0; left -= width) {
+        if (left < width) {
+            s.columns = left;
+            s.is_ragged = job->output == GEMM_TENSOR && left % REAL_LANES != 0;
+            tiles = tile_column(job->rows, ann_divide_up(left, REAL_LANES));
+        }
+        const uintptr_t next =
+            left <= width && job->upcoming ? (uintptr_t)job->upcoming : (uintptr_t)(s.panel + panel_bytes);
+        lookahead ahead = {next, tiles.pace};
+        if (tiles.tall) tiles.tall(&s, &f, &ahead, 0, tiles.tall_rows);
+        tiles.short_(&s, &f, &ahead, tiles.tall_rows, job->rows);
+        s.panel += panel_bytes, s.c += c_step;
+        if (s.residual) s.residual += width * ELEMENT_BYTES;
+    }
+}
+
+#if defined(ANN_Q8) && !defined(ANN_WIDE_GEMM)
+void gemm_row_terms(const gemm_job *job, int32_t factor, int32_t *terms) {
+    const ptrdiff_t bytes = job->depth * (ptrdiff_t)sizeof(operand), last = (bytes - 1) / VECTOR_BYTES * VECTOR_BYTES;
+    const vb ones = vb_set(-1), last_mask = vb_load_n(&ones, bytes - last);
+    for (ptrdiff_t row = 0; row < job->rows; row++) {
+        vi total = {0};
+        for (ptrdiff_t tap = 0; tap < job->tap_count; tap++) {
+            const char *run = job->a + job->a_offsets[row] + job->taps[tap];
+            for (ptrdiff_t at = 0; at < last; at += VECTOR_BYTES) total = add_operands(total, vb_load(run + at));
+            total = add_operands(total, vb_load(run + last) & last_mask);
+        }
+        terms[row] = (int32_t)((uint32_t)factor * (uint32_t)vi_sum(total));
+    }
+}
+#endif

@@ -1,0 +1,31 @@
+// 8 bits on AVX-512 VNNI. vpdpbusd wants unsigned operands, so staging adds 128 and the bias takes it back.
+#pragma once
+
+typedef uint8_t operand;
+typedef int8_t weight;
+typedef vi sums;
+
+enum { DEPTH_GROUP = 4, DEPTH_STEP = 4, OPERAND_OFFSET = 128, STAGED_PER_VECTOR = VECTOR_BYTES, MACS_PER_CYCLE = 128 };
+
+#define TILE_ROWS {8, 8, 8, 6}
+#define PREFERRED_VECTORS 4
+
+ANN_INLINE void stage_vector(operand *target, const element *source) { vb_store(target, vb_load(source) ^ INT8_MIN); }
+
+ANN_INLINE vi add_operands(vi total, vb operands) { return add_quad_products(total, (vi)operands, vb_set(1)); }
+
+ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w, ptrdiff_t depth,
+                         lookahead *ahead, const int rows, const int vectors) {
+    for (ptrdiff_t k = 0; k < depth; k += DEPTH_GROUP, w += vectors * VECTOR_BYTES) {
+        look_ahead(ahead, DEPTH_GROUP);
+        vb b[MAX_TILE_VECTORS];
+        ANN_UNROLL
+        for (int v = 0; v < vectors; v++) b[v] = vb_load(w + v * VECTOR_BYTES);
+        ANN_UNROLL
+        for (int m = 0; m < rows; m++) {
+            const vi quad = vi_set(load_word(a[m] + k));
+            ANN_UNROLL
+            for (int v = 0; v < vectors; v++) tile[m][v] = add_quad_products(tile[m][v], quad, b[v]);
+        }
+    }
+}

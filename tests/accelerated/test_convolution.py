@@ -1,0 +1,162 @@
+from unittest import mock
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from armnn_py.backends.accelerated import CpuAcc
+from armnn_py.backends.accelerated.convolution import choice
+from armnn_py.graph import Network, Quantization, TensorInfo
+from armnn_py.layers import ConcatDescriptor, Convolution2dDescriptor, FullyConnectedDescriptor, SliceDescriptor
+from tests.support.accelerated import check_against_reference, compile_network, random_values
+from tests.support.convolutions import Builder, channel_counts, dtypes, geometries, seeds
+
+activations = st.sampled_from([None, "relu", "relu6", "hard_swish", "sigmoid"])
+batches = st.integers(1, 2)
+
+# One step of difference in a layer may become several in the next, so chains are also compared with their own parts.
+CHAIN_STEPS = 8
+
+
+def kernel_names(kernels):
+    return [name.rsplit("_", 1)[0] for name in kernels if not name.startswith("flip")]
+
+
+@given(dtypes, batches, geometries(), channel_counts, channel_counts, seeds)
+def test_convolution(dtype, batch, geometry, channels, columns, seed):
+    (image, size, fields), b = geometry, Builder(dtype, seed)
+    check_against_reference(b.finish(b.convolution(b.input(batch, *image, channels), columns, size, **fields)))
+
+
+@given(dtypes, geometries(3), st.integers(2, 3), st.integers(1, 9), st.integers(1, 9), seeds)
+def test_grouped_convolution(dtype, geometry, groups, depth, columns, seed):
+    (image, size, fields), b = geometry, Builder(dtype, seed)
+    x = b.input(1, *image, groups * depth)
+    check_against_reference(b.finish(b.convolution(x, groups * columns, size, groups, **fields)))
+
+
+@given(dtypes, batches, geometries(), channel_counts, st.sampled_from([1, 1, 1, 2]), seeds)
+def test_depthwise(dtype, batch, geometry, channels, multiplier, seed):
+    (image, size, fields), b = geometry, Builder(dtype, seed)
+    check_against_reference(b.finish(b.depthwise(b.input(batch, *image, channels), size, multiplier, **fields)))
+
+
+@given(dtypes, geometries(4), st.integers(1, 2), st.integers(1, 5), st.integers(1, 9), st.integers(0, 2), seeds)
+def test_transposed_convolution(dtype, geometry, groups, depth, columns, extra, seed):
+    (image, size, fields), b = geometry, Builder(dtype, seed)
+    x = b.input(1, image[0] + 8, image[1] + 8, groups * depth)
+    y = b.convolution(x, groups * columns, size, groups, transposed=True, output_padding=(extra, 0), **fields)
+    check_against_reference(b.finish(y))
+
+
+@given(dtypes, st.integers(1, 70), st.integers(1, 130), st.integers(1, 140), st.booleans(), seeds)
+def test_fully_connected(dtype, rows, depth, columns, transposed, seed):
+    b = Builder(dtype, seed)
+    check_against_reference(b.finish(b.fully_connected(b.input(rows, depth), columns, depth, transposed)))
+
+
+@given(dtypes, st.integers(1, 3), channel_counts, activations, activations, seeds)
+def test_the_epilogue_is_one_step(dtype, size, columns, before, after, seed):
+    b = Builder(dtype, seed)
+    x, residual = b.input(1, 7, 9, 5), b.input(1, 7, 9, columns)
+    y = b.activation(b.convolution(x, columns, (size, size), padding="same_upper"), before)
+    y = b.activation(b.add(residual, y), after and "relu")
+    assert kernel_names(check_against_reference(b.finish(y), steps=CHAIN_STEPS)) == ["convolution"]
+
+
+def inverted_residual(dtype, seed, geometry, channels, activation, *, keep_all):
+    (image, size, fields), b = geometry, Builder(dtype, seed)
+    expanded = b.activation(b.convolution(b.input(2, *image, channels[0]), channels[1]), activation)
+    filtered = b.activation(b.depthwise(expanded, size, **fields), activation)
+    projected = b.convolution(filtered, channels[2])
+    y = b.add(projected, b.input(*projected.shape))
+    return b.finish(y, *([expanded, filtered, projected] if keep_all else []))
+
+
+@given(dtypes, geometries(), st.tuples(channel_counts, channel_counts, channel_counts), activations, seeds)
+def test_expand_depthwise_project(dtype, geometry, channels, activation, seed):
+    network = inverted_residual(dtype, seed, geometry, channels, activation, keep_all=False)
+    check_against_reference(network, steps=CHAIN_STEPS)
+
+
+@given(st.sampled_from(["int8", "uint8"]), geometries(), st.tuples(*[channel_counts] * 3), activations, seeds)
+def test_fusion_changes_no_byte(dtype, geometry, channels, activation, seed):
+    fused, apart = (
+        inverted_residual(dtype, seed, geometry, channels, activation, keep_all=each) for each in (False, True)
+    )
+    inputs = [random_values(layer.output.info, np.random.default_rng(seed)) for layer in fused.inputs]
+    np.testing.assert_array_equal(compile_network(fused)(inputs)[0], compile_network(apart)(inputs)[0])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize("stride", [1, 2])
+def test_a_chain_of_many_bands_is_one_step(dtype, stride):
+    geometry = ((45, 70), (3, 3), {"stride_x": stride, "stride_y": stride, "padding": "same_upper"})
+    network = inverted_residual(dtype, 0, geometry, (4, 40, 8), "relu6", keep_all=False)
+    assert kernel_names(check_against_reference(network, steps=CHAIN_STEPS)) == ["separable"]
+
+
+@given(dtypes, geometries(3), st.booleans(), seeds)
+def test_inputs_and_outputs_may_be_parts_of_wider_tensors(dtype, geometry, depthwise, seed):
+    (image, size, fields), b = geometry, Builder(dtype, seed)
+    x = b.network.add(SliceDescriptor((0, 0, 0, 3), (-1, -1, -1, 12)), b.input(1, *image, 19))
+    y = b.depthwise(x, size, **fields) if depthwise else b.convolution(x, 11, size, **fields)
+    other = b.network.add_input(y.info)
+    check_against_reference(b.finish(b.network.add(ConcatDescriptor(3), other, y)))
+
+
+@pytest.mark.parametrize(("value", "weight"), [(-128, -128), (127, -128), (127, 127), (-128, 127)])
+def test_extreme_bytes_do_not_saturate(value, weight):
+    network = Network()
+    x = network.add_input(TensorInfo((7, 64), "int8", Quantization(1.0)))
+    weights = network.add_constant(np.full((64, 24), weight, np.int8), Quantization(1.0))
+    result = TensorInfo(None, "int8", Quantization(64 * 128 * 128 / 100))
+    network.add_output(network.add(FullyConnectedDescriptor(), x, weights, output_info=result))
+    check_against_reference(network, [np.full((7, 64), value, np.int8)], steps=0)
+
+
+def test_sums_that_could_overflow_are_left_to_cpuref():
+    b = Builder("uint8")
+    assert "overflow" in CpuAcc().refusal(b.fully_connected(b.input(1, 70_000), 1, 70_000).layer)
+
+
+@given(
+    dtypes,
+    batches,
+    st.integers(1, 30),
+    st.integers(1, 30),
+    channel_counts,
+    channel_counts,
+    st.booleans(),
+    st.sampled_from([2, 4]),
+    seeds,
+)
+def test_winograd(dtype, batch, height, width, channels, columns, padded, size, seed):
+    b = Builder(dtype, seed)
+    x = b.input(batch, height + 2, width + 2, channels)
+    y = b.convolution(x, columns, (3, 3), padding="same_upper" if padded else "explicit")
+    network = b.finish(b.activation(b.add(y, b.input(*y.shape)), "relu"))
+    with mock.patch.object(choice, "winograd_size", return_value=2 if dtype == "float16" else size):
+        assert kernel_names(check_against_reference(network, steps=CHAIN_STEPS)) == ["winograd"]
+        inputs = [random_values(layer.output.info, b.rng) for layer in network.inputs]
+        transformed = compile_network(network)(inputs)[0]
+    if b.dtype.itemsize == 1:
+        np.testing.assert_array_equal(transformed, compile_network(network, WinogradEnabled=False)(inputs)[0])
+
+
+@pytest.mark.parametrize("channels", [64, 128, 2000])
+def test_winograd_is_used_only_where_the_largest_sum_survives_it(channels):
+    network = Network()
+    x = network.add_input(TensorInfo((1, 16, 16, channels), "int8", Quantization(1.0, 127)))
+    weights = network.add_constant(np.full((32, 3, 3, channels), 127, np.int8), Quantization(1.0))
+    result = TensorInfo(None, "int8", Quantization(9 * channels * 255 * 127 / 100))
+    network.add_output(network.add(Convolution2dDescriptor(data_layout="NHWC"), x, weights, output_info=result))
+    check_against_reference(network, [np.full(x.shape, -128, np.int8)], steps=0)
+
+
+@pytest.mark.parametrize(("enabled", "kernel"), [(True, "winograd"), (False, "convolution")])
+def test_winograd_can_be_turned_off(enabled, kernel):
+    b = Builder("float32")
+    network = b.finish(b.convolution(b.input(1, 28, 28, 64), 64, (3, 3), padding="same_upper"))
+    assert kernel_names(check_against_reference(network, WinogradEnabled=enabled)) == [kernel]
