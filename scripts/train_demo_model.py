@@ -39,7 +39,7 @@ def draw_digits(count: int, random: np.random.Generator) -> tuple[Array, Array]:
     digits, images = random.integers(len(LABELS), size=count), np.empty((count, SIZE, SIZE, 1), np.float32)
     pixels = (np.arange(SIZE) + 1j * np.arange(SIZE)[:, None]).astype(np.complex64)[..., None]
     for image, digit in zip(images, digits, strict=True):
-        grid = np.array([[int(x), int(y)] for x, y in STROKES[digit].split()]) - (5, 4.5)
+        grid = np.array([divmod(int(point), 10) for point in STROKES[digit].split()]) - (5, 4.5)
         distortion = np.diag(random.uniform((1.3, 1.6), (2.2, 2.3))) + random.normal(0, 0.25, (2, 2))
         placed = (grid + random.normal(0, 0.35, grid.shape)) @ distortion + random.normal(SIZE / 2, 1.5, 2)
         points = (placed @ (1, 1j)).astype(np.complex64)
@@ -52,7 +52,7 @@ def draw_digits(count: int, random: np.random.Generator) -> tuple[Array, Array]:
 
 def patches(x: Array, size: int, stride: int) -> Array:
     """[batch, rows, columns, size * size * channels]"""
-    windows = sliding_window_view(x, (size, size), (1, 2))[:, ::stride, ::stride]  # type: ignore[call-overload]
+    windows = sliding_window_view(x, (size, size), (1, 2))[:, ::stride, ::stride]
     return np.asarray(windows.transpose(0, 1, 2, 4, 5, 3).reshape(*windows.shape[:3], -1))
 
 

@@ -95,7 +95,7 @@ class Interpreter:
         if not all(isinstance(delegate, Delegate) for delegate in experimental_delegates or ()):
             raise InvalidArgumentError("armnn-py cannot use another runtime's delegates: leave them out")
         is_reference = experimental_op_resolver_type is OpResolverType.BUILTIN_REF
-        backends = ("CpuRef",) if is_reference else DEFAULT_BACKENDS
+        backends: Sequence[str] = ("CpuRef",) if is_reference else DEFAULT_BACKENDS
         backends, options, threads = experimental_delegates[0] if experimental_delegates else (backends, None, None)
         self._load = partial(load, threads=threads or num_threads, backends=backends, options=options)
         self._keep_all = experimental_preserve_all_tensors

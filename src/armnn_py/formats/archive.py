@@ -49,11 +49,11 @@ class Archive:
 
 def _members(data: memoryview) -> dict[str, Callable[[], Any]]:
     file = io.BytesIO(data)
-    if data[:2] == b"\x1f\x8b":
+    if bytes(data[:2]) == b"\x1f\x8b":
         import gzip
 
         return {"": partial(gzip.GzipFile, fileobj=file)}
-    if data[257:262] == b"ustar":
+    if bytes(data[257:262]) == b"ustar":
         import tarfile
 
         tar = tarfile.TarFile(fileobj=file)

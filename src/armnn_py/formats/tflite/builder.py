@@ -59,8 +59,8 @@ class ModelBuilder:
         if not isinstance(value, np.ndarray | np.generic) and array.dtype.kind != "b":
             array = array.astype(np.float32 if array.dtype.kind == "f" and array.size else np.int32)
         self.root["buffers"].append({"data": array.tobytes()})
-        fields = {"shape": array.shape, "dtype": array.dtype, "buffer": len(self.root["buffers"]) - 1} | fields
-        return self.tensor(quantization=quantization, **fields)
+        stated: Fields = {"shape": array.shape, "dtype": array.dtype, "buffer": len(self.root["buffers"]) - 1}
+        return self.tensor(quantization=quantization, **stated | fields)
 
     def operator(
         self,
@@ -83,7 +83,7 @@ class ModelBuilder:
             self.graph["tensors"][-1]["quantization"] = like["quantization"]
         is_custom = name not in schema.OPERATORS
         number = schema.OPERATORS.index("CUSTOM" if is_custom else name)
-        code = {"short_code": min(number, 127), "code": number, "version": version}
+        code: Fields = {"short_code": min(number, 127), "code": number, "version": version}
         code |= {"custom_code": name} if is_custom else {}
         if code not in (codes := self.root["operator_codes"]):
             codes.append(code)

@@ -24,7 +24,7 @@ from armnn_py.layers.window import DataLayout, Padding, slide
 _PADDINGS = {schema.SAME: Padding.SAME_UPPER, schema.VALID: Padding.EXPLICIT}
 
 
-def _window(options: dict[str, Any]) -> dict[str, Any]:
+def _window(options: dict[str, Any], layout: DataLayout = DataLayout.NHWC) -> dict[str, Any]:
     """The descriptor fields that all windowed operators share."""
     if options["padding"] not in _PADDINGS:
         raise UnsupportedError(f"padding {options['padding']}")
@@ -35,7 +35,7 @@ def _window(options: dict[str, Any]) -> dict[str, Any]:
         "stride_y": options["stride_h"],
         "dilation_x": options.get("dilation_w", 1),
         "dilation_y": options.get("dilation_h", 1),
-        "data_layout": DataLayout.NHWC,
+        "data_layout": layout,
     }
 
 
@@ -69,7 +69,7 @@ def _depthwise(node: Node) -> OutputSlot:
 
 @translates("CONV_3D", 1, "Conv3D")
 def _convolution_3d(node: Node) -> OutputSlot:
-    fields = _window(node.options) | {"data_layout": DataLayout.NDHWC}
+    fields = _window(node.options, DataLayout.NDHWC)
     fields |= {"stride_z": node.options["stride_d"], "dilation_z": node.options["dilation_d"]}
     parameters = _parameters(node)
     return node.emit(Convolution3dDescriptor(**fields, bias_enabled=len(parameters) > 1), node[0], *parameters)
@@ -113,12 +113,13 @@ translates("L2_POOL_2D", 1, "Pool2D")(partial(_pool, PoolingAlgorithm.L2))
 def _pool_3d(algorithm: PoolingAlgorithm, node: Node) -> OutputSlot:
     options = node.custom_options({"ksize": list, "strides": list, "padding": str}, {"data_format": "NDHWC"})
     size, stride = options["ksize"], options["strides"]
+    require(all(isinstance(each, int) for each in size + stride), "its sizes and strides must be integers")
     if options["data_format"] != "NDHWC" or size[::4] != [1, 1] or stride[::4] != [1, 1]:
         raise UnsupportedError("pooling across the batch or the channels")
     padding = {"SAME": schema.SAME, "VALID": schema.VALID}.get(options["padding"], options["padding"])
-    fields = _window({"padding": padding, "stride_h": stride[2] or 0, "stride_w": stride[3] or 0})
+    fields = _window({"padding": padding, "stride_h": stride[2], "stride_w": stride[3]}, DataLayout.NDHWC)
     fields |= {"pool_depth": size[1], "pool_height": size[2], "pool_width": size[3], "stride_z": stride[1]}
-    return node.emit(Pooling3dDescriptor(algorithm, **fields | {"data_layout": DataLayout.NDHWC}), node[0])
+    return node.emit(Pooling3dDescriptor(algorithm, **fields), node[0])
 
 
 translates("custom 'AveragePool3D'")(partial(_pool_3d, PoolingAlgorithm.AVERAGE))

@@ -59,12 +59,12 @@ def _one_hot(node: Node) -> OutputSlot:
 
 @translates("TOPK_V2", 3, shape_operands=(1,))
 def _top_k(node: Node) -> Sequence[OutputSlot]:
+    require(len(node.outputs) == 2, "it must have two outputs")
     if node.outputs[-1].dtype not in ("int32", "int64"):
         raise UnsupportedError(f"{node.outputs[-1].dtype} indices")
-    results: Sequence[OutputSlot]
-    results = node.network.add(TopKDescriptor(node.integer(1)), node[0], name=node.name, output_info=node.outputs)
-    require(results[0].info.dtype == node[0].info.dtype, "its values change type")
-    return results
+    values, indices = node.network.add(TopKDescriptor(node.integer(1)), node[0], name=node.name, output_info=node.outputs)
+    require(values.info.dtype == node[0].info.dtype, "its values change type")
+    return values, indices
 
 
 @translates("WHERE", 2)
