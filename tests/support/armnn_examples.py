@@ -131,7 +131,7 @@ NEWER_THAN_20_08 = {
 HELD_AS_THEY_ARE = NEWER_THAN_20_08 | {
     "add_scalars": one_layer(ann.ElementwiseBinaryDescriptor("add"), f32(), np.float32(2)),
     "argmax_int64": one_layer(ann.ArgMinMaxDescriptor("max", 1), f32(2, 3), output=ann.TensorInfo(None, "int64")),
-    "batch_norm": one_layer(ann.BatchNormalizationDescriptor(), f32(1, 2, 2, 2), *np.float32([[1, 2], [3, 4], [5, 6], [7, 8]])),
+    "batch_norm": one_layer(ann.BatchNormalizationDescriptor(), f32(1, 2, 2, 2), *np.abs(weights(4, 2))),
     "computed_weights": one_layer(ann.FullyConnectedDescriptor(), f32(2, 3), f32(3, 4)),
     "concat_grid": one_layer(ann.ConcatDescriptor(0, ((0, 0), (0, 2), (2, 0))), f32(2, 2), f32(2, 1), f32(1, 3)),
     "constant_matmul": one_layer(ann.BatchMatMulDescriptor(True, True), f32(2, 4, 3), weights(1, 5, 4)),
@@ -150,7 +150,9 @@ HELD_AS_THEY_ARE = NEWER_THAN_20_08 | {
     "lstm_without_peephole": one_layer(*lstm_operands(ann.LstmDescriptor(cifg_enabled=False), f32(2, 5))),
     "mean_of_all": one_layer(ann.MeanDescriptor(), f32(2, 3)),
     "mean_rank_5": one_layer(ann.MeanDescriptor((1, 3)), f32(2, 3, 2, 2, 2)),
-    "new_axis_slice": one_layer(ann.StridedSliceDescriptor((0, 0, 1), (0, 0, 3), (1, 1, 1), 0, 0, 0, 1, 2), f32(2, 3, 4)),
+    "new_axis_slice": one_layer(
+        ann.StridedSliceDescriptor((0, 0, 1), (0, 0, 3), (1, 1, 1), ellipsis_mask=1, new_axis_mask=2), f32(2, 3, 4)
+    ),
     "normalization_within": one_layer(
         ann.NormalizationDescriptor("within", norm_size=3, alpha=1, beta=0.5, k=1, **NHWC), u8(1, 3, 4, 2),
         **typed(u8(scale=0.01)),
@@ -205,7 +207,9 @@ LOWERED = {
     "softmax_scale": one_layer(ann.SoftmaxDescriptor(), u8(2, 5), **typed(u8(scale=0.01, zero_point=7))),
     "swish_quantized": one_layer(ann.ActivationDescriptor("swish"), s8(9)),
     "tan": one_layer(ann.ElementwiseUnaryDescriptor("tan"), f32(9)),
-    "transposed_dilated": one_layer(_TRANSPOSED(dilation_x=2, output_padding=(1, 0)), f32(1, 2, 3, 3), weights(3, 2, 2, 2)),
+    "transposed_dilated": one_layer(
+        _TRANSPOSED(dilation_x=2, output_padding=(1, 0)), f32(1, 2, 3, 3), weights(3, 2, 2, 2)
+    ),
     "transposed_groups": one_layer(_TRANSPOSED(groups=2, **_SAME, **NHWC), f32(1, 3, 3, 4), weights(2, 3, 3, 2)),
     "transposed_shape": one_layer(
         _TRANSPOSED(stride_x=2, stride_y=2, output_shape=(1, 7, 6, 2), bias_enabled=True, **NHWC), s8(1, 3, 3, 2),

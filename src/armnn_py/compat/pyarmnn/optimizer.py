@@ -35,9 +35,7 @@ class IOptimizedNetwork:
         return self._unused.pop() if self._unused else self._load()
 
     def SerializeToDot(self, fileName: str | os.PathLike[str]) -> None:
-        from armnn_py.graph.dot import to_dot
-
-        text = to_dot(ann.optimize(self.network, self._backends, self._options), title="Optimized")
+        text = ann.to_dot(ann.optimize(self.network, self._backends, self._options), title="Optimized")
         try:
             Path(fileName).write_text(text, encoding="utf-8")
         except OSError as error:
