@@ -23,13 +23,14 @@ from tests.support.rewriting import (
 class RandomGraph(Graph):
     """Each `grow_` method puts layers after a tensor. Those that do not fit raise, and another is tried."""
 
-    def __init__(self, seed, batch):
+    def __init__(self, seed, batch, quantised):
         super().__init__(seed)
-        self.dice = random.Random(seed)
-        self.tensors = [self.input(batch, self.dice.choice((1, 4, 4)), 4, self.dice.choice((1, 4, 6)))]
+        self.dice, self.quantised = random.Random(seed), quantised
+        shape = batch, self.dice.choice((1, 4, 4)), 4, self.dice.choice((1, 4, 6))
+        self.tensors = [(self.dequantized_input if quantised else self.input)(*shape)]
         steps = [getattr(self, name) for name in dir(self) if name.startswith("grow_")]
         steps += [self.grow_convolution, self.grow_transpose, self.grow_join, self.grow_constant_operand] * 2
-        while len(self.tensors) < 14:
+        while len(self.tensors) < (4 if quantised else 14):
             x = self.tensors[-1] if self.dice.random() < 0.7 else self.dice.choice(self.tensors)
             try:
                 y = self.dice.choice(steps)(x)
@@ -37,8 +38,15 @@ class RandomGraph(Graph):
                 continue
             if y is not None and y.shape and 0 < abs(math.prod(y.shape)) < 2000:
                 self.tensors.append(y)
-        self.returning(*[x for x in self.tensors if not x.consumers or self.dice.random() < 0.1], self.tensors[-1])
+        results = [x for x in self.tensors if not x.consumers or self.dice.random() < 0.1] + self.tensors[-1:]
+        # A single rounding on every path keeps a quantised graph's results within one step.
+        self.returning(*(self.quantize(x, self.dice.choice((0.02, 0.05)), 3) if quantised else x for x in results))
         self.prune()
+
+    def _filters(self, *shape):
+        if not self.quantised:
+            return self.weights(*shape)
+        return self.dequantized_weights(*shape, axis=self.dice.choice((None, 0, len(shape) - 1)))
 
     def _axis(self, x):
         return self.dice.randrange(-x.info.rank, x.info.rank)
@@ -65,7 +73,7 @@ class RandomGraph(Graph):
             ]
         )
         filters = channels if descriptor is layers.DepthwiseConvolution2dDescriptor else filters
-        return self.add(descriptor(**fields), x, self.weights(*shape), *[self.weights(filters)] * bias)
+        return self.add(descriptor(**fields), x, self._filters(*shape), *[self.weights(filters)] * bias)
 
     def grow_pooling(self, x):
         size, stride = self.dice.choice((1, 2, 4)), self.dice.choice((1, 2))
@@ -165,27 +173,27 @@ class RandomGraph(Graph):
 
     def grow_product(self, x):
         if x.shape[-1] != OPEN and self.dice.random() < 0.5:
-            return self.add(layers.BatchMatMulDescriptor(), x, self.weights(x.shape[-1], 4))
+            return self.add(layers.BatchMatMulDescriptor(), x, self._filters(x.shape[-1], 4))
         if OPEN in x.shape[1:]:
             return None
         flat = self.reshape(x, x.shape[0], math.prod(x.shape[1:]))
-        return self.add(layers.FullyConnectedDescriptor(), flat, self.weights(flat.shape[1], 4))
+        return self.add(layers.FullyConnectedDescriptor(), flat, self._filters(flat.shape[1], 4))
 
 
 @pytest.mark.parametrize("batch", [1, 2, OPEN])
-@pytest.mark.parametrize("first_seed", range(0, 120, 40))
-def test_results_stay(first_seed, batch):
-    assert sum(check(seed, batch) for seed in range(first_seed, first_seed + 40)) >= 36
+@pytest.mark.parametrize("quantised", [False, True])
+def test_results_stay(quantised, batch):
+    assert sum(check(seed, batch, quantised) for seed in range(80)) >= 75
 
 
-def check(seed, batch):
-    graph = RandomGraph(seed, batch)
+def check(seed, batch, quantised):
+    graph = RandomGraph(seed, batch, quantised)
     arrays = random_inputs(graph, open_size=1 + seed % 3)
     try:
         expected = evaluate(graph, arrays)
     except (LayerValidationError, ValueError):
         return False  # open sizes that had to be equal, or large enough, are not
-    apply(graph, canonicalize, arrays=arrays, tolerance=1e-4)
+    apply(graph, canonicalize, arrays=arrays, steps=1, tolerance=1e-4)
     assert all(getattr(layer.descriptor, "data_layout", "NHWC") == "NHWC" for layer in graph), seed
-    assert_same_results(evaluate(specialized(graph, arrays[0].shape), arrays), expected, tolerance=1e-4)
+    assert_same_results(evaluate(specialized(graph, arrays[0].shape), arrays), expected, steps=1, tolerance=1e-4)
     return True
