@@ -137,6 +137,11 @@ def test_softmax_does_not_overflow_under_either_sign_of_beta():
     np.testing.assert_allclose(run_layer(L.LogSoftmaxDescriptor(-1), x[0]), [-2000, 0])
 
 
+def test_log_softmax_keeps_tiny_values_and_counts_tied_maxima():
+    result = run_layer(L.LogSoftmaxDescriptor(), floats([[0, -18], [3, 3], [np.nan, 0]]))
+    np.testing.assert_allclose(result, [[-np.exp(-18), -18], [-np.log(2)] * 2, [np.nan] * 2], rtol=1e-6)
+
+
 def test_normalisations_by_statistics():
     x = floats([1, 3, 10, 30]).reshape(1, 2, 1, 2)
     mean, variance, beta, gamma = floats([[1, 10], [3, 24], [0, 1], [2, 1]])
