@@ -13,6 +13,7 @@ from armnn_py.optimizer.passes import quantization as qdq
 from armnn_py.optimizer.passes.folding import VIEW_RULES
 from armnn_py.optimizer.passes.fp16 import cancel_widening
 from armnn_py.optimizer.passes.layout import prefer_channels_last
+from armnn_py.optimizer.passes.log_softmax import fuse_log_softmax
 from armnn_py.optimizer.passes.propagation import propagate
 from armnn_py.optimizer.passes.reindexing import channels_last_axes
 from armnn_py.optimizer.passes.siblings import merge_equal_siblings
@@ -26,6 +27,7 @@ _COMMON = (
     *clamps.RULES,
     *gates.RULES,
     *layer_norm.RULES,
+    fuse_log_softmax,
     matmul.matmul_as_fully_connected,
     *affine.RULES,
     *windows.RULES,
