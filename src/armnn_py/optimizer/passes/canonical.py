@@ -73,11 +73,13 @@ def resolve_shapes(network: Network) -> Counter[str]:
     changes, touched, kept_weights = propagate(network, widen_weights=False)
     if not touched and not kept_weights:
         return changes
-    if kept_weights or _may_change_layout(network, touched, changes):
+    new_layout = _may_change_layout(network, touched, changes)
+    if kept_weights or new_layout:
         changes += rewrite(network, _BEFORE_LAYOUT, touched)
         if kept_weights:
             changes += propagate(network).changes
-        changes += prefer_channels_last(network)
+        if new_layout:
+            changes += prefer_channels_last(network)
         before = set(touched)
         touched = [layer for layer in network if layer in before or _is_or_reads_new(layer, first_new)]
     return changes + rewrite(network, _AFTER_LAYOUT, touched)
