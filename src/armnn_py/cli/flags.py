@@ -30,7 +30,7 @@ def add_model(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("reading the model")
     group.add_argument(
         "--input-shape",
-        type=_named_shape,
+        type=named_shape,
         action="append",
         default=[],
         metavar="[NAME=]SIZES",
@@ -147,7 +147,7 @@ def _names(text: str) -> tuple[str, ...]:
     return tuple(text.replace(",", " ").split())
 
 
-def _named_shape(text: str) -> tuple[str | None, Shape]:
+def named_shape(text: str) -> tuple[str | None, Shape]:
     name, separator, sizes = text.rpartition("=")
     parts = re.split(r"\s*[,x]\s*", sizes.strip("[]() ").removesuffix(","))
     if not all(part.isdecimal() for part in parts):

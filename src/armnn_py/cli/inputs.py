@@ -14,7 +14,7 @@ import numpy as np
 from armnn_py.cli.images import Scaling, read_image
 from armnn_py.cli.loading import input_shapes
 from armnn_py.errors import InvalidArgumentError
-from armnn_py.graph import Array, Network, TensorInfo
+from armnn_py.graph import Array, Network, Shape, TensorInfo
 from armnn_py.limits import limits
 from armnn_py.optimizer.input_shapes import default_shape, fits
 
@@ -32,10 +32,9 @@ class InputReader:
     """Files are told by their content, not by their names."""
 
     def __init__(self, network: Network, args: Namespace) -> None:
-        self._layers = list(network.inputs)
-        self._names = [layer.name for layer in self._layers]
+        self._network, self._names = network, [layer.name for layer in network.inputs]
         self._shapes = input_shapes(network, args)
-        infos = [layer.output.info for layer in self._layers]
+        infos = [layer.output.info for layer in network.inputs]
         self._infos = [info.with_shape(shape or info.shape) for info, shape in zip(infos, self._shapes, strict=True)]
         self._scaling, self._quantize = Scaling(args.mean, args.std, args.bgr), args.quantize
 
@@ -62,20 +61,9 @@ class InputReader:
         return sample
 
     def read_or_invent(self, paths: Sequence[Path]) -> Sample:
-        """Without files: floats in -1..1, 8-bit or quantised values of any size, and ones for what may be an index."""
         if paths:
             return self.read(paths)
-        random, arrays = np.random.default_rng(0), []
-        for layer, info, chosen in zip(self._layers, self._infos, self._shapes, strict=True):
-            shape = chosen or default_shape(layer)
-            limits.check_tensor(shape, info.dtype.itemsize, f"input {layer.name!r}")
-            if info.dtype.kind in "fc":
-                array = random.uniform(-1, 1, shape)
-            elif info.dtype.kind != "b" and (info.quantization or info.dtype.itemsize == 1):
-                array = random.integers(np.iinfo(info.dtype).min, np.iinfo(info.dtype).max, shape, info.dtype, True)
-            else:
-                array = np.ones(shape)
-            arrays.append(np.asarray(array, info.dtype))
+        arrays = random_inputs(self._network, self._shapes)
         forms = ", ".join(str(TensorInfo(array.shape, array.dtype)) for array in arrays)
         return Sample(arrays, [f"inputs: seeded random {forms}"])
 
@@ -105,6 +93,22 @@ class InputReader:
 
     def _listing(self) -> str:
         return ", ".join(f"{name!r} {info}" for name, info in zip(self._names, self._infos, strict=True)) or "nothing"
+
+
+def random_inputs(network: Network, shapes: Sequence[Shape | None] = ()) -> list[Array]:
+    """Seeded floats in -1..1, 8-bit or quantised values of any size, and ones for what may be an index or a mask."""
+    random, arrays = np.random.default_rng(0), []
+    for index, layer in enumerate(network.inputs):
+        info, shape = layer.output.info, (shapes[index] if index < len(shapes) else None) or default_shape(layer)
+        limits.check_tensor(shape, info.dtype.itemsize, f"input {layer.name!r}")
+        if info.dtype.kind in "fc":
+            array = random.uniform(-1, 1, shape)
+        elif info.dtype.kind != "b" and (info.quantization or info.dtype.itemsize == 1):
+            array = random.integers(np.iinfo(info.dtype).min, np.iinfo(info.dtype).max, shape, info.dtype, True)
+        else:
+            array = np.ones(shape)
+        arrays.append(np.asarray(array, info.dtype))
+    return arrays
 
 
 @contextmanager

@@ -1,0 +1,1 @@
+"""Tests the aarch64 build on another machine, under QEMU."""
