@@ -8,18 +8,18 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from tests.support.tflite import mobilenet
+from tests.support.shared import SHARED, needs_shared
 
 DEBIAN = Path("/usr/lib/python3/dist-packages/pyarmnn")
+MODEL = SHARED / "models" / "armnn_mock_model_uint8.tflite"
 
 
 @pytest.mark.skipif(not DEBIAN.is_dir(), reason="needs Debian's python3-pyarmnn")
+@needs_shared
 def test_a_usual_program_gives_the_same_results(tmp_path):
-    (tmp_path / "model.tflite").write_bytes(mobilenet("uint8"))
-
     def results(*python):
         program = Path(__file__).with_name("usual_program.py")
-        subprocess.run([*python, program, tmp_path / "model.tflite", tmp_path / "results.json"], check=True)
+        subprocess.run([*python, program, MODEL, tmp_path / "results.json"], check=True)
         return json.loads((tmp_path / "results.json").read_text())
 
     theirs, ours = results("/usr/bin/python3", "-I"), results(sys.executable)

@@ -32,7 +32,9 @@ def run(network, layer, inputs, shapes, options=None):
             layer.GetOutputSlot(index).SetTensorInfo(info(*shape))
     runtime = ann.IRuntime(ann.CreationOptions())
     network_id, _ = runtime.LoadNetwork(ann.Optimize(network, ["CpuAcc"], runtime.GetDeviceSpec(), options)[0])
-    outputs = ann.make_output_tensors([(index, runtime.GetOutputTensorInfo(network_id, index)) for index in range(len(shapes))])
+    outputs = ann.make_output_tensors(
+        [(index, runtime.GetOutputTensorInfo(network_id, index)) for index in range(len(shapes))]
+    )
     runtime.EnqueueWorkload(network_id, ann.make_input_tensors(given, inputs), outputs)
     return ann.workload_tensors_to_ndarray(outputs)
 

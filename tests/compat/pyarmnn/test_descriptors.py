@@ -44,7 +44,8 @@ def test_second_constructors():
 
 @pytest.mark.parametrize(
     ("field", "value"),
-    [("m_BlockShape", bad) for bad in ([-1], [1.5], ["1"], "1", 1)] + [("m_Crops", bad) for bad in ([1], [(1, 2, 3)], [(1, -2)])],
+    [("m_BlockShape", bad) for bad in ([-1], [1.5], ["1"], "1", 1)]
+    + [("m_Crops", bad) for bad in ([1], [(1, 2, 3)], [(1, -2)])],
 )
 def test_bad_sequences(field, value):
     with pytest.raises(TypeError, match=field):

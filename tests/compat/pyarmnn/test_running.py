@@ -5,6 +5,7 @@ import pytest
 
 import armnn_py
 import pyarmnn as ann
+from armnn_py.formats.tflite.builder import ModelBuilder
 from tests.support.tflite import mobilenet
 
 PIXELS = (np.arange(32 * 32 * 3) * 37 % 251).astype(np.uint8)
@@ -66,7 +67,10 @@ def test_the_tflite_parser(model_path, tmp_path):
 
 
 def test_an_unknown_operator_is_refused_or_stood_in_for(tmp_path):
-    (tmp_path / "custom.tflite").write_bytes(CUSTOM)
+    builder = ModelBuilder()
+    x, y = builder.input([2]), builder.tensor([2])
+    builder.operator("Mystery", [x], [y])
+    (tmp_path / "custom.tflite").write_bytes(builder.finish(y))
     options = ann.TfLiteParserOptions()
     assert (options.m_InferAndValidate, options.m_StandInLayerForUnsupported) == (False, False)
     with pytest.raises(RuntimeError, match=r"(?s)Operator not supported.*Mystery"):
@@ -96,8 +100,19 @@ def test_the_onnx_parser(tmp_path):
     parser = ann.IOnnxParser()
     network = parser.CreateNetworkFromBinaryFile(str(tmp_path / "model.onnx"))
     image, scores = parser.GetNetworkInputBindingInfo("x"), parser.GetNetworkOutputBindingInfo("y")
-    assert (tuple(scores[1].GetShape()), image[1].GetQuantizationScale(), image[1].GetQuantizationOffset()) == ((1, 3, 2, 1), 0, 0)
-    assert Program(network, image, scores).run(np.arange(-3, 3, dtype=np.float32)).ravel().tolist() == [0, 0, 0, 0, 1, 2]
+    assert (tuple(scores[1].GetShape()), image[1].GetQuantizationScale(), image[1].GetQuantizationOffset()) == (
+        (1, 3, 2, 1),
+        0,
+        0,
+    )
+    assert Program(network, image, scores).run(np.arange(-3, 3, dtype=np.float32)).ravel().tolist() == [
+        0,
+        0,
+        0,
+        0,
+        1,
+        2,
+    ]
     with pytest.raises(RuntimeError, match=r"Invalid \(null\) filename"):
         parser.CreateNetworkFromBinaryFile("missing")
 
@@ -107,7 +122,11 @@ def test_backends(model_path):
     names = [backend.Get() for backend in spec.GetSupportedBackends()]
     assert {"CpuAcc", "CpuRef"} <= set(names)
     assert str(spec) == f"IDeviceSpec {{ supportedBackends: [{', '.join(names)}]}}"
-    assert (str(ann.BackendId("CpuRef")), ann.BackendId("CpuRef").IsCpuRef(), ann.BackendId("A").IsCpuRef()) == ("CpuRef", True, False)
+    assert (str(ann.BackendId("CpuRef")), ann.BackendId("CpuRef").IsCpuRef(), ann.BackendId("A").IsCpuRef()) == (
+        "CpuRef",
+        True,
+        False,
+    )
     with pytest.raises(RuntimeError, match=r"None of the preferred backends \[A B \] are supported\."):
         ann.Optimize(network, [ann.BackendId("A"), "B"], spec)
     with pytest.raises(RuntimeError, match="Invoked Optimize with no backends specified"):
@@ -197,7 +216,11 @@ def test_optimizer_options_of_every_release_take_effect(model_path, capsys):
 def test_runtime_options_and_network_properties(model_path):
     options = ann.CreationOptions()
     profiling = options.m_ProfilingOptions
-    assert (options.m_DynamicBackendsPath, options.m_EnableGpuProfiling, options.m_GpuAccTunedParameters) == ("", False, None)
+    assert (options.m_DynamicBackendsPath, options.m_EnableGpuProfiling, options.m_GpuAccTunedParameters) == (
+        "",
+        False,
+        None,
+    )
     assert list(vars(profiling).values()) == [False, False, False, "", "", 10000, "binary"]
     profiling.m_TimelineEnabled = True
     with pytest.raises(RuntimeError, match="not possible to enable timeline reporting without profiling being enabled"):
@@ -205,7 +228,12 @@ def test_runtime_options_and_network_properties(model_path):
     old = ann.INetworkProperties(True, exportEnabled=False)
     later = ann.INetworkProperties(True, ann.MemorySource_Undefined, ann.MemorySource_Malloc, True, 2)
     assert (old.m_ImportEnabled, old.m_ExportEnabled, ann.INetworkProperties().m_ImportEnabled) == (True, False, False)
-    assert (later.m_AsyncEnabled, later.m_InputSource, later.m_OutputSource, later.m_OutputNetworkDetailsMethod) == (True, 0, 1, 2)
+    assert (later.m_AsyncEnabled, later.m_InputSource, later.m_OutputSource, later.m_OutputNetworkDetailsMethod) == (
+        True,
+        0,
+        1,
+        2,
+    )
     assert Program(*parse(model_path), properties=later).runtime.GetProfiler(0).IsProfilingEnabled()
 
 

@@ -13,7 +13,13 @@ def info(data_type=ann.DataType_Float32, *quantization):
 def test_shapes():
     shape = ann.TensorShape(("2", 3.0, np.int64(4)))
     shape[0] = 5
-    assert (tuple(shape), len(shape), shape[-1], shape.GetNumDimensions(), shape.GetNumElements()) == ((5, 3, 4), 3, 4, 3, 60)
+    assert (tuple(shape), len(shape), shape[-1], shape.GetNumDimensions(), shape.GetNumElements()) == (
+        (5, 3, 4),
+        3,
+        4,
+        3,
+        60,
+    )
     assert str(ann.TensorShape((4, 5))) == "TensorShape{Shape(4, 5), NumDimensions: 2, NumElements: 20}"
     assert ann.TensorShape((1,) * 7).GetNumDimensions() == 7
     for access in (lambda: shape[3], lambda: shape.__setitem__(3, 1)):
@@ -52,7 +58,12 @@ def test_tensor_info():
     assert (original.GetNumBytes(), changed.GetNumBytes()) == (20, 45)
     changed.SetShape(ann.TensorShape((3,)))
     changed.SetDataType(99)
-    assert (changed.GetDataType(), changed.GetNumBytes(), changed.GetNumElements(), changed.IsQuantized()) == (99, 0, 3, False)
+    assert (changed.GetDataType(), changed.GetNumBytes(), changed.GetNumElements(), changed.IsQuantized()) == (
+        99,
+        0,
+        3,
+        False,
+    )
     assert (ann.TensorInfo().GetNumElements(), info().GetQuantizationScale(), info().GetNumBytes()) == (0, 0, 80)
 
 
@@ -93,7 +104,12 @@ def test_empty_tensors(kind):
     ("kind", "arguments", "error", "message"),
     [
         (ann.ConstTensor, (info(99), [1]), TypeError, "Data must be provided as a numpy array."),
-        (ann.ConstTensor, (info(99), np.ones(1)), ValueError, "The data type provided for this Tensor is not supported: 99"),
+        (
+            ann.ConstTensor,
+            (info(99), np.ones(1)),
+            ValueError,
+            "The data type provided for this Tensor is not supported: 99",
+        ),
         (
             ann.ConstTensor,
             (info(ann.DataType_QAsymmU8), np.float32([1])),
@@ -103,7 +119,12 @@ def test_empty_tensors(kind):
         (ann.ConstTensor, (info(), np.float32([1])), ValueError, "ConstTensor requires 80 bytes, 4 provided."),
         (ann.ConstTensor, (info(),), ValueError, "type of arguments provided to create Const Tensor."),
         (ann.Tensor, (info(99),), ValueError, "The data type provided for this Tensor is not supported."),
-        (ann.Tensor, (1, 2), ValueError, "Incorrect number of arguments or type of arguments provided to create Tensor."),
+        (
+            ann.Tensor,
+            (1, 2),
+            ValueError,
+            "Incorrect number of arguments or type of arguments provided to create Tensor.",
+        ),
         (ann.make_input_tensors, ([(0, info())], []), ValueError, "does not match"),
         (ann.quantize, (1, 1, 0, "uint16"), ValueError, "Unexpected target datatype uint16 given."),
         (ann.dequantize, (1, 1, 0, "float32"), ValueError, "Unexpected value datatype float32 given."),

@@ -71,7 +71,10 @@ def plain(value):
 
 def surface():
     """Every constant, descriptor default and method, with the method's parameters."""
-    found = {}
+    found, shape = {}, ann.TensorShape((5, 5, 5))
+    window = ann.StridedSliceDescriptor([-2, 9, 1], [9, -9, 0], [1, -1, 1])
+    window.m_ShrinkAxisMask = window.m_BeginMask = 4
+    found["bounds"] = [[window.GetStartForAxis(shape, at), window.GetStopForAxis(shape, at, 0)] for at in range(3)]
     for name in (name for name in dir(ann) if not name.startswith(("_", "ICaffe", "ITfParser", "IOnnx"))):
         member = getattr(ann, name)
         if isinstance(member, int):

@@ -47,7 +47,7 @@ def test_a_tflite_model_converts_and_gives_the_same_outputs(tmp_path, dtype, tar
     converted, image = ann.load(tmp_path / "model.armnn"), random_input(original.inputs[0])
     assert (repr(converted.inputs), repr(converted.outputs)) == (repr(original.inputs), repr(original.outputs))
     np.testing.assert_array_equal(converted.run(image)[0], original.run(image)[0])
-    assert [step.kernel for step in converted.profile(image)] == [step.kernel for step in original.profile(image)]
+    assert [step.backend for step in converted.profile(image)] == [step.backend for step in original.profile(image)]
 
 
 def test_one_refusal_lists_every_cause_with_its_count():

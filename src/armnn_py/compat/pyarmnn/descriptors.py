@@ -19,15 +19,32 @@ from armnn_py.compat.pyarmnn.fields import (
     Field,
     choice,
 )
+from armnn_py.compat.pyarmnn.tensor_info import TensorShape
 
 DESCRIPTORS: dict[str, type[DescriptorBase]] = {}
 
 
-def _define(kinds: str, *groups: dict[str, Field], arguments: str = "", **fields: Field) -> None:
+class _SliceBounds(DescriptorBase):
+    def _steps(self, shape: TensorShape, axis: int) -> range:
+        fields = self.native_fields()
+        begin, end = (None if fields[f"{side}_mask"] >> axis & 1 else fields[side][axis] for side in ("begin", "end"))
+        return range(shape[axis])[begin : end : fields["stride"][axis]]
+
+    def GetStartForAxis(self, inputShape: TensorShape, axis: int) -> int:
+        return min(max(self._steps(inputShape, axis).start, 0), inputShape[axis] - 1)
+
+    def GetStopForAxis(self, inputShape: TensorShape, axis: int, startForAxis: int) -> int:
+        is_shrunk = self.native_fields()["shrink_axis_mask"] >> axis & 1
+        return startForAxis + 1 if is_shrunk else self._steps(inputShape, axis).stop
+
+
+def _define(
+    kinds: str, *groups: dict[str, Field], arguments: str = "", base: type = DescriptorBase, **fields: Field
+) -> None:
     members = {"_fields": {name: field for group in (*groups, fields) for name, field in group.items()}}
     for name in (f"{kind}Descriptor" for kind in kinds.split()):
         namespace = {**members, "_arguments": tuple(arguments.split()), "__module__": __package__}
-        DESCRIPTORS[name] = type(name, (DescriptorBase,), namespace)
+        DESCRIPTORS[name] = type(name, (base,), namespace)
 
 
 def _each(field: Field, names: str) -> dict[str, Field]:
@@ -129,6 +146,7 @@ _define(
     _each(INTEGERS, "Begin End Stride"),
     _each(INTEGER, "BeginMask EndMask ShrinkAxisMask EllipsisMask NewAxisMask"),
     arguments="Begin End Stride",
+    base=_SliceBounds,
 )
 _define("TransposeConvolution2d", _CONVOLUTION, OutputShapeEnabled=FLAG, OutputShape=SIZES)
 

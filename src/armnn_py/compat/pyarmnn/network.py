@@ -86,9 +86,10 @@ def _adder(kind: str, names: list[str]) -> Callable[..., IConnectableLayer]:
             args, kwargs = args[:-1], {**kwargs, "name": args[-1]}
         arguments = signature.bind(self, *args, **kwargs).arguments
         constants = {name: arguments.get(name) for name in names}
-        given = constants.pop(names[0]) if names and names[0] != "params" else None
+        has_descriptor = bool(names) and names[0] != "params"
+        given = constants.pop(names[0]) if has_descriptor else None
         expected = {f"{kind}Descriptor", f"{kind.removeprefix('Log')}Descriptor"}
-        if given is not None and type(given).__name__ not in expected:
+        if has_descriptor and type(given).__name__ not in expected:
             raise TypeError(f"Add{kind}Layer takes a {kind}Descriptor, not {given!r}")
         descriptor = native_descriptor(kind, given)
         return self._add(descriptor, arguments.get("name"), _used_constants(descriptor, constants))
