@@ -28,6 +28,10 @@ class Kind(Enum):
     NUMBERS = auto()  # views of the undecoded bytes of a long repeated number field, packed or not
 
 
+# Looking a member up on its enum is slow enough to show in the decoder's loop.
+INT, FLOAT, STRING, BYTES, NUMBERS = Kind
+
+
 class _Field(NamedTuple):
     number: int
     kind: Kind | Callable[[], type[Message]]
@@ -97,15 +101,15 @@ class _Decoder:
                 continue
             name, kind, is_repeated = entry
             value: Any
-            if kind is Kind.STRING and wire == _DELIMITED:
+            if kind is STRING and wire == _DELIMITED:
                 value = str(data[start:position], "utf-8", "backslashreplace")
-            elif kind is Kind.INT and wire == _VARINT:
+            elif kind is INT and wire == _VARINT:
                 value = number
-            elif kind is Kind.FLOAT and wire == _FIXED32:
+            elif kind is FLOAT and wire == _FIXED32:
                 (value,) = struct.unpack_from("<f", data, start)
-            elif kind is Kind.NUMBERS or (kind is Kind.BYTES and wire == _DELIMITED):
+            elif kind is NUMBERS or (kind is BYTES and wire == _DELIMITED):
                 value = data[start:position]
-            elif wire == _DELIMITED and not isinstance(kind, Kind):
+            elif wire == _DELIMITED and type(kind) is not Kind:
                 value = self.message(kind(), start, position, depth + 1)
             elif wire == _DELIMITED and is_repeated:
                 values.setdefault(name, []).extend(self.packed(kind, start, position))
@@ -122,6 +126,8 @@ class _Decoder:
 
     def varint(self, start: int, end: int) -> tuple[int, int]:
         """A signed 64-bit number, and the position after it."""
+        if start + 1 < end and (first := self.data[start]) > 127 and (second := self.data[start + 1]) < 128:
+            return first - 128 | second << 7, start + 2
         value = 0
         for position in range(start, min(end, start + 10)):
             byte = self.data[position]
@@ -134,7 +140,7 @@ class _Decoder:
         self.fields_left -= (end - start) // 4
         if self.fields_left < 0:
             raise _too_many_fields()
-        if kind is Kind.INT:
+        if kind is INT:
             return list(varints([self.data[start:end]]).tolist())
         if (end - start) % 4:
             raise self.overrun(start, end)

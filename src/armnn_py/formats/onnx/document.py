@@ -58,8 +58,7 @@ class Graph(NamedTuple):
 
 def captured_names(node: Node) -> list[str]:
     """The names that a node's subgraphs read from outside."""
-    graphs = [value for value in node.attributes.values() if isinstance(value, Graph)]
-    return list(dict.fromkeys(name for graph in graphs for name in graph.free_names()))
+    return [name for value in node.attributes.values() if type(value) is Graph for name in value.free_names()]
 
 
 class Function(NamedTuple):

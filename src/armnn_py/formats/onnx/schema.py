@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from armnn_py.formats.protobuf import Kind, Message, field, repeated
-
-INT, FLOAT, STRING, BYTES, NUMBERS = Kind.INT, Kind.FLOAT, Kind.STRING, Kind.BYTES, Kind.NUMBERS
+from armnn_py.formats.protobuf import BYTES, FLOAT, INT, NUMBERS, STRING, Message, field, repeated
 
 
 class Entry(Message):

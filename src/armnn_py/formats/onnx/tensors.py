@@ -24,6 +24,7 @@ _TYPE_NAMES: Final = (
 _DTYPES: Final = {code: np.dtype(_TYPE_NAMES[code]) for code in (1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13)}
 _UINT4, _INT4 = 21, 22
 _EXTERNAL: Final = 1
+_WORTH_MOVING: Final = 4096
 
 
 def element_type(code: int) -> np.dtype[Any]:
@@ -98,11 +99,14 @@ class TensorReader:
                 f"{what} of shape {list(tensor.dims)} needs {count * dtype.itemsize:,} bytes but has {stored.nbytes:,}"
             )
         values = np.frombuffer(stored, dtype)
-        return values if values.flags.aligned else self._aligned(values)
+        if values.flags.aligned:
+            return values
+        return values.copy() if values.nbytes < _WORTH_MOVING else self._aligned(values)
 
     def _aligned(self, values: Array) -> Array:
         """Slides values back over their own field header, which has been read, so that they are not held twice."""
-        shift, start = values.ctypes.data % values.itemsize, values.ctypes.data - self._address
+        address = values.__array_interface__["data"][0]
+        shift, start = address % values.itemsize, address - self._address
         header = 1 + (values.nbytes.bit_length() + 6) // 7
         if self._data.readonly or shift > header or not header <= start <= len(self._data) - values.nbytes:
             return values.copy()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
@@ -15,6 +16,8 @@ from armnn_py.layers.conversion import DequantizeDescriptor, QuantizeDescriptor,
 from armnn_py.layers.elementwise import UnaryOperation
 from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.shapes import require
+
+_single = functools.lru_cache(maxsize=16, typed=True)(Quantization)  # a QuantizeLinear and its readers say the same
 
 
 class Affine(NamedTuple):
@@ -30,11 +33,14 @@ class Affine(NamedTuple):
         scale, zero_point = self.scale.value, self.zero_point.value if self.zero_point else np.zeros(1, np.int32)
         if scale is None or zero_point is None or self.block_size or scale.dtype != np.float32 or not scale.size:
             return None
-        if (scale.size > 1 and scale.ndim > 1) or not (scale.min() > 0 and scale.max() < np.inf):
+        low, high = (scale.item(),) * 2 if scale.size == 1 else (scale.min(), scale.max())
+        if (scale.size > 1 and scale.ndim > 1) or not 0 < low <= high < np.inf:
             return None
         if zero_point.size > scale.size == 1:
             scale = np.broadcast_to(scale.ravel(), zero_point.size)
-        return Quantization(scale, zero_point, op.axis(x, self.axis) if scale.size > 1 else None)
+        if scale.size == 1:
+            return _single(low, zero_point.item())
+        return Quantization(scale, zero_point, op.axis(x, self.axis))
 
     def output_info(self, op: Builder, x: Slot) -> TensorInfo | None:
         """The type of what these parameters quantise, if it can be labelled with a single scale."""
