@@ -37,6 +37,7 @@ LOADABLE = {
     "gzip": (gzip.compress(MODEL), None),
     "zip": (zipped({"a/m.tflite": MODEL, "__MACOSX/a/._m.tflite": "?", "labelmap.txt": "x\ny\n"}), ["x", "y"]),
     "task": (zipped({"detector.tflite": MODEL}, b"\0\0", zipfile.ZIP_STORED), None),
+    "prefixed zip": (b"\0\0" + zipped({"m.tflite": MODEL}), None),
     "tar": (tarred({"m/frozen.pb": b"?", "m/m.tflite": MODEL}), None),
     "metadata": (zipped({"vocab.txt": "no", "labels.txt": "\ufeffcat\r\n\r\nhéron\r\n"}, MODEL), ["cat", "", "héron"]),
     "damaged metadata": (MODEL + zipped({"labels.txt": "cat"})[40:], None),
@@ -62,6 +63,8 @@ REFUSED = {
     "cut": (MODEL[: len(MODEL) // 2], "cut short"),
     "cut gzip": (gzip.compress(MODEL)[:500], "cut short.*download it again"),
     "cut zip": (zipped({"m.tflite": MODEL})[:500], "cut short.*download it again"),
+    "corrupt zip": (zipped({"m.tflite": MODEL}, b"", zipfile.ZIP_STORED).replace(b"TFL3", b"TFL4"), "checksum"),
+    "lzma zip": (zipped({"m.tflite": MODEL}, b"", zipfile.ZIP_LZMA), "rare way"),
     "lfs": (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "git lfs pull"),
     "page": (b"\n\n<!DOCTYPE html>\n<html lang='en'><head>", "web page.*raw"),
     "text": (b"404: Not Found\n", "text.*404"),
@@ -97,6 +100,12 @@ def test_a_folder(name, message, tmp_path):
     (tmp_path / name).touch()
     with pytest.raises(ann.ParseError, match=message):
         ann.read_network(tmp_path)
+
+
+def test_a_zip64_archive_as_pytorch_writes(monkeypatch):
+    monkeypatch.setattr(zipfile, "ZIP_FILECOUNT_LIMIT", 1)
+    with pytest.raises(ann.ParseError, match="PyTorch"):
+        ann.read_network(zipped({"m/data.pkl": "?", "m/version": "3"}))
 
 
 def test_a_mutable_buffer_is_copied():

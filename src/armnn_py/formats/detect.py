@@ -24,7 +24,7 @@ class ModelData(NamedTuple):
 
 
 _ARCHIVE_DEPTH = 3  # a .task bundle in a .tar.gz
-_ZIP_END = b"PK\x05\x06"
+ZIP_END = b"PK\x05\x06"
 _MODEL_SUFFIXES = (".tflite", ".onnx", ".armnn", ".task")
 
 _KERAS = "this is a Keras model; convert it with tf.lite.TFLiteConverter.from_keras_model"
@@ -85,7 +85,7 @@ def refuse_folder(folder: Path) -> NoReturn:
 
 def _is_archive(head: bytes) -> bool:
     # MediaPipe pads the front of a .task bundle, to align the models in it.
-    is_zip = head[:64].lstrip(b"\0").startswith((b"PK\x03\x04", _ZIP_END))
+    is_zip = head[:64].lstrip(b"\0").startswith((b"PK\x03\x04", ZIP_END))
     return is_zip or head.startswith(b"\x1f\x8b\x08") or head[257:262] == b"ustar"
 
 
@@ -108,7 +108,7 @@ def _find_in_archive(data: memoryview, depth: int) -> ModelData:
 
 def _appended_labels(data: memoryview) -> list[str]:
     """TFLite's metadata tools append a zip archive. The model runs without it, so damage there is no error."""
-    if bytes(data[-22:-18]) != _ZIP_END:
+    if bytes(data[-22:-18]) != ZIP_END:
         return []
     from armnn_py.formats.archive import Archive
 

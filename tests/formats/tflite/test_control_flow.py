@@ -36,6 +36,37 @@ def test_a_missing_operator_in_a_branch_is_reported_at_load():
         ann.load(branching("Mystery"))
 
 
+def loop(limit, counted):
+    """Doubles x: `limit` times if `counted`, or else until its sum reaches the limit."""
+    builder = ModelBuilder()
+    inputs, outputs = [builder.constant(0.0), builder.input([2])], [builder.tensor(), builder.tensor([2])]
+    builder.operator("WHILE", inputs, outputs, cond_subgraph=1, body_subgraph=2)
+    builder.outputs(outputs[1])
+    builder.begin_subgraph()
+    turns, x = builder.input(), builder.input([2])
+    measure = turns if counted else builder.operator("SUM", [x, builder.constant([0])])
+    builder.outputs(builder.operator("LESS", [measure, builder.constant(limit)], [builder.tensor((), "bool")]))
+    builder.begin_subgraph()
+    turns, x = builder.input(), builder.input([2])
+    return builder.finish(builder.operator("ADD", [turns, builder.constant(1.0)]), builder.operator("ADD", [x, x]))
+
+
+@pytest.mark.parametrize("counted", [True, False])
+@pytest.mark.parametrize("limit", [0.0, 20.0])
+def test_while(limit, counted):
+    model = loop(limit, counted)
+    loaded, interpreter = pickle.loads(pickle.dumps(ann.load(model))), litert_interpreter(model)
+    for x in np.float32([[1, 2], [0.1, 0.2], [30, 1]]):
+        assert_agree(loaded.run(x), invoke(interpreter, [x]))
+
+
+@pytest.mark.parametrize("counted", [True, False])
+def test_a_loop_without_end_is_refused(counted, monkeypatch):
+    monkeypatch.setattr(ann.limits, "layers", 2000)
+    with pytest.raises(ann.UnsupportedError, match="not ended after 40 turns"):
+        ann.load(loop(np.inf, counted)).run([0, 0])
+
+
 def composite(body):
     builder = ModelBuilder()
     inputs, outputs = [builder.input([2])], [builder.tensor([2])]

@@ -1,10 +1,13 @@
 import struct
 
 import numpy as np
+import pytest
+from flatbuffers import flexbuffers
 
+import armnn_py as ann
 from armnn_py import Quantization
 from tests.support.tflite import SAME, VALID, add_parameters
-from tests.support.tflite_case import FLOAT, FLOAT_OR_8_BIT, QUANTISABLE, differential
+from tests.support.tflite_case import FLOAT, FLOAT_OR_8_BIT, QUANTISABLE, Case, differential
 
 
 def window(case, **more):
@@ -101,3 +104,12 @@ def test_batch_matmul(case):
     shape = [case.choice(1, size) for size in batch[case.integer(0, 2) :]] + [depth, columns][:: -1 if adj_y else 1]
     y = parameters(case, x, shape)[0] if case.dtype == "float32" and case.flag() else case.data(shape, -1, 1)
     case.operator("BATCH_MATMUL", [x, y], case.result(), adj_x=adj_x, adj_y=adj_y)
+
+
+@pytest.mark.parametrize(("name", "combine"), [("MaxPool3D", np.max), ("AveragePool3D", np.mean)])
+def test_pooling_3d(name, combine):
+    case, window = Case("float32", 0), [1, 2, 3, 4, 1]
+    options = {"data_format": "NDHWC", "ksize": window, "strides": window, "padding": "VALID"}
+    model = case.finish(case.operator(name, [case.data([1, 4, 6, 8, 2])], custom=bytes(flexbuffers.Dumps(options))))
+    expected = combine(case.arrays[0].reshape(1, 2, 2, 2, 3, 2, 4, 2), (2, 4, 6))
+    np.testing.assert_allclose(ann.load(model).run(case.arrays)[0], expected, atol=1e-6)

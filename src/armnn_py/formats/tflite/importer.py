@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError, ParseError, UnsupportedError
 from armnn_py.formats.flatbuffer_schema import UNKNOWN_SLOTS, Fields
 from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.model_file import ModelFile
-from armnn_py.formats.tflite.node import Node, ShapeIsOpen, Translator, find_translator
-from armnn_py.formats.tflite.tensors import declared_shape, tensor_info, type_name
+from armnn_py.formats.tflite.node import Translator, find_translator
+from armnn_py.formats.tflite.operation import Operation
+from armnn_py.formats.tflite.tensors import declared_shape, tensor_info
 from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS, Key, Variables
 from armnn_py.graph import OPEN, Network, OutputSlot, Shape, TensorInfo
-from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.placeholders import StandInDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.limits import limits
@@ -52,9 +51,9 @@ class Scope:
         finally:
             self.depth -= 1
 
-    def survey(self, options: Fields, seen: set[int]) -> None:
+    def survey(self, options: Fields) -> None:
         """Counts the missing operators of the subgraphs that these options name, without translating them."""
-        pending = [options]
+        pending, seen = [options], set[int]()
         while pending:
             for subgraph in {index for key, index in pending.pop().items() if key.endswith("_subgraph")} - seen:
                 seen.add(subgraph)
@@ -70,63 +69,6 @@ class Scope:
             listing = ", ".join(f"{name} x {count}" for name, count in sorted(self.missing.items()))
             remedies = [text for start, text in _REMEDIES.items() if any(n.startswith(start) for n in self.missing)]
             raise UnsupportedError(". ".join([f"the model needs TFLite operators that we lack: {listing}", *remedies]))
-
-
-class Operation(NamedTuple):
-    """An operator, ready to be translated: now, or as the expansion of a Deferred layer."""
-
-    operator: str
-    name: str
-    options: Fields
-    present: list[bool]  # for each input; optional ones may be absent
-    outputs: list[TensorInfo]
-    expected_shapes: list[Shape | None]
-    scope: Scope | None  # only for an operator that calls subgraphs
-
-    def add_to(self, network: Network, inputs: Sequence[OutputSlot]) -> Sequence[OutputSlot]:
-        translator = find_translator(self.operator)
-        assert translator is not None
-        supply = iter(inputs)
-        slots = [next(supply) if is_present else None for is_present in self.present]
-        node = Node(network, self.name, self.options, slots, self.outputs, self.scope)
-        operands = [slot for slot in map(node.optional, translator.shape_operands) if slot is not None]
-        needs_static_shapes = False
-        if all(slot.value is not None for slot in operands) and all(slot.info.shape is not None for slot in inputs):
-            try:
-                results = translator.translate(node)
-            except ShapeIsOpen:
-                needs_static_shapes = True
-            else:
-                results = [results] if isinstance(results, OutputSlot) else results
-                require(len(results) == len(self.outputs), f"it has {len(self.outputs)} output(s), not {len(results)}")
-                return results
-        deferred = DeferredDescriptor(
-            self.operator,
-            _Expansion(self._replace(scope=self.scope and self.scope.for_later())),
-            len(inputs),
-            len(self.outputs),
-            tuple(position for position, slot in enumerate(inputs) if slot in operands),
-            needs_static_shapes,
-        )
-        infos = [info.with_shape(shape) for info, shape in zip(self.outputs, self.expected_shapes, strict=True)]
-        if self.scope is not None:
-            self.scope.survey(self.options, set())
-        return network.add_layer(deferred, inputs, infos, self.name).outputs
-
-
-class _Expansion:
-    def __init__(self, operation: Operation) -> None:
-        self._operation = operation
-
-    def __call__(self, network: Network, inputs: Sequence[OutputSlot]) -> Sequence[OutputSlot]:
-        operation, scope = self._operation, self._operation.scope and self._operation.scope.for_later()
-        try:
-            results = operation._replace(scope=scope).add_to(network, inputs)
-        except (UnsupportedError, LayerValidationError) as error:
-            raise type(error)(f"{operation.operator} {operation.name!r}: {error}") from None
-        if scope is not None:
-            scope.refuse_missing()
-        return results
 
 
 class SubgraphImporter:
@@ -203,6 +145,7 @@ class SubgraphImporter:
             options["intermediates"] = [tensor_info(self._tensor(i), None) for i in operator["intermediates"].tolist()]
         operation = Operation(
             code["name"],
+            translator,
             name,
             options,
             [index != -1 for index in inputs],
@@ -211,10 +154,6 @@ class SubgraphImporter:
             self._scope if any(key.endswith("_subgraph") for key in options) else None,
         )
         results = operation.add_to(self._network, [self.slot(index) for index in inputs if index != -1])
-        for slot, tensor in zip(results, tensors, strict=True):
-            require(slot.info.dtype == type_name(tensor), f"it gives {slot.info.dtype}, not {type_name(tensor)}")
-            if slot.info.shape is not None:
-                limits.check_tensor(slot.shape, slot.info.dtype.itemsize, f"tensor {tensor['name']!r}")
         return dict(zip(written, results, strict=True))
 
     def _use_variable(

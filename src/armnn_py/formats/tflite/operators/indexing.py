@@ -62,7 +62,9 @@ def _top_k(node: Node) -> Sequence[OutputSlot]:
     require(len(node.outputs) == 2, "it must have two outputs")
     if node.outputs[-1].dtype not in ("int32", "int64"):
         raise UnsupportedError(f"{node.outputs[-1].dtype} indices")
-    values, indices = node.network.add(TopKDescriptor(node.integer(1)), node[0], name=node.name, output_info=node.outputs)
+    values, indices = node.network.add(
+        TopKDescriptor(node.integer(1)), node[0], name=node.name, output_info=node.outputs
+    )
     require(values.info.dtype == node[0].info.dtype, "its values change type")
     return values, indices
 

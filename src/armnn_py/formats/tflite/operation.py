@@ -1,0 +1,81 @@
+"""An operator on its way to being layers, which may have to wait for shapes and values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from armnn_py.errors import LayerValidationError, UnsupportedError
+from armnn_py.formats.flatbuffer_schema import Fields
+from armnn_py.formats.tflite.node import Node, ShapeIsOpen, Translator
+from armnn_py.graph import Network, OutputSlot, Shape, TensorInfo
+from armnn_py.layers.deferred import DeferredDescriptor
+from armnn_py.layers.shapes import require
+from armnn_py.limits import limits
+
+if TYPE_CHECKING:
+    from armnn_py.formats.tflite.importer import Scope
+
+
+class Operation(NamedTuple):
+    """An operator, ready to be translated: now, or as the expansion of a Deferred layer."""
+
+    operator: str
+    translator: Translator
+    name: str
+    options: Fields
+    present: list[bool]  # for each input; optional ones may be absent
+    outputs: list[TensorInfo]
+    expected_shapes: list[Shape | None]
+    scope: Scope | None  # only for an operator that calls subgraphs
+
+    def add_to(self, network: Network, inputs: Sequence[OutputSlot]) -> Sequence[OutputSlot]:
+        node = Node(network, self.name, self.options, self._spread(inputs), self.outputs, self.scope)
+        operands = [slot for slot in map(node.optional, self.translator.shape_operands) if slot is not None]
+        if any(slot.value is None for slot in operands) or any(slot.info.shape is None for slot in inputs):
+            return self.defer(network, inputs)
+        try:
+            results = self.translator.translate(node)
+        except ShapeIsOpen:
+            return self.defer(network, inputs, needs_static_shapes=True)
+        results = [results] if isinstance(results, OutputSlot) else results
+        require(len(results) == len(self.outputs), f"it has {len(self.outputs)} output(s), not {len(results)}")
+        for slot, info in zip(results, self.outputs, strict=True):
+            if slot.info.dtype != info.dtype:
+                raise UnsupportedError(f"{info.dtype} output from {slot.info.dtype}")
+            if slot.info.shape is not None:
+                limits.check_tensor(slot.shape, info.dtype.itemsize, f"the output of {self.name!r}")
+        return results
+
+    def defer(
+        self, network: Network, inputs: Sequence[OutputSlot], *, needs_static_shapes: bool = False
+    ) -> Sequence[OutputSlot]:
+        given = [position for position, is_present in enumerate(self.present) if is_present]
+        operands = tuple(index for index, position in enumerate(given) if position in self.translator.shape_operands)
+        expansion = _Expansion(self._replace(scope=self.scope and self.scope.for_later()))
+        deferred = DeferredDescriptor(
+            self.operator, expansion, len(inputs), len(self.outputs), operands, needs_static_shapes
+        )
+        infos = [info.with_shape(shape) for info, shape in zip(self.outputs, self.expected_shapes, strict=True)]
+        if self.scope is not None:
+            self.scope.survey(self.options)
+        return network.add_layer(deferred, inputs, infos, self.name).outputs
+
+    def _spread(self, inputs: Sequence[OutputSlot]) -> list[OutputSlot | None]:
+        supply = iter(inputs)
+        return [next(supply) if is_present else None for is_present in self.present]
+
+
+class _Expansion:
+    def __init__(self, operation: Operation) -> None:
+        self._operation = operation
+
+    def __call__(self, network: Network, inputs: Sequence[OutputSlot]) -> Sequence[OutputSlot]:
+        operation, scope = self._operation, self._operation.scope and self._operation.scope.for_later()
+        try:
+            results = operation._replace(scope=scope).add_to(network, inputs)
+        except (UnsupportedError, LayerValidationError) as error:
+            raise type(error)(f"{operation.operator} {operation.name!r}: {error}") from None
+        if scope is not None:
+            scope.refuse_missing()
+        return results
