@@ -97,7 +97,8 @@ def test_transposes_around_a_deferred_layer_cancel_once_it_expands():
         return [network.add(layers.ResizeDescriptor(*(2 * size for size in inputs[0].shape[:1:-1])), inputs[0])]
 
     g = Graph()
-    g.returning(g.convolution(defer(g, double, g.convolution(g.input(1, 3, OPEN, OPEN)), shape=(1, 4, OPEN, OPEN))))
+    doubled = defer(g, double, g.convolution(g.input(1, 3, OPEN, OPEN)), shape=(1, 4, OPEN, OPEN))
+    g.returning(g.convolution(doubled, size=3))
     canonicalize(g)
     assert kinds(specialized(g, (1, 3, 4, 5))) == ["Transpose", "Convolution2d", "Resize", "Convolution2d", "Transpose"]
 

@@ -8,7 +8,17 @@ from collections.abc import Callable
 from armnn_py.graph import AnyLayer, Network
 from armnn_py.graph.rewrite import rewrite
 from armnn_py.layers.convolution import ConvolutionBase
-from armnn_py.optimizer.passes import affine, clamps, gates, identities, layer_norm, matmul, movement, windows
+from armnn_py.optimizer.passes import (
+    affine,
+    clamps,
+    enlarging,
+    gates,
+    identities,
+    layer_norm,
+    matmul,
+    movement,
+    windows,
+)
 from armnn_py.optimizer.passes import quantization as qdq
 from armnn_py.optimizer.passes.folding import VIEW_RULES
 from armnn_py.optimizer.passes.fp16 import cancel_widening
@@ -41,6 +51,7 @@ _AFTER_LAYOUT = (
     movement.transpose_as_reshape,
     movement.channel_shuffle_as_transpose,
     matmul.fold_transpose_into_weights,
+    *enlarging.RULES,
 )
 
 
