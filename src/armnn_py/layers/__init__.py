@@ -46,6 +46,7 @@ from armnn_py.layers.elementwise import (
     SubtractionDescriptor,
     UnaryOperation,
 )
+from armnn_py.layers.fourier import FourierDescriptor
 from armnn_py.layers.indexing import (
     GatherDescriptor,
     GatherNdDescriptor,
@@ -74,6 +75,7 @@ from armnn_py.layers.movement import (
     StackDescriptor,
     TransposeDescriptor,
 )
+from armnn_py.layers.noise import NoiseDescriptor
 from armnn_py.layers.normalization import (
     BatchNormalizationDescriptor,
     InstanceNormalizationDescriptor,
@@ -104,6 +106,7 @@ from armnn_py.layers.reduction import (
 )
 from armnn_py.layers.replication import BroadcastToDescriptor, FillDescriptor, TileDescriptor
 from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
+from armnn_py.layers.sampling import GridSampleDescriptor, Interpolation, Outside, RoiAlignDescriptor
 from armnn_py.layers.search import NonZeroDescriptor, TopKDescriptor
 from armnn_py.layers.signal import ComplexPart, ComplexPartDescriptor, RealFft2dDescriptor
 from armnn_py.layers.slicing import SliceDescriptor, SplitterDescriptor, StridedSliceDescriptor
@@ -145,11 +148,14 @@ __all__ = [
     "FakeQuantizationDescriptor",
     "FillDescriptor",
     "FloorDescriptor",
+    "FourierDescriptor",
     "FullyConnectedDescriptor",
     "GatherDescriptor",
     "GatherElementsDescriptor",
     "GatherNdDescriptor",
+    "GridSampleDescriptor",
     "InstanceNormalizationDescriptor",
+    "Interpolation",
     "L2NormalizationDescriptor",
     "LayerNormalizationDescriptor",
     "LogSoftmaxDescriptor",
@@ -163,6 +169,7 @@ __all__ = [
     "MergeDescriptor",
     "MinimumDescriptor",
     "MultiplicationDescriptor",
+    "NoiseDescriptor",
     "NonMaxSuppressionDescriptor",
     "NonZeroDescriptor",
     "NormalizationAlgorithmChannel",
@@ -170,6 +177,7 @@ __all__ = [
     "NormalizationDescriptor",
     "OneHotDescriptor",
     "OutputShapeRounding",
+    "Outside",
     "PadDescriptor",
     "Padding",
     "PaddingMethod",
@@ -192,6 +200,7 @@ __all__ = [
     "ResizeDescriptor",
     "ResizeMethod",
     "ReverseV2Descriptor",
+    "RoiAlignDescriptor",
     "Rounding",
     "ScatterElementsDescriptor",
     "ScatterNdDescriptor",

@@ -45,13 +45,13 @@ def store(values: Array, info: TensorInfo) -> Array:
         values = values.real
     if info.quantization is not None:
         return info.quantize(values)
-    if values.dtype.kind == "f" and info.dtype.kind in "iu":
-        return saturate(values, info)
-    return values.astype(info.dtype, copy=False)
+    return saturate(values, info) if values.dtype.kind == "f" else values.astype(info.dtype, copy=False)
 
 
 def saturate(values: Array, info: TensorInfo) -> Array:
-    """Floats, truncated to the nearest value of an integer type. NaN gives 0."""
+    """Floats in a tensor's type. For an integer type they truncate and saturate, and NaN gives 0."""
+    if info.dtype.kind not in "iu":
+        return values.astype(info.dtype, copy=False)
     limits, wide = np.iinfo(info.dtype), np.nan_to_num(values.astype(np.float64))
     too_large = wide >= float(limits.max)
     inside = np.where(too_large, 0.0, np.maximum(wide, float(limits.min))).astype(info.dtype)
