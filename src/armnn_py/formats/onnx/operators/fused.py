@@ -145,6 +145,19 @@ def _attention_outline(op: Builder) -> Sequence[TensorInfo]:
     return [TensorInfo((*shape[:2], OPEN), dtype)]
 
 
+def _visible_keys(op: Builder, mask: Slot, batch: int, total: int) -> Slot:
+    """The mask marks keys with ones, or lists where each sequence ends and then, perhaps, where each starts."""
+    if op.rank(mask) in (2, 3):
+        return op.less(0, op.reshape(mask, (batch, 1, -1, total)))
+    if op.rank(mask) != 1 or op.size(mask, 0) == 3 * batch + 2:
+        raise UnsupportedError(f"a mask of shape {list(mask.shape)}")
+    require(op.size(mask, 0) in (batch, 2 * batch), f"the mask {mask.info} is not for a batch of {batch}")
+    is_before = op.less(op.positions(total), op.cast(op.reshape(mask, (-1, batch, 1, 1, 1)), np.int64))
+    if op.size(mask, 0) == batch:
+        return op.pick(is_before, 0, 0)
+    return op.where(op.pick(is_before, 0, 1), False, op.pick(is_before, 0, 0))
+
+
 def _attend(
     op: Builder,
     parts: Sequence[Slot],
@@ -155,17 +168,12 @@ def _attend(
     penalty: float,
     is_causal: bool,
 ) -> Slot:
-    """`mask` counts each sequence's keys, or marks them with ones. A barred key's score gets `penalty` added."""
+    """A barred key's score gets `penalty` added."""
     queries, keys, values = (split_heads(op, each, heads) for each in parts)
     (batch, _, length, size), total, dtype = op.sizes(queries), op.size(keys, 2), queries.info.dtype
     scores = op.scaled(product(op, queries, keys, transpose_b=True), scale or size**-0.5)
     if mask:
-        if op.sizes(mask) == (batch,):
-            is_seen = op.less(op.positions(total), op.cast(op.reshape(mask, (batch, 1, 1, 1)), np.int64))
-        elif op.rank(mask) in (2, 3):
-            is_seen = op.less(0, op.reshape(mask, (batch, 1, -1, total)))
-        else:
-            raise UnsupportedError(f"a mask of shape {list(mask.shape)}")
+        is_seen = _visible_keys(op, mask, batch, total)
         scores = op.plus(scores, op.where(is_seen, op.constant(0, dtype), penalty))
     if bias:
         scores = op.plus(scores, bias)

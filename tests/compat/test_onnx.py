@@ -1,0 +1,60 @@
+"""ONNX's backend interface, and through it a part of ONNX's own node tests."""
+
+import importlib
+import warnings
+
+import numpy as np
+import pytest
+
+import armnn_py as ann
+from armnn_py.compat import onnx as backend
+from tests.support.onnx import Fed, floats, single
+
+# Each module generates its cases when it is imported, which for all of them takes ten seconds.
+FAMILIES = """
+    argmax batch_normalization clip concat constantofshape conv cumsum depthtospace dequantizelinear dft einsum expand
+    gather gelu gemm gridsample groupnormalization gru if_ layernormalization logsoftmax lstm mod nonmaxsuppression
+    onehot pad pow qlinearconv quantizelinear reduce_log_sum_exp reshape resize roialign rotaryembedding scatternd
+    slice split topk trilu
+"""
+
+
+def test_results_come_by_position_and_by_name():
+    proto, inputs = single("TopK", Fed(np.float32([1, 3, 2])), np.int64([1]), outputs="best where")
+    results = backend.run_model(proto, inputs)
+    assert [each.tolist() for each in results] == [[3], [1]]
+    assert results["where"] is results[1]
+    with pytest.raises(KeyError, match="best"):
+        results["other"]
+
+
+def test_devices_and_compatibility():
+    proto, _ = single("Relu", Fed(floats(2)))
+    assert backend.supports_device("CPU")
+    assert backend.is_compatible(proto)
+    assert not backend.is_compatible(single("Unheard", Fed(floats(2)))[0])
+    with pytest.raises(ann.InvalidArgumentError, match="CUDA"):
+        backend.prepare(proto, "CUDA")
+
+
+def node_cases():
+    package = importlib.import_module("onnx.backend.test.case.node")
+    with warnings.catch_warnings(action="ignore"):
+        for family in FAMILIES.split():
+            importlib.import_module(f"{package.__name__}.{family}")
+    return package._NodeTestCases
+
+
+def test_node_cases_pass_or_are_refused():
+    passed = 0
+    for case in node_cases():
+        try:
+            prepared = backend.prepare(case.model, threads=1)
+        except ann.UnsupportedError:
+            continue
+        for inputs, outputs in case.data_sets:
+            for got, want in zip(prepared.run(list(map(np.asarray, inputs))), map(np.asarray, outputs), strict=True):
+                assert (got.dtype, got.shape) == (want.dtype, want.shape), case.name
+                np.testing.assert_allclose(got, want, case.rtol, case.atol, err_msg=case.name)
+        passed += 1
+    assert passed > 300
