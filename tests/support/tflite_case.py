@@ -86,15 +86,18 @@ class Case(ModelBuilder):
 def differential(dtypes, *names):
     """Makes a test of `build(case)`, or of `build(case, name)` for each name, whose last operator gives the outputs."""
 
+    choices = [(name,) for name in names] or [()]
+
     def decorate(build):
         @pytest.mark.parametrize("dtype", dtypes)
-        @pytest.mark.parametrize("arguments", [(name,) for name in names] or [()], ids=lambda each: "".join(each))
+        @pytest.mark.parametrize("arguments", choices, ids=lambda each: "".join(each))
         def test(dtype, arguments):
             for example in range(_EXAMPLES):
                 case = Case(dtype, zlib.crc32(repr((build.__name__, arguments, dtype, example)).encode()))
                 build(case, *arguments)
                 case.check()
 
+        test.variants = [(build, arguments, dtypes) for arguments in choices]
         return test
 
     return decorate

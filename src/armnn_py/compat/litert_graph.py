@@ -28,7 +28,7 @@ class Graph:
         self.outputs: list[int] = graph["outputs"].tolist()
         computed = [tensor for each in graph["operators"] for tensor in each["outputs"].tolist()] if keep_all else []
         self._kept = [i for i in computed if i not in self.outputs and type_name(self._tensor(i)) != "resource"]
-        self._shapes = {tensor: tuple(self._tensor(tensor)["shape"].tolist()) for tensor in self.inputs}
+        self._shapes = {tensor: self._stated_shape(tensor) for tensor in self.inputs}
         self._widened: dict[int, Shape] = {}  # inputs that have been resized where the file does not allow it
         self._model: Model | None = None
         self._arrays: dict[int, Array] = {}
@@ -81,11 +81,10 @@ class Graph:
             self._model = self._load(network)
         model, self._arrays = self._model, {}
         for index, binding in zip(self.inputs, model.inputs, strict=True):
-            limits.check_tensor(self._shapes[index], binding.dtype.itemsize, self._label(index))
-            self._arrays[index] = np.zeros(self._shapes[index], binding.dtype)
+            self._arrays[index] = self._zeros(index, self._shapes[index], binding.dtype)
         for index, binding in zip(self.outputs + self._kept, model.outputs, strict=True):
-            shape = binding.dims if binding.is_static else np.maximum(self._tensor(index)["shape"], 0)
-            self._arrays.setdefault(index, np.zeros(shape, binding.dtype))
+            shape = binding.dims if binding.is_static else self._stated_shape(index)
+            self._arrays.setdefault(index, self._zeros(index, shape, binding.dtype))
         self._is_allocated = True
         if not all(binding.is_static for binding in model.outputs):
             # A run on zeros gives the outputs their shapes. If it fails, real inputs may yet be valid.
@@ -134,6 +133,13 @@ class Graph:
         if not 0 <= operator.index(index) < self.tensor_count:
             raise InvalidArgumentError(f"there is no tensor {index}: the graph has {self.tensor_count}")
         return self._file.tensor(self._index, index)
+
+    def _stated_shape(self, index: int) -> Shape:
+        return tuple(1 if size < 0 else size for size in self._tensor(index)["shape"].tolist())
+
+    def _zeros(self, index: int, shape: Shape, dtype: np.dtype[Any]) -> Array:
+        limits.check_tensor(shape, dtype.itemsize, self._label(index))
+        return np.zeros(shape, dtype)
 
     def _input(self, index: int) -> Fields:
         if index not in self._shapes:
