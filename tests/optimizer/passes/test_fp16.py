@@ -45,6 +45,13 @@ def test_a_constant_out_of_range_keeps_its_layer_in_float32_with_a_warning(value
         assert_untouched(g, reduce_to_fp16)
 
 
+def test_a_pad_value_out_of_range_keeps_its_layer_in_float32():
+    g = Graph()
+    g.returning(g.add(layers.PadDescriptor(((1, 1),), -1e9), g.input(3)))
+    with pytest.warns(UserWarning, match="pad_value"):
+        assert_untouched(g, reduce_to_fp16)
+
+
 def test_infinity_is_in_range(recwarn):
     g = Graph()
     apply(g.returning(g.binary("add", g.input(2), np.float32([-np.inf, 1]))), reduce_to_fp16, tolerance=5e-3)

@@ -46,6 +46,15 @@ def test_a_small_constant_is_not_blown_up_unless_it_is_weights():
     assert only(g, "FullyConnected").inputs[1].value is not None
 
 
+def test_doubling_a_constant_again_and_again_stops_being_folded():
+    g = Graph()
+    x = g.add_constant(np.float32([1]))
+    for _ in range(28):
+        x = g.add(layers.ConcatDescriptor(0), x, x)
+    resolve_shapes(g.returning(x))
+    assert only(g, "Constant").output.info.size == 2**18
+
+
 def test_folding_respects_the_limits(monkeypatch):
     g = Graph()
     g.returning(g.add(layers.TileDescriptor((100,)), np.float32([1])))

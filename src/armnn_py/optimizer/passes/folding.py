@@ -41,7 +41,7 @@ def fold_constants(network: Network, layer: AnyLayer) -> Sequence[OutputSlot] | 
     known = [value for value in values if value is not None]
     if len(known) < len(values):
         return _fold_shape(network, layer, values)
-    if not _is_worth_storing(layer, known) or not _can_evaluate(layer):
+    if not _is_worth_storing(layer) or not _can_evaluate(layer):
         return None
     if len(layer.outputs) > 1 or max(value.size for value in known) <= _SHAPE_SIZED:
         return _constants(network, layer, _evaluate(layer, known))
@@ -86,13 +86,13 @@ def _constants(network: Network, layer: AnyLayer, values: Sequence[Array]) -> li
     return made
 
 
-def _is_worth_storing(layer: AnyLayer, values: list[Array]) -> bool:
+def _is_worth_storing(layer: AnyLayer) -> bool:
     size = 0
     for slot in layer.outputs:
         if slot.info.nbytes > limits.tensor_bytes:
             return False
         size += slot.info.size
-    return size <= _FREE_GROWTH or size <= 2 * sum(value.size for value in values) or _is_weights(layer.output)
+    return size <= _FREE_GROWTH or size <= sum(x.info.size for x in set(layer.inputs)) or _is_weights(layer.output)
 
 
 def _is_weights(slot: OutputSlot) -> bool:

@@ -136,7 +136,7 @@ def _shape_arithmetic(layers: list[AnyLayer]) -> set[AnyLayer]:
 def _fits(layer: AnyLayer) -> bool:
     """Whether float16 can hold the layer's constants. Warns if not."""
     constants = [(slot.layer.name, slot.value) for slot in layer.inputs if slot.info.dtype == _SINGLE]
-    constants.append(("pad_value", np.array(getattr(layer.descriptor, "pad_value", 0.0))))
+    constants += [(field, np.array(getattr(layer.descriptor, field, 0.0))) for field in ("pad_value", "value")]
     for name, value in constants:
         if value is not None and (outlier := _outlier(value)) is not None:
             constant = f"its constant {name!r}" if name else "one of its constants"
