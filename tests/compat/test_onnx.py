@@ -8,7 +8,7 @@ import pytest
 
 import armnn_py as ann
 from armnn_py.compat import onnx as backend
-from tests.support.onnx import Fed, floats, single
+from tests.support.onnx import Fed, floats, onnx, single
 
 # Each module generates its cases when it is imported, which for all of them takes ten seconds.
 FAMILIES = """
@@ -45,6 +45,12 @@ def node_cases():
     return package._NodeTestCases
 
 
+def arrays(values):
+    return [
+        onnx.numpy_helper.to_array(each) if isinstance(each, onnx.TensorProto) else np.asarray(each) for each in values
+    ]
+
+
 def test_node_cases_pass_or_are_refused():
     passed = 0
     for case in node_cases():
@@ -53,7 +59,7 @@ def test_node_cases_pass_or_are_refused():
         except ann.UnsupportedError:
             continue
         for inputs, outputs in case.data_sets:
-            for got, want in zip(prepared.run(list(map(np.asarray, inputs))), map(np.asarray, outputs), strict=True):
+            for got, want in zip(prepared.run(arrays(inputs)), arrays(outputs), strict=True):
                 assert (got.dtype, got.shape) == (want.dtype, want.shape), case.name
                 np.testing.assert_allclose(got, want, case.rtol, case.atol, err_msg=case.name)
         passed += 1

@@ -6,7 +6,7 @@ import pytest
 from tests.support.onnx import Fed, check, codes, floats
 
 TOKENS = Fed(floats(2, 5, 8), (0, 1))
-MASKS = [None, Fed(np.int32([5, 3])), Fed(np.int32([5, 4, 0, 0])), Fed(np.int32([[1, 1, 1, 1, 1], [1, 0, 1, 1, 0]]))]
+MASKS = [None, Fed(np.int32([5, 3])), Fed(np.int32([[1, 1, 1, 1, 1], [1, 0, 1, 1, 0]]))]
 
 
 @pytest.mark.parametrize(("name", "inputs"), [("Gelu", 1), ("QuickGelu", 1), ("BiasGelu", 2), ("FastGelu", 2)])
@@ -61,3 +61,7 @@ def test_dynamically_quantized_lstm():
     attributes = {"hidden_size": 3, "direction": "bidirectional", "outputs": "y h c"}
     # ONNX Runtime also rounds the state to eight bits.
     check("com.microsoft.DynamicQuantizeLSTM", *operands, tolerance=0.01, **attributes)
+
+
+def test_attention_between_a_start_and_an_end():
+    check("com.microsoft.Attention", TOKENS, floats(8, 24) / 3, floats(24), Fed(np.int32([5, 4, 2, 1])), num_heads=2)

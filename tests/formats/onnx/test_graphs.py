@@ -203,3 +203,20 @@ def test_a_spelt_out_log_softmax_is_fused(sum_axis, is_fused):
     proto = model(nodes, {"x": X}, opset=11)
     assert_agrees(proto, {"x": X.array})
     assert ("LogSoftmax" in [layer.type for layer in ann.optimize(read(proto), ("CpuRef",))]) == is_fused
+
+
+@pytest.mark.parametrize("split", [None, np.int64(2), ints(1, 4)])
+def test_sequences_between_nodes(split):
+    nodes = [
+        node("SplitToSequence", "x" if split is None else "x split", "parts", axis=1, keepdims=int(split is not None)),
+        node("SequenceAt", "parts last", "a"),
+        node("Neg", "a", "b"),
+        node("SequenceConstruct", "a", "one"),
+        node("SequenceInsert", "one b", "two"),
+        node("SequenceAt", "two last", "y"),
+        node("ConcatFromSequence", "two", "z", axis=1, new_axis=1),
+    ]
+    operands = {"x": Fed(floats(2, 5), (1,)), "last": np.int64(-1)} | ({} if split is None else {"split": split})
+    assert_agrees(model(nodes, operands, "y z"), feeds(operands))
+    with pytest.raises(ann.UnsupportedError, match="SequenceInsert"):
+        read(model(nodes, operands, "two"))

@@ -11,7 +11,7 @@ from armnn_py.layers.along_axis import GatherElementsDescriptor, ScatterElements
 
 
 def _addresses(data: Array, indices: Array, axis: int) -> tuple[Array, ...]:
-    addresses = list(np.indices(indices.shape, sparse=True))
+    addresses: list[Array] = list(np.indices(indices.shape, sparse=True))
     addresses[axis] = checked(indices, data.shape[axis])
     return tuple(addresses)
 

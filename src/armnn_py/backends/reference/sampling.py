@@ -49,7 +49,7 @@ def grid_sample(node: Node[GridSampleDescriptor], image: Array, grid: Array) -> 
     total = np.zeros((*grid.shape[:-1], image.shape[1]), image.dtype)
     for corner in itertools.product(*by_axis):
         indices, weights = zip(*corner, strict=True)
-        total += pixels[batch, *indices] * math.prod(weights)[..., np.newaxis]
+        total += pixels[batch, *indices] * np.prod(weights, axis=0)[..., np.newaxis]
     return np.moveaxis(total, -1, 1)
 
 

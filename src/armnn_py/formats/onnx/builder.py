@@ -163,14 +163,7 @@ class Builder:
         return self.add(CastDescriptor(saturate=False), x, output=TensorInfo(None, dtype))
 
     def labelled(self, x: Slot, quantization: Quantization | None) -> Slot:
-        """The same stored values with another quantisation. In ONNX that belongs to operators, not to tensors."""
-        if isinstance(x.layer.descriptor, CastDescriptor) and x.layer.inputs[0].info.dtype == x.info.dtype:
-            x = x if x.info.quantization == quantization else x.layer.inputs[0]
-        if x.info.quantization == quantization:
-            return x
-        if x.value is not None:
-            return self.network.add_constant(x.value, quantization, x.layer.name, copy=False)
-        return self.add(CastDescriptor(saturate=False), x, output=x.info.with_type(x.info.dtype, quantization))
+        return relabel(self.network, x, quantization, self.name)
 
     # Arithmetic, in which a number takes the type of the tensor beside it
 
@@ -307,6 +300,18 @@ class Builder:
     def pick(self, x: Slot, axis: int, index: int) -> Slot:
         """One position of an axis of known size, without that axis."""
         return self.squeeze(self.part(x, axis, index, index + 1), [axis])
+
+
+def relabel(network: Network, x: Slot, quantization: Quantization | None, name: str) -> Slot:
+    """The same stored values with another quantisation. In ONNX that belongs to operators, not to tensors."""
+    if x.info.quantization == quantization:
+        return x
+    if x.value is not None:
+        return network.add_constant(x.value, quantization, x.layer.name, copy=False)
+    if isinstance(x.layer.descriptor, CastDescriptor) and x.layer.inputs[0].info.dtype == x.info.dtype:
+        return relabel(network, x.layer.inputs[0], quantization, name)
+    info = x.info.with_type(x.info.dtype, quantization)
+    return network.add_layer(CastDescriptor(saturate=False), [x], [info], name).output
 
 
 def _within_int32(index: int) -> int:

@@ -194,7 +194,7 @@ def _load(module: str) -> None:
 def supported_operators() -> list[str]:
     for module in _MODULES:
         _load(module)
-    return sorted(_translators)
+    return sorted({part for name in _translators for part in name.split(" of ")})
 
 
 def find(name: str, domain: str, version: int) -> Translator:

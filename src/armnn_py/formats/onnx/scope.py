@@ -10,7 +10,7 @@ import numpy as np
 
 from armnn_py.errors import ArmnnError, LayerValidationError, ParseError, UnsupportedError
 from armnn_py.formats.onnx import registry
-from armnn_py.formats.onnx.builder import Builder, Postponed, Slot
+from armnn_py.formats.onnx.builder import Builder, Postponed, Slot, relabel
 from armnn_py.formats.onnx.document import (
     Document,
     Function,
@@ -21,6 +21,7 @@ from armnn_py.formats.onnx.document import (
     Reference,
     captured_names,
 )
+from armnn_py.formats.onnx.sequences import without_sequences
 from armnn_py.formats.onnx.tensors import Foreign
 from armnn_py.graph import Array, Network, OutputSlot, TensorInfo
 from armnn_py.layers.deferred import DeferredDescriptor
@@ -118,7 +119,7 @@ class Scope:
             raise LayerValidationError(f"a subgraph takes {len(graph.inputs)} input(s) but gets {len(inputs)}")
         self.values.update(graph.initializers)
         self.values.update(zip([port.name for port in graph.inputs], inputs, strict=True))
-        for node in _in_order(graph.nodes):
+        for node in without_sequences(graph, _in_order(graph.nodes)):
             self.node(node)
         results = []
         for port in graph.outputs:
@@ -198,7 +199,7 @@ class Scope:
         infos = [info for info, is_wanted in zip(outlined, op.wanted, strict=False) if is_wanted]
         descriptor = DeferredDescriptor(
             operator=node.operator,
-            expansion=_Expansion(renamed, list(operands), self.opsets, self.functions, self.depth),
+            expansion=_Expansion(self, renamed, list(operands), infos),
             num_inputs=len(operands),
             num_outputs=len(infos),
             shape_operands=tuple(position for position, slot in enumerate(operands.values()) if slot in valued),
@@ -269,14 +270,18 @@ def _in_order(nodes: Sequence[Node]) -> list[Node]:
 class _Expansion:
     """Translates a deferred node again, now that more is known."""
 
-    def __init__(
-        self, node: Node, names: Sequence[str], opsets: Opsets, functions: Mapping[str, Function], depth: int
-    ) -> None:
-        self.node, self.names, self.opsets, self.functions, self.depth = node, names, opsets, functions, depth
+    def __init__(self, scope: Scope, node: Node, names: Sequence[str], declared: Sequence[TensorInfo]) -> None:
+        self.node, self.names, self.declared = node, names, declared
+        self.opsets, self.functions, self.depth = scope.opsets, scope.functions, scope.depth
 
     def __call__(self, network: Network, inputs: Sequence[Slot]) -> Sequence[Slot]:
         values: ChainMap[str, Value] = ChainMap(dict(zip(self.names, inputs, strict=True)))
         scope = Scope(network, self.opsets, self.functions, Counter(), values, self.depth)
         scope.node(self.node)
         scope.refuse_if_incomplete()
-        return [scope.slot(name) for name in self.node.outputs if name]
+        outputs = [scope.slot(name) for name in self.node.outputs if name]
+        # The readers were translated for the declared types.
+        return [
+            relabel(network, x, info.quantization, self.node.name)
+            for x, info in zip(outputs, self.declared, strict=True)
+        ]

@@ -1,4 +1,4 @@
-"""If, and the loops that can be unrolled."""
+"""If, the loops that can be unrolled, and what is left of sequences."""
 
 from __future__ import annotations
 
@@ -10,7 +10,8 @@ from armnn_py.errors import UnsupportedError
 from armnn_py.formats.onnx.builder import Builder, Ints, Slot
 from armnn_py.formats.onnx.document import Graph
 from armnn_py.formats.onnx.registry import operator
-from armnn_py.graph import OPEN, TensorInfo
+from armnn_py.formats.onnx.sequences import ITEM_OF_LIST, JOINED_LIST, PART_OF_SPLIT
+from armnn_py.graph import OPEN, Array, TensorInfo
 from armnn_py.layers.movement import StackDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.limits import limits
@@ -116,3 +117,39 @@ def loop(op: Builder, count: int | None, condition: bool | None, *initial: Slot,
         states = results[: len(initial)]
         collected.append(results[len(initial) :])
     return states + [op.add(StackDescriptor(0), *parts) for parts in zip(*collected, strict=True)]
+
+
+def _item_outline(op: Builder) -> Sequence[TensorInfo]:
+    return [(op.input(1) or op.first).info.with_shape(None)]
+
+
+def _checked_position(position: int, count: int) -> int:
+    require(-count <= position < count, f"position {position} is outside a sequence of {count}")
+    return position % count
+
+
+@operator(PART_OF_SPLIT, outline=_item_outline)
+def part_of_split(
+    op: Builder, position: int, x: Slot, split: Array | None = None, *, axis: int = 0, keepdims: bool = True
+) -> Slot:
+    length = op.size(x, axis)
+    if split is None or split.ndim == 0:
+        size = 1 if split is None else int(split)
+        require(size > 0, "the size of the parts must be positive")
+        start = _checked_position(position, -(-length // size)) * size
+    else:
+        sizes = split.ravel().tolist()
+        require(sum(sizes) == length and min(sizes, default=0) >= 0, f"the parts do not make up {length}")
+        position = _checked_position(position, len(sizes))
+        start, size = int(sum(sizes[:position])), int(sizes[position])
+    return op.pick(x, axis, start) if split is None and not keepdims else op.part(x, axis, start, start + size)
+
+
+@operator(ITEM_OF_LIST, outline=_item_outline)
+def item_of_list(op: Builder, position: int, *items: Slot) -> Slot:
+    return items[_checked_position(position, len(items))]
+
+
+@operator(JOINED_LIST)
+def joined_list(op: Builder, first: Slot, *others: Slot, axis: int, new_axis: bool = False) -> Slot:
+    return op.add(StackDescriptor(axis), first, *others) if new_axis else op.concat([first, *others], axis)

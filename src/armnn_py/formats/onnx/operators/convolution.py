@@ -131,8 +131,9 @@ def conv_transpose(
     if rank == 1:
         weights = rearranged(op, weights, lambda each: op.unsqueeze(each, [2]))
     weights = _filters_first(op, weights, group)
+    *_, rows, columns = 0, 0, *output_padding
     descriptor = TransposeConvolution2dDescriptor(
-        **geometry.fields(), bias_enabled=bias is not None, groups=group, output_padding=(0, 0, *output_padding)[-2:]
+        **geometry.fields(), bias_enabled=bias is not None, groups=group, output_padding=(rows, columns)
     )
     if output_shape:
         # The size overrides the pads, and an odd crop is at the start unless auto_pad says otherwise.

@@ -10,7 +10,7 @@ import numpy as np
 
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.onnx.builder import Builder, Slot
-from armnn_py.formats.onnx.registry import operator, same_shape
+from armnn_py.formats.onnx.registry import operator
 from armnn_py.formats.onnx.tensors import element_type
 from armnn_py.graph import TensorInfo
 from armnn_py.layers.conversion import CastDescriptor, DequantizeDescriptor
@@ -220,7 +220,7 @@ def selu(op: Builder, x: Slot, *, alpha: float = 1.6732632, gamma: float = 1.050
     return op.times(elu(op, x, alpha=alpha), gamma)
 
 
-@operator("Celu", outline=same_shape)
+@operator("Celu")
 def celu(op: Builder, x: Slot, *, alpha: float = 1.0) -> Slot:
     require(alpha, "alpha must not be zero")
     if alpha < 0:

@@ -10,7 +10,7 @@ import numpy as np
 from armnn_py.formats.onnx.builder import Builder, Slot
 from armnn_py.formats.onnx.operators.generators import diagonals
 from armnn_py.formats.onnx.registry import operator, same_shape
-from armnn_py.graph import OPEN, Array, Descriptor, TensorInfo
+from armnn_py.graph import OPEN, Array, TensorInfo
 from armnn_py.layers.along_axis import GatherElementsDescriptor, ScatterElementsDescriptor
 from armnn_py.layers.indexing import (
     GatherDescriptor,
@@ -49,8 +49,7 @@ def _function(reduction: Reduction) -> ScatterNdFunction:
 def scatter_elements(
     op: Builder, x: Slot, indices: Slot, updates: Slot, *, axis: int = 0, reduction: Reduction = "none"
 ) -> Slot:
-    descriptor: Descriptor = ScatterElementsDescriptor(axis, _function(reduction))
-    return op.add(descriptor, x, indices, updates, output=x.info)
+    return op.add(ScatterElementsDescriptor(axis, _function(reduction)), x, indices, updates, output=x.info)
 
 
 @operator("ScatterND")

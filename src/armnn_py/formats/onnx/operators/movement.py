@@ -8,7 +8,7 @@ from typing import Final, Literal, TypeAlias
 
 import numpy as np
 
-from armnn_py.errors import UnsupportedError
+from armnn_py.errors import LayerValidationError, UnsupportedError
 from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Postponed, Slot
 from armnn_py.formats.onnx.registry import operator, same_rank, same_type
 from armnn_py.formats.onnx.shape_values import Element, SizeOf, elements
@@ -115,7 +115,7 @@ def reshape(op: Builder, x: Slot, shape: Slot, *, allowzero: bool = False) -> Sl
     if target is None:
         if shape.info.is_static:
             limits.check_rank(shape.info.size)
-            require(False, f"{shape.info} cannot hold a shape")
+            raise LayerValidationError(f"{shape.info} cannot hold a shape")
         raise Postponed(shape)
     is_own = [isinstance(each, int) or each == SizeOf(x, axis) for axis, each in enumerate(target)]
     sizes = _reshaped(op, target)
@@ -163,11 +163,14 @@ def unsqueeze(op: Builder, x: Slot, axes: Ints) -> Slot:
     return op.unsqueeze(x, axes)
 
 
-@operator("Transpose", keeps_quantization=True)
+def _transpose_outline(op: Builder) -> Sequence[TensorInfo]:
+    return [op.first.info.with_shape([OPEN] * len(op.attributes.get("perm", ())) or None)]
+
+
+@operator("Transpose", outline=_transpose_outline, keeps_quantization=True)
 def transpose(op: Builder, x: Slot, *, perm: Ints = ()) -> Slot:
-    if perm and x.info.shape is None:
-        raise Postponed
-    return op.transpose(x, perm or range(op.rank(x))[::-1])
+    reversed_axes = range(op.rank(x))[::-1]
+    return op.transpose(x, perm or reversed_axes)
 
 
 def _swap_channel_factors(op: Builder, x: Slot, outer: int, inner: int) -> Slot:

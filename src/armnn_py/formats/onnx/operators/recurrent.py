@@ -205,7 +205,8 @@ def dynamic_quantize_lstm(
     """The input is quantised as in ONNX Runtime. The state is not, which only leaves out a rounding error."""
 
     def project(x: Slot, side: int, bias: Slot | None) -> Slot:
-        return dynamic_product(op, x, *(op.pick(each, 0, side) for each in (weights, w_scale, w_zero)), bias)
+        matrix, scale, zero_point = (op.pick(each, 0, side) for each in (weights, w_scale, w_zero))
+        return dynamic_product(op, x, matrix, scale, zero_point, bias)
 
     sides = [
         dequantize(op, op.pick(recurrence, 0, side), Affine(op.pick(r_scale, 0, side), op.pick(r_zero, 0, side)))
