@@ -150,6 +150,7 @@ HELD_AS_THEY_ARE = NEWER_THAN_20_08 | {
     "lstm_without_peephole": one_layer(*lstm_operands(ann.LstmDescriptor(cifg_enabled=False), f32(2, 5))),
     "mean_of_all": one_layer(ann.MeanDescriptor(), f32(2, 3)),
     "mean_rank_5": one_layer(ann.MeanDescriptor((1, 3)), f32(2, 3, 2, 2, 2)),
+    "mixed_types": one_layer(ann.AdditionDescriptor(), u8(4), s8(4), **typed(s8(scale=0.1))),
     "new_axis_slice": one_layer(
         ann.StridedSliceDescriptor((0, 0, 1), (0, 0, 3), (1, 1, 1), ellipsis_mask=1, new_axis_mask=2), f32(2, 3, 4)
     ),

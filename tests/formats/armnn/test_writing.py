@@ -69,6 +69,7 @@ def test_one_refusal_lists_every_cause_with_its_count():
 
 
 ASYMMETRIC = np.int8([1, 2]), ann.Quantization([1, 2], [0, 1], 0)
+DETECTION = ann.DetectionPostProcessDescriptor(2, 1, 1, 0, 0.5, 2, False, 1, 1, 1, 1)
 DILATED_POOL = ann.Pooling2dDescriptor(pool_width=2, pool_height=2, stride_x=1, stride_y=1, dilation_x=2)
 
 
@@ -83,6 +84,7 @@ DILATED_POOL = ann.Pooling2dDescriptor(pool_width=2, pool_height=2, stride_x=1, 
         (one_layer(ann.NonZeroDescriptor(), f32(2)), None, "NonZero"),
         (one_layer(ann.FloorDescriptor(), f32(-1, 2)), None, "known only when it runs"),
         (one_layer(ann.FloorDescriptor(), f32(1, 1, 1, 1, 1, 1)), "20.08", "rank 6"),
+        (one_layer(DETECTION, f32(1, 3, 4), f32(1, 3, 2), examples.weights(3, 4)), "20.08", "without a background"),
         (one_layer(ann.FloorDescriptor(), f32(0)), "20.08", "empty tensors"),
         (one_layer(ann.PadDescriptor(((1, 1),) * 5), f32(1, 1, 1, 1, 1)), "20.08", "Pad of rank 5"),
         (one_layer(ann.TransposeDescriptor((1, 0)), examples.i32(2, 2)), "20.08", "Transpose of int32"),

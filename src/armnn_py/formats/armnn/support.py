@@ -45,7 +45,10 @@ def _refusals_of_20_08(layer: AnyLayer, first: TensorInfo) -> Iterator[str]:
         yield "Dequantize of float16"
     if first.rank not in _RANKS_IN_20_08.get(layer.type, (first.rank,)):
         yield f"{layer.type} of rank {first.rank}"
-    if len(getattr(descriptor, "block_shape", (1, 1))) != 2:
+    if isinstance(descriptor, layers.DetectionPostProcessDescriptor):
+        if first.dims[-1] != 4 or layer.inputs[1].info.shape != (*first.dims[:2], descriptor.num_classes + 1):
+            yield "DetectionPostProcess with key points, or without a background score"
+    elif len(getattr(descriptor, "block_shape", (1, 1))) != 2:
         yield f"{layer.type} with a block that is not two-dimensional"
     for slot in layer.inputs:
         axis = slot.info.quantization and slot.info.quantization.axis

@@ -12,8 +12,8 @@ from armnn_py import layers
 from armnn_py.formats.armnn.lowering.building import (
     Term,
     add,
-    as_float,
     as_output,
+    in_float,
     instead,
     is_per_axis,
     reshape,
@@ -24,11 +24,24 @@ from armnn_py.formats.armnn.schema import Target
 from armnn_py.graph import Descriptor, Layer, Network
 from armnn_py.graph.rewrite import Replacement, rule
 from armnn_py.layers.convolution import ConvolutionBase
+from armnn_py.layers.elementwise import ArithmeticBase
 from armnn_py.layers.window import DataLayout, Padding, Window
 
 _PAD_FIELDS = (("pad_front", "pad_back"), ("pad_top", "pad_bottom"), ("pad_left", "pad_right"))
 _POOLS = (layers.Pooling2dDescriptor, layers.Pooling3dDescriptor)
 _SLIDING = (layers.Convolution2dDescriptor, layers.DepthwiseConvolution2dDescriptor, layers.Convolution3dDescriptor)
+_OF_ONE_TYPE = (
+    ConvolutionBase,
+    ArithmeticBase,
+    layers.ActivationDescriptor,
+    layers.ElementwiseUnaryDescriptor,
+    layers.FullyConnectedDescriptor,
+    layers.MeanDescriptor,
+    layers.Pooling2dDescriptor,
+    layers.PreluDescriptor,
+    layers.ResizeDescriptor,
+    layers.SoftmaxDescriptor,
+)
 
 
 def _explicit(windows: Sequence[Window]) -> dict[str, Any]:
@@ -99,14 +112,11 @@ def flatten_rows(network: Network, layer: Layer[layers.FullyConnectedDescriptor]
 
 
 @rule(Descriptor)
-def dequantize_weights(network: Network, layer: Layer[Descriptor]) -> Replacement:
-    """Arm NN 20.08 has no float layer with quantised weights."""
-    if not isinstance(layer.descriptor, ConvolutionBase | layers.FullyConnectedDescriptor):
-        return None
-    data, weights = layer.inputs[:2]
-    if data.info.dtype != np.float32 or weights.info.quantization is None:
-        return None
-    return instead(network, layer, layer.descriptor, *(as_float(network, slot) for slot in layer.inputs))
+def mixed_types_in_float(network: Network, layer: Layer[Descriptor]) -> Replacement:
+    """Arm NN 20.08 wants one type for a layer's data, weights and output."""
+    infos = [slot.info for slot in (*layer.inputs[:2], *layer.outputs)]
+    is_mixed = len({info.dtype for info in infos}) > 1 and any(info.quantization for info in infos)
+    return in_float(network, layer) if is_mixed and isinstance(layer.descriptor, _OF_ONE_TYPE) else None
 
 
 @rule(layers.FullyConnectedDescriptor)
@@ -150,7 +160,7 @@ RULES = (resolve_same_padding, spell_out_transposed_kernel, split_groups, flatte
 TARGET_RULES = {
     Target.NEWEST: (),
     Target.V20_08: (
-        dequantize_weights,
+        mixed_types_in_float,
         per_axis_rows_as_convolution,
         constant_matmul_as_fully_connected,
         l2_pool_as_average,
