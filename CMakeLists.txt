@@ -18,6 +18,10 @@ target_link_libraries(kernel_options INTERFACE Threads::Threads m)
 # Contraction would make 8-bit results differ between CPUs.
 target_compile_options(kernel_options INTERFACE -ffp-contract=off -fno-math-errno -fno-strict-aliasing -Wall -Wextra
                                                 -Wshadow $<$<BOOL:${ANN_WARNINGS_AS_ERRORS}>:-Werror>)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+  # The kernels are written in the order that they should run; these passes reorder them until the tiles spill.
+  target_compile_options(kernel_options INTERFACE -fno-schedule-insns -fno-tree-ter -fno-tree-scev-cprop)
+endif()
 
 include(cmake/Variants.cmake)
 add_subdirectory(src/kernels)

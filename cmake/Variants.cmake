@@ -14,8 +14,7 @@ if(CMAKE_SIZEOF_VOID_P EQUAL 8 AND architecture MATCHES "^(x86_64|AMD64|amd64)$"
                        -mtune=skylake-avx512)
 elseif(CMAKE_SIZEOF_VOID_P EQUAL 8 AND architecture MATCHES "^(aarch64|arm64)$")
   list(APPEND ANN_VARIANTS neon dotprod i8mm)
-  # GCC's first scheduling pass makes large register tiles spill.
-  set(neon -DANN_NEON $<$<C_COMPILER_ID:GNU>:-fno-schedule-insns>)
+  set(neon -DANN_NEON)
   set(ANN_FLAGS_neon ${neon})
   set(ANN_FLAGS_dotprod ${neon} -DANN_DOTPROD -march=armv8.2-a+dotprod+fp16)
   set(ANN_FLAGS_i8mm ${neon} -DANN_DOTPROD -DANN_I8MM -march=armv8.2-a+dotprod+fp16+i8mm+bf16)

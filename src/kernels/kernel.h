@@ -14,6 +14,15 @@
 #define ANN_UNROLL _Pragma("GCC unroll 32")
 #define ANN_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
+// The same pointer or integer, but the compiler forgets how it was made. That keeps it from hoisting arithmetic on it
+// out of a loop that has no registers to spare.
+#define opaque(value)                        \
+    __extension__({                          \
+        __typeof__(value) hidden = (value);  \
+        __asm__ volatile("" : "+r"(hidden)); \
+        hidden;                              \
+    })
+
 // Declares a struct that Python fills in by field name. Python reads the layout from the declaration's own text, so
 // the two cannot disagree. Fields are scalars, pointers to constant tables, tensors, structs listed in
 // plan/layouts.c, or arrays of those with a literal length.

@@ -57,7 +57,7 @@ ANN_INLINE void add_filter_row(vr sums[], const char *in, const real *weights, c
         const vr value = in_register(vr_load(in + column * VECTOR_BYTES));
         EACH_PIXEL {
             const int x = column - p * stride;
-            if (x >= 0 && x < width) sums[p] = vr_fma(value, taps[x], sums[p]);
+            if (x >= 0 && x < width) sums[p] = vr_accumulate(sums[p], value, taps[x]);
         }
     }
 }

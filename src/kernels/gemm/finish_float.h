@@ -3,9 +3,12 @@
 
 typedef struct {
     vr low, high;
+    bool has_low, has_high;
 } finisher;
 
-ANN_INLINE finisher make_finisher(const gemm_job *job) { return (finisher){vr_set(job->low), vr_set(job->high)}; }
+ANN_INLINE finisher make_finisher(const gemm_job *job) {
+    return (finisher){vr_set(job->low), vr_set(job->high), job->low > -INFINITY, job->high < INFINITY};
+}
 
 ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, ptrdiff_t row, const int rows,
                            const int vectors) {
@@ -37,24 +40,18 @@ static void finish_ragged(sums tile[][MAX_TILE_VECTORS], const strip *s, const f
 ANN_INLINE void finish_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
                             const int rows, const int vectors) {
     const gemm_job *job = s->job;
+    const finisher bounds = *f;
+    char *out[MAX_TILE_ROWS];
     if (s->residual) {
-        ANN_UNROLL
-        for (int m = 0; m < rows; m++) {
-            const element *residual = (const element *)(s->residual + job->residual_offsets[row + m]);
-            ANN_UNROLL
-            for (int v = 0; v < vectors; v++) tile[m][v] += vr_read(residual + v * REAL_LANES);
-        }
+        locate_rows(out, s->residual, job->residual_offsets + row, rows);
+        EACH_SUM(tile[m][v] += vr_read((const element *)out[m] + v * REAL_LANES))
     }
-    if (job->low > -INFINITY) EACH_SUM(tile[m][v] = vr_max(f->low, tile[m][v]))
-    if (job->high < INFINITY) EACH_SUM(tile[m][v] = vr_min(f->high, tile[m][v]))
+    if (bounds.has_low) EACH_SUM(tile[m][v] = vr_max(bounds.low, tile[m][v]))
+    if (bounds.has_high) EACH_SUM(tile[m][v] = vr_min(bounds.high, tile[m][v]))
     if (job->output != GEMM_TENSOR) {
         store_vectors(tile, s, row, rows, vectors);
         return;
     }
-    ANN_UNROLL
-    for (int m = 0; m < rows; m++) {
-        element *out = (element *)(s->c + job->c_offsets[row + m]);
-        ANN_UNROLL
-        for (int v = 0; v < vectors; v++) vr_write(out + v * REAL_LANES, tile[m][v]);
-    }
+    locate_rows(out, s->c, job->c_offsets + row, rows);
+    EACH_SUM(vr_write((element *)out[m] + v * REAL_LANES, tile[m][v]))
 }

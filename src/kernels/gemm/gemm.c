@@ -21,15 +21,19 @@ typedef struct {
         }                                   \
     }
 
+// The addresses of a tile's rows, from a table of offsets.
+ANN_INLINE void locate_rows(char *addresses[], const char *base, const ptrdiff_t *offsets, const int rows) {
+    base = opaque(base), offsets = opaque(offsets);
+    ANN_UNROLL
+    for (int m = 0; m < rows; m++) addresses[m] = (char *)base + offsets[m];
+}
+
 ANN_INLINE void store_vectors(sums tile[][MAX_TILE_VECTORS], const strip *s, ptrdiff_t row, const int rows,
                               const int vectors) {
     const ptrdiff_t stride = s->job->vector_stride;
-    ANN_UNROLL
-    for (int m = 0; m < rows; m++) {
-        char *out = s->c + s->job->c_offsets[row + m];
-        ANN_UNROLL
-        for (int v = 0; v < vectors; v++) vb_store(out + v * stride, (vb)tile[m][v]);
-    }
+    char *out[MAX_TILE_ROWS];
+    locate_rows(out, s->c, s->job->c_offsets + row, rows);
+    EACH_SUM(vb_store(out[m] + v * stride, (vb)tile[m][v]))
 }
 
 #if defined(ANN_WIDE_GEMM)
@@ -55,15 +59,13 @@ ANN_INLINE void run_tile(const strip *s, const finisher *f, lookahead *ahead, pt
     const ptrdiff_t *tap = job->taps, *const last_tap = tap + job->tap_count;
     do {
         const operand *a[MAX_TILE_ROWS];
-        ANN_UNROLL
-        for (int m = 0; m < rows; m++) a[m] = (const operand *)(job->a + *tap + job->a_offsets[row + m]);
+        locate_rows((char **)a, job->a + *tap, job->a_offsets + row, rows);
 #if defined(multiply_extreme)
         if (ANN_UNLIKELY(job->has_extreme_weights))
-            multiply_extreme(tile, a, w, job->depth, ahead, rows, vectors);
+            w = multiply_extreme(tile, a, w, job->depth, ahead, rows, vectors);
         else
 #endif
-            multiply(tile, a, w, job->depth, ahead, rows, vectors);
-        w += job->depth * vectors * REAL_LANES;
+            w = multiply(tile, a, w, job->depth, ahead, rows, vectors);
     } while (++tap != last_tap);
 #if defined(REGROUPS_TILE)
     regroup(tile, rows, vectors);

@@ -24,7 +24,7 @@ ANN_INLINE void look_ahead(lookahead *ahead, int steps) {
 // A tile header defines the types `operand`, `weight` and `sums`; DEPTH_GROUP; DEPTH_STEP, which divides `depth`;
 // TILE_ROWS, by number of vectors; PREFERRED_VECTORS; MACS_PER_CYCLE, roughly; OPERAND_OFFSET, which staging adds; and
 //   stage_vector(target, source)                  converts STAGED_PER_VECTOR elements to operands
-//   multiply(tile, a, w, depth, ahead, rows, vectors)    adds one tap's products to the tile
+//   multiply(tile, a, w, depth, ahead, rows, vectors)    adds one tap's products, and returns the next tap's `w`
 #if !defined(ANN_Q8)
 #include "gemm/tile_float.h"
 #elif defined(ANN_WIDE_GEMM)

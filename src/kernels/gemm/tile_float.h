@@ -30,7 +30,7 @@ ANN_INLINE void multiply_one(sums tile[][MAX_TILE_VECTORS], const operand *const
     for (int m = 0; m < rows; m++) {
         const vr factor = vr_splat(a[m][k]);
         ANN_UNROLL
-        for (int v = 0; v < vectors; v++) tile[m][v] = vr_fma(factor, b[v], tile[m][v]);
+        for (int v = 0; v < vectors; v++) tile[m][v] = vr_accumulate(tile[m][v], factor, b[v]);
     }
 }
 
@@ -74,12 +74,13 @@ ANN_INLINE void multiply_unrolled(sums tile[][MAX_TILE_VECTORS], const operand *
 }
 #endif
 
-ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w, ptrdiff_t depth,
-                         lookahead *ahead, const int rows, const int vectors) {
+ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
+                                  ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors) {
     ptrdiff_t k = 0;
     for (; k + UNROLLED_DEPTH <= depth; k += UNROLLED_DEPTH, w += UNROLLED_DEPTH * vectors * REAL_LANES) {
         multiply_unrolled(tile, a, k, w, rows, vectors);
         look_ahead(ahead, UNROLLED_DEPTH);
     }
     for (; k < depth; k++, w += vectors * REAL_LANES) multiply_one(tile, a, k, w, rows, vectors);
+    return w;
 }

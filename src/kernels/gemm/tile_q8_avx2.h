@@ -29,8 +29,8 @@ ANN_INLINE void multiply_pair(sums tile[][MAX_TILE_VECTORS], const operand *cons
     }
 }
 
-ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w, ptrdiff_t depth,
-                         lookahead *ahead, const int rows, const int vectors) {
+ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
+                                  ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors) {
     enum { UNROLLED_DEPTH = 8 };
     const ptrdiff_t width = vectors * LANES;
     ptrdiff_t k = 0;
@@ -41,4 +41,5 @@ ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[]
         look_ahead(ahead, UNROLLED_DEPTH);
     }
     for (; k < depth; k += DEPTH_GROUP, w += DEPTH_GROUP * width) multiply_pair(tile, a, k, w, rows, vectors);
+    return w;
 }

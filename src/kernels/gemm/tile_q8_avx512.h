@@ -14,8 +14,8 @@ ANN_INLINE void stage_vector(operand *target, const element *source) { vb_store(
 
 ANN_INLINE vi add_operands(vi total, vb operands) { return add_quad_products(total, (vi)operands, vb_set(1)); }
 
-ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w, ptrdiff_t depth,
-                         lookahead *ahead, const int rows, const int vectors) {
+ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
+                                  ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors) {
     for (ptrdiff_t k = 0; k < depth; k += DEPTH_GROUP, w += vectors * VECTOR_BYTES) {
         look_ahead(ahead, DEPTH_GROUP);
         vb b[MAX_TILE_VECTORS];
@@ -28,4 +28,5 @@ ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[]
             for (int v = 0; v < vectors; v++) tile[m][v] = add_quad_products(tile[m][v], quad, b[v]);
         }
     }
+    return w;
 }

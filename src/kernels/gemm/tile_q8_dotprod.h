@@ -25,8 +25,8 @@ ANN_INLINE vi add_operands(vi total, vb operands) { return vdotq_s32(total, oper
     }                                                                                                     \
     w += vectors * VECTOR_BYTES;
 
-ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w, ptrdiff_t depth,
-                         lookahead *ahead, const int rows, const int vectors) {
+ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
+                                  ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors) {
     vb quads[MAX_TILE_ROWS], b[MAX_TILE_VECTORS];
     ptrdiff_t k = 0;
     for (; k + VECTOR_BYTES <= depth; k += VECTOR_BYTES) {
@@ -39,6 +39,7 @@ ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[]
         for (int m = 0; m < rows; m++) quads[m] = load_word_into_vector(a[m] + k);
         STEP(0)
     }
+    return w;
 }
 
 #undef STEP

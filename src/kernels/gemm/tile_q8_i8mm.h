@@ -43,8 +43,8 @@ ANN_INLINE void multiply_blocks(sums tile[][MAX_TILE_VECTORS], const vb row_pair
     }
 }
 
-ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w, ptrdiff_t depth,
-                         lookahead *ahead, const int rows, const int vectors) {
+ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
+                                  ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors) {
     const ptrdiff_t step_bytes = DEPTH_STEP * vectors * LANES;
     vb first[MAX_TILE_ROWS / 2], second[MAX_TILE_ROWS / 2];
     ptrdiff_t k = 0;
@@ -64,5 +64,7 @@ ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[]
             first[m / 2] = vcombine_s8(vld1_s8(a[m] + k), vld1_s8(a[ann_min(m + 1, rows - 1)] + k));
         }
         multiply_blocks(tile, first, w, rows, vectors);
+        w += step_bytes;
     }
+    return w;
 }

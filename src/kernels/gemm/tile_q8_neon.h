@@ -16,9 +16,9 @@ ANN_INLINE void stage_vector(operand *target, const element *source) { vb_store(
 ANN_INLINE vi add_operands(vi total, vb operands) { return vpadalq_s16(total, vpaddlq_s8(operands)); }
 
 // Two products of -128 by -128 overflow 16 bits, so weights that have that value take their products singly.
-ANN_INLINE void multiply_pairs(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
-                               ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors,
-                               const bool singly) {
+ANN_INLINE const weight *multiply_pairs(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
+                                        ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors,
+                                        const bool singly) {
     for (ptrdiff_t k = 0; k < depth; k += DEPTH_STEP, w += DEPTH_STEP * vectors * LANES) {
         look_ahead(ahead, DEPTH_STEP);
         int8x8_t first[MAX_TILE_VECTORS], second[MAX_TILE_VECTORS];
@@ -37,6 +37,7 @@ ANN_INLINE void multiply_pairs(sums tile[][MAX_TILE_VECTORS], const operand *con
             }
         }
     }
+    return w;
 }
 
 #define multiply(...) multiply_pairs(__VA_ARGS__, false)

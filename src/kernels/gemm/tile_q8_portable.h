@@ -19,8 +19,8 @@ ANN_INLINE vi add_operands(vi total, vb operands) {
     return add_pairs(total, vs_load_bytes(bytes) + vs_load_bytes(bytes + VECTOR_BYTES / 2));
 }
 
-ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w, ptrdiff_t depth,
-                         lookahead *ahead, const int rows, const int vectors) {
+ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
+                                  ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors) {
     for (ptrdiff_t k = 0; k < depth; k += DEPTH_GROUP, w += DEPTH_GROUP * vectors * LANES) {
         look_ahead(ahead, DEPTH_GROUP);
         vs b[MAX_TILE_VECTORS];
@@ -34,4 +34,5 @@ ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[]
             for (int v = 0; v < vectors; v++) tile[m][v] = add_pairs(tile[m][v], pair * b[v]);
         }
     }
+    return w;
 }

@@ -22,8 +22,8 @@ enum { DEPTH_GROUP = 1, DEPTH_STEP = 8, MACS_PER_CYCLE = 4 };
     }                                                                                                       \
     w += vectors * LANES;
 
-ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w, ptrdiff_t depth,
-                         lookahead *ahead, const int rows, const int vectors) {
+ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
+                                  ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors) {
     for (ptrdiff_t k = 0; k < depth; k += DEPTH_STEP) {
         vs factors[MAX_TILE_ROWS];
         int16x4_t b[MAX_TILE_VECTORS];
@@ -31,6 +31,7 @@ ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[]
         for (int m = 0; m < rows; m++) factors[m] = vs_load(a[m] + k);
         STEP(0) STEP(1) STEP(2) STEP(3) STEP(4) STEP(5) STEP(6) STEP(7) look_ahead(ahead, DEPTH_STEP);
     }
+    return w;
 }
 
 #undef STEP
@@ -45,8 +46,8 @@ enum { DEPTH_GROUP = 2, DEPTH_STEP = 8, MACS_PER_CYCLE = LANES > 4 ? 4 * LANES :
 #define PREFERRED_VECTORS 2
 #endif
 
-ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w, ptrdiff_t depth,
-                         lookahead *ahead, const int rows, const int vectors) {
+ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
+                                  ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors) {
     for (ptrdiff_t start = 0; start < depth; start += DEPTH_STEP) {
         ANN_UNROLL
         for (int k = 0; k < DEPTH_STEP; k += DEPTH_GROUP, w += DEPTH_GROUP * vectors * LANES) {
@@ -62,5 +63,6 @@ ANN_INLINE void multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[]
         }
         look_ahead(ahead, DEPTH_STEP);
     }
+    return w;
 }
 #endif

@@ -70,4 +70,14 @@ typedef vf vr;
 
 enum { REAL_LANES = VECTOR_BYTES / sizeof(real) };
 
+// `total + a * b` in total's own register. Given the choice, x86 compilers let a tile wander through the registers.
+ANN_INLINE vr vr_accumulate(vr total, vr a, vr b) {
+#if defined(__AVX512F__) || defined(ANN_AVX2)
+    __asm__("vfmadd231ps %2, %1, %0" : "+v"(total) : "v"(a), "v"(b));
+    return total;
+#else
+    return vr_fma(a, b, total);
+#endif
+}
+
 ANN_INLINE vr vr_clamp(vr x, vr low, vr high) { return vr_min(high, vr_max(low, x)); }

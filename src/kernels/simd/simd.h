@@ -124,6 +124,13 @@ ANN_INLINE vf vf_from_int(vi x) { return __builtin_convertvector(x, vf); }
 ANN_INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
 ANN_INLINE vf vf_clamp(vf x, vf low, vf high) { return vf_min(high, vf_max(low, x)); }
 
+// For values below 2^22. Arm cores run conversions at a quarter of the rate of additions.
+#if defined(ANN_AVX2) || defined(ANN_AVX512)
+#define vf_round_small vf_round
+#else
+ANN_INLINE vf vf_round_small(vf x) { return (x + 0x1.8p23f) - 0x1.8p23f; }
+#endif
+
 // `mask` is the result of a comparison.
 ANN_INLINE vf vf_select(vi mask, vf yes, vf no) { return (vf)((mask & (vi)yes) | (~mask & (vi)no)); }
 
