@@ -182,8 +182,9 @@ def gather_along_the_first_axis(network: Network, layer: Layer[layers.GatherDesc
 
 @rule(layers.StackDescriptor)
 def stack_as_concat(network: Network, layer: Layer[layers.StackDescriptor]) -> Replacement:
-    """Arm NN 20.08 has no scalars to stack, and writes out of bounds along axis 0."""
-    if layer.descriptor.axis % layer.output.info.rank:
+    """Arm NN 20.08 has no scalars to stack, and writes out of bounds when it stacks bytes along axis 0."""
+    output = layer.output.info
+    if layer.descriptor.axis % output.rank or (output.dtype == np.float32 and output.rank > 1):
         return None
     parts = [reshape(network, slot, (1, *layer.output.shape[1:])) for slot in layer.inputs]
     return instead(network, layer, layers.ConcatDescriptor(0), *parts)
