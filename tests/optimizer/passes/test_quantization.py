@@ -101,6 +101,13 @@ def test_quantize_then_dequantize_rounds_and_so_stays():
     assert_untouched(g.returning(g.dequantize(g.quantize(g.input(9)))), canonicalize)
 
 
+def test_arithmetic_with_a_quantised_constant():
+    g = Graph()
+    y = g.activation("relu", g.binary("add", g.dequantized_input(2, 9), g.dequantized_weights(9)))
+    apply(g.returning(g.quantize(y)), canonicalize, steps=1)
+    assert is_all_quantised(g)
+
+
 def test_a_float_operand_keeps_a_layer_in_float():
     g = Graph()
     assert_untouched(g.returning(g.quantize(g.binary("add", g.dequantized_input(9), g.input(9)))), *RULES)

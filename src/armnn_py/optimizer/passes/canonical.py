@@ -7,7 +7,6 @@ from collections.abc import Callable
 
 from armnn_py.graph import AnyLayer, Network
 from armnn_py.graph.rewrite import rewrite
-from armnn_py.layers.convolution import ConvolutionBase
 from armnn_py.optimizer.passes import (
     affine,
     clamps,
@@ -25,7 +24,7 @@ from armnn_py.optimizer.passes.fp16 import cancel_widening
 from armnn_py.optimizer.passes.layout import prefer_channels_last
 from armnn_py.optimizer.passes.log_softmax import fuse_log_softmax
 from armnn_py.optimizer.passes.propagation import propagate
-from armnn_py.optimizer.passes.reindexing import channels_last_axes
+from armnn_py.optimizer.passes.reindexing import WITH_LAYOUT
 from armnn_py.optimizer.passes.siblings import merge_equal_siblings
 
 _COMMON = (
@@ -84,12 +83,11 @@ def resolve_shapes(network: Network) -> Counter[str]:
     changes, touched, kept_weights = propagate(network, widen_weights=False)
     if not touched and not kept_weights:
         return changes
-    new_layout = _may_change_layout(network, touched, changes)
-    if kept_weights or new_layout:
+    if kept_weights or _may_change_layout(network, changes):
         changes += rewrite(network, _BEFORE_LAYOUT, touched)
         if kept_weights:
             changes += propagate(network).changes
-        if new_layout:
+        if _may_change_layout(network, changes):
             changes += prefer_channels_last(network)
         before = set(touched)
         touched = [layer for layer in network if layer in before or _is_or_reads_new(layer, first_new)]
@@ -104,10 +102,6 @@ def _is_or_reads_new(layer: AnyLayer, first_new: int) -> bool:
     return layer.guid >= first_new or any(slot.layer.guid >= first_new for slot in layer.inputs)
 
 
-def _may_change_layout(network: Network, touched: list[AnyLayer], changes: Counter[str]) -> bool:
-    """Deferred layers hold up the transposes around convolutions until they are expanded."""
-    if not changes["expand_deferred"]:
-        return False
-    return any(map(channels_last_axes, touched)) or any(
-        isinstance(each.descriptor, ConvolutionBase) for each in network
-    )
+def _may_change_layout(network: Network, changes: Counter[str]) -> bool:
+    """Deferred layers hold up the transposes around layers with a layout until they are expanded."""
+    return changes["expand_deferred"] > 0 and any(isinstance(layer.descriptor, WITH_LAYOUT) for layer in network)

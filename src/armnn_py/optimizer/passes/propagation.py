@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
-from armnn_py.graph import AnyLayer, Network, OutputSlot, Shape
+from armnn_py.graph import OPEN, AnyLayer, Network, OutputSlot, Shape
 from armnn_py.graph.tensor import merge_shapes
-from armnn_py.layers.conversion import DequantizeDescriptor
+from armnn_py.layers.conversion import DequantizeDescriptor, QuantizeDescriptor
 from armnn_py.layers.deferred import DeferredDescriptor
-from armnn_py.layers.elementwise import ElementwiseBase
+from armnn_py.layers.elementwise import ArithmeticBase, ElementwiseBase
 from armnn_py.limits import limits
 from armnn_py.optimizer.passes.folding import fold_constants
 from armnn_py.optimizer.passes.matching import is_ranked, source
@@ -49,7 +49,7 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
         else:
             if _infer(layer, changed):
                 touched[layer] = None
-            if _dequantizes_constant(layer) and (not widen_weights or _has_waiting_reader(layer.output)):
+            if _dequantizes_constant(layer) and _is_too_early(layer.output, widen_weights):
                 kept_weights = True
                 continue
             if (constants := fold_constants(network, layer)) is None:
@@ -71,8 +71,10 @@ def _dequantizes_constant(layer: AnyLayer) -> bool:
     return source(layer).value is not None and source(layer).info.quantization is not None
 
 
-def _has_waiting_reader(slot: OutputSlot) -> bool:
-    """Whether the rules have yet to see a layer that reads the tensor as data."""
+def _is_too_early(slot: OutputSlot, widen_weights: bool) -> bool:
+    """Whether the 8-bit rules have yet to see a layer that could read this dequantised constant as it is stored."""
+    if not widen_weights and any(_may_take_8_bits(reader.layer) for reader in slot.consumers):
+        return True
     waiting = False
     for reader in slot.consumers:
         descriptor = reader.layer.descriptor
@@ -80,6 +82,18 @@ def _has_waiting_reader(slot: OutputSlot) -> bool:
             return False
         waiting = waiting or isinstance(descriptor, DeferredDescriptor) or not is_ranked(reader.layer)
     return waiting
+
+
+def _may_take_8_bits(layer: AnyLayer) -> bool:
+    """Arithmetic only does if a Quantize follows, after at most a ReLU and a rearrangement or two."""
+    if not isinstance(layer.descriptor, ArithmeticBase):
+        return True
+    for _ in range(4):
+        if not layer.outputs or (reader := layer.output.sole_consumer) is None:
+            break
+        if isinstance((layer := reader).descriptor, QuantizeDescriptor | DeferredDescriptor):
+            return True
+    return False
 
 
 def _expand(
@@ -114,7 +128,7 @@ def _infer(layer: AnyLayer, changed: set[OutputSlot]) -> bool:
 
 def _refined(declared: Shape | None, inferred: Shape) -> Shape | None:
     try:
-        return merge_shapes(declared, inferred)
+        return merge_shapes(declared, inferred) if OPEN in inferred else inferred
     except ValueError:
         # Declarations were validated against the model's own inputs; the real ones have the last word.
         return inferred
