@@ -156,7 +156,7 @@ class Scope:
             except UnsupportedError as error:
                 self.missing[f"{node.operator} with {error}" if str(error) else node.operator] += 1
                 results = self._stand_in(node)
-            except (ArmnnError, ArithmeticError, LookupError, ValueError) as error:
+            except (ArmnnError, ArithmeticError, LookupError, TypeError, ValueError) as error:
                 # After a stand-in, types are guesses; and a branch need not fit the shapes with which it is not taken.
                 if not (self.missing or self.is_rehearsal):
                     kind = ParseError if isinstance(error, ParseError) else LayerValidationError

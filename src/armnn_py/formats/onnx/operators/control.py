@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +16,8 @@ from armnn_py.graph import OPEN, Array, TensorInfo
 from armnn_py.layers.movement import StackDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.limits import limits
+
+T = TypeVar("T")
 
 
 def _either(first: TensorInfo, second: TensorInfo) -> TensorInfo:
@@ -51,6 +54,14 @@ def _anything_like(op: Builder, x: Slot) -> Slot:
     return op.subgraphs.unknown(x.info.with_shape(None))
 
 
+def _with_settings(items: Sequence[T], axes: Ints, directions: Ints) -> list[tuple[T, int, int]]:
+    require(
+        {len(axes), len(directions)} <= {0, len(items)}, f"the axes and directions are not for {len(items)} tensors"
+    )
+    zeros = (0,) * len(items)
+    return list(zip(items, axes or zeros, directions or zeros, strict=True))
+
+
 def _scan_outline(op: Builder) -> Sequence[TensorInfo]:
     infos = op.subgraphs.rehearse(op.attributes["body"], [_anything_like(op, each) for each in op.inputs if each])
     return [info.with_shape(None) for info in infos]
@@ -71,8 +82,7 @@ def scan(
     count = 1 + len(others) - num_scan_inputs
     require(num_scan_inputs > 0 and 0 <= count <= len(body.outputs), "num_scan_inputs does not fit the inputs")
     states, sequences = [first, *others][:count], [first, *others][count:]
-    zeros = (0,) * len(sequences)
-    scanned = list(zip(sequences, scan_input_axes or zeros, scan_input_directions or zeros, strict=True))
+    scanned = _with_settings(sequences, scan_input_axes, scan_input_directions)
     steps, *rest = {op.size(x, axis) for x, axis, _ in scanned}
     require(not rest, "the scanned inputs differ in length")
     collected = []
@@ -81,8 +91,7 @@ def scan(
         results = _iterate(op, body, states + items)
         states = results[:count]
         collected.append(results[count:])
-    zeros = (0,) * len(collected[0])
-    outputs = zip(zip(*collected, strict=True), scan_output_axes or zeros, scan_output_directions or zeros, strict=True)
+    outputs = _with_settings(list(zip(*collected, strict=True)), scan_output_axes, scan_output_directions)
     return states + [op.add(StackDescriptor(axis), *parts[:: -1 if back else 1]) for parts, axis, back in outputs]
 
 

@@ -85,6 +85,8 @@ def conv_integer(
 ) -> Slot:
     """Runs as a float convolution, in float32 where no sum can outgrow that type's integers."""
     geometry = geometry_of(op, weights, auto_pad, kernel_shape, pads, strides, dilations)
+    for each in filter(None, op.inputs):
+        require(each.info.dtype in (np.int8, np.uint8), f"the inputs must be int8 or uint8, not {each.info.dtype}")
     dtype = np.float32 if _largest_sum(weights, w_zero) <= _EXACT_IN_FLOAT32 else np.float64
 
     def centred(values: Slot, zero: Slot | None) -> Slot:
