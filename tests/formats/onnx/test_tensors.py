@@ -66,6 +66,7 @@ def test_gathers(tensor, operator):
     x, axis = tensor
     size = x.array.shape[axis]
     check(operator, x, Fed(codes(np.int64, *x.array.shape) % (2 * size) - size), axis=axis)
+    check("Gather", x, np.int64(-1), axis=axis)
 
 
 @given(tensors(), st.sampled_from(["add", "mul", "max", "min"]))

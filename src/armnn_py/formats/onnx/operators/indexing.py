@@ -28,6 +28,11 @@ Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min"]
 
 @operator("Gather", keeps_quantization=True)
 def gather(op: Builder, x: Slot, indices: Slot, *, axis: int = 0) -> Slot:
+    index, shape = indices.value, x.info.shape or ()
+    if index is not None and index.ndim == 0 and index.dtype.kind == "i" and len(shape) > 1:
+        size = shape[op.axis(x, axis)]
+        if -size <= int(index) < size:  # a slice can be a view
+            return op.pick(x, axis, int(index) % size)
     return op.add(GatherDescriptor(axis), x, indices)
 
 
