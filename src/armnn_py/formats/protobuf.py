@@ -17,6 +17,7 @@ M = TypeVar("M", bound="Message")
 
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
 _FIELDS_PER_LAYER: Final = 4
+_OBJECT_COST: Final = 1  # a message or a view takes the time and memory of a further field
 _MESSAGES_PER_LEVEL: Final = 3  # a graph holds a node, which holds an attribute, which holds a graph
 
 
@@ -74,6 +75,7 @@ class _Decoder:
     def message(self, message_type: type[M], position: int, end: int, depth: int) -> M:
         if depth > limits.nesting:
             limits.check_nesting(depth // _MESSAGES_PER_LEVEL)
+        self.fields_left -= _OBJECT_COST
         data, table, message = self.data, message_type.table, message_type()
         values = vars(message)
         while position < end:
@@ -109,6 +111,7 @@ class _Decoder:
                 (value,) = struct.unpack_from("<f", data, start)
             elif kind is NUMBERS or (kind is BYTES and wire == _DELIMITED):
                 value = data[start:position]
+                self.fields_left -= _OBJECT_COST
             elif wire == _DELIMITED and type(kind) is not Kind:
                 value = self.message(kind(), start, position, depth + 1)
             elif wire == _DELIMITED and is_repeated:
@@ -137,7 +140,7 @@ class _Decoder:
         raise self.overrun(start, end)
 
     def packed(self, kind: Kind, start: int, end: int) -> list[Any]:
-        self.fields_left -= (end - start) // 4
+        self.fields_left -= (end - start) // 2
         if self.fields_left < 0:
             raise _too_many_fields()
         if kind is INT:

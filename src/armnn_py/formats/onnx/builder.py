@@ -36,6 +36,8 @@ Floats: TypeAlias = tuple[float, ...]
 Term: TypeAlias = OutputSlot | Array | float
 
 _FARTHEST = 2**31 - 1
+_BINARY = {operation: ElementwiseBinaryDescriptor(operation) for operation in BinaryOperation}
+_CAST = CastDescriptor(saturate=False)
 
 
 class Postponed(Exception):
@@ -158,9 +160,11 @@ class Builder:
         return self.constant(np.arange(count, dtype=np.int64).reshape((count,) + (1,) * trailing_axes))
 
     def cast(self, x: Slot, dtype: DTypeLike) -> Slot:
-        if x.info.dtype == dtype:
-            return x
-        return self.add(CastDescriptor(saturate=False), x, output=TensorInfo(None, dtype))
+        return x if x.info.dtype == dtype else self.convert(_CAST, x, dtype)
+
+    def convert(self, descriptor: Descriptor, x: Slot, dtype: DTypeLike, label: Quantization | None = None) -> Slot:
+        """A layer that changes only the type, and so has no shape to infer."""
+        return self.network.add_layer(descriptor, [x], [x.info.with_type(dtype, label)], self.name).output
 
     def labelled(self, x: Slot, quantization: Quantization | None) -> Slot:
         return relabel(self.network, x, quantization, self.name)
@@ -172,7 +176,7 @@ class Builder:
         return [term if isinstance(term, OutputSlot) else self.constant(term, dtype) for term in terms]
 
     def binary(self, operation: BinaryOperation, a: Term, b: Term) -> Slot:
-        return self.add(ElementwiseBinaryDescriptor(operation), *self._operands(a, b))
+        return self.add(_BINARY[operation], *self._operands(a, b))
 
     def plus(self, a: Term, b: Term) -> Slot:
         return self.binary(BinaryOperation.ADD, a, b)
@@ -311,7 +315,7 @@ def relabel(network: Network, x: Slot, quantization: Quantization | None, name: 
     if isinstance(x.layer.descriptor, CastDescriptor) and x.layer.inputs[0].info.dtype == x.info.dtype:
         return relabel(network, x.layer.inputs[0], quantization, name)
     info = x.info.with_type(x.info.dtype, quantization)
-    return network.add_layer(CastDescriptor(saturate=False), [x], [info], name).output
+    return network.add_layer(_CAST, [x], [info], name).output
 
 
 def _within_int32(index: int) -> int:

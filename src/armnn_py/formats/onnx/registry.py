@@ -100,6 +100,11 @@ class Translator:
         attributes = {name: each for name, each in parameters.items() if name in keywords or each.type is not Slot}
         return [parameters[name] for name in positional], len(hints) > len(names) + 2, attributes
 
+    @functools.cached_property
+    def _required(self) -> list[str]:
+        inputs, _, attributes = self._signature
+        return [each.name for each in (*inputs, *attributes.values()) if not (each.has_default or each.is_nullable)]
+
     def value_operands(self, op: Builder) -> list[Slot]:
         """The inputs whose values the signature asks for."""
         return [
@@ -117,9 +122,9 @@ class Translator:
         extra = [slot for slot in op.inputs[len(inputs) :] if slot]
         if extra and not is_variadic:
             raise UnsupportedError(f"more than {len(inputs)} input(s)")
-        for each in (*inputs, *attributes.values()):
-            if not (each.has_default or each.is_nullable) and each.name not in given and each.name not in arguments:
-                raise LayerValidationError(f"{each.name!r} is missing")
+        for name in self._required:
+            if name not in given and name not in arguments:
+                raise LayerValidationError(f"{name!r} is missing")
         for each in inputs:
             if slot := given.get(each.name):
                 if each.name in arguments:
@@ -136,6 +141,8 @@ def _without_none(hint: Any) -> Any:
 
 def _attribute(parameter: _Parameter, value: Any) -> Any:
     kind = parameter.type
+    if type(value) is kind:
+        return value
     if isinstance(value, Foreign):
         raise UnsupportedError(value.description)
     if get_origin(kind) is Literal:

@@ -24,6 +24,7 @@ _TYPE_NAMES: Final = (
 _DTYPES: Final = {code: np.dtype(_TYPE_NAMES[code]) for code in (1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13)}
 _UINT4, _INT4 = 21, 22
 _EXTERNAL: Final = 1
+_LONGEST_VARINT: Final = 10
 _WORTH_MOVING: Final = 4096
 
 
@@ -92,8 +93,10 @@ class TensorReader:
         elif dtype in (np.float32, np.float64):
             stored = joined(tensor.float_data if dtype == np.float32 else tensor.double_data)
         else:
-            integers = varints(tensor.int32_data or tensor.int64_data or tensor.uint64_data)
-            stored = integers.astype(f"u{dtype.itemsize}").view(np.uint8).data
+            chunks = tensor.int32_data or tensor.int64_data or tensor.uint64_data
+            if sum(map(len, chunks)) > count * _LONGEST_VARINT:
+                raise ParseError(f"{what} has more values than its shape {list(tensor.dims)} holds")
+            stored = varints(chunks).astype(f"u{dtype.itemsize}").view(np.uint8).data
         if stored.nbytes != count * dtype.itemsize:
             raise ParseError(
                 f"{what} of shape {list(tensor.dims)} needs {count * dtype.itemsize:,} bytes but has {stored.nbytes:,}"

@@ -17,6 +17,7 @@ from armnn_py.layers.elementwise import UnaryOperation
 from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.shapes import require
 
+_QUANTIZE, _DEQUANTIZE = QuantizeDescriptor(Rounding.HALF_TO_EVEN), DequantizeDescriptor()
 _single = functools.lru_cache(maxsize=16, typed=True)(Quantization)  # a QuantizeLinear and its readers say the same
 
 
@@ -61,9 +62,9 @@ class Affine(NamedTuple):
 
 def quantize(op: Builder, x: Slot, affine: Affine, dtype: np.dtype[np.generic] | None = None) -> Slot:
     dtype = affine.zero_point.info.dtype if affine.zero_point else np.dtype(np.uint8) if dtype is None else dtype
-    require(dtype.kind in "iu", f"{dtype} is not a quantised type")
+    require(dtype.kind in "iu", "the zero point must be an integer")
     if x.info.dtype == np.float32 and (label := affine.label(op, x)):
-        codes = op.add(QuantizeDescriptor(Rounding.HALF_TO_EVEN), x, output=TensorInfo(None, dtype, label))
+        codes = op.convert(_QUANTIZE, x, dtype, label)
         return codes if label.axis is None else op.labelled(codes, None)
     ratio = op.over(op.cast(x, affine.scale.info.dtype), affine.spread(op, affine.scale, x))
     steps = op.unary(UnaryOperation.ROUND, op.cast(ratio, np.float32 if dtype.itemsize < 4 else np.float64))
@@ -75,9 +76,9 @@ def quantize(op: Builder, x: Slot, affine: Affine, dtype: np.dtype[np.generic] |
 
 def dequantize(op: Builder, x: Slot, affine: Affine) -> Slot:
     """Gives float32."""
-    require(x.info.dtype.kind in "iu", f"{x.info.dtype} is not a quantised type")
+    require(x.info.dtype.kind in "iu", "the input must hold integers")
     if label := affine.label(op, x):
-        return op.add(DequantizeDescriptor(), op.labelled(x, label))
+        return op.convert(_DEQUANTIZE, op.labelled(x, label), np.float32)
     steps = op.cast(x, np.float32)
     if affine.zero_point:
         steps = op.minus(steps, op.cast(affine.spread(op, affine.zero_point, x), np.float32))
