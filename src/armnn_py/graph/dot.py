@@ -48,11 +48,11 @@ class DotStrategy(Strategy):
 
 
 def chosen_fields(descriptor: Descriptor) -> dict[str, str]:
-    """As text, the parameters that differ from their defaults."""
+    """As text, the parameters that choose among names, and the others that differ from their defaults."""
     return {
         name: value.name if isinstance(value, Enum) else str(value)
         for name, value in descriptor.fields().items()
-        if not callable(value) and value != getattr(type(descriptor), name)
+        if isinstance(value, Enum) or (not callable(value) and value != getattr(type(descriptor), name))
     }
 
 

@@ -1,0 +1,40 @@
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import armnn_py as ann
+from armnn_py.cli.inputs import random_inputs
+from benchmarks import architectures, chart, race
+from benchmarks.results import Results, Row
+from benchmarks.tflite_graph import TfliteGraph
+from tests.support.tflite import mobilenet
+
+
+def test_the_table_and_the_chart_show_the_figures_and_keep_names_as_text():
+    rows = [
+        Row("a_b|<i>", 1, {"armnn-py": 1.0, "LiteRT": 4.0, "OpenVINO": 8.0}),
+        Row("c", 1, {"armnn-py": 2, "LiteRT": 2}),
+    ]
+    results = Results("CPU", dict.fromkeys(("armnn-py", "LiteRT", "OpenVINO"), "1"), "method", rows)
+    assert r"| a_b\|\<i\> | 1 | **1.00** | 4.00 | 8.00 | 4.00 |" in results.to_markdown()
+    assert "| **Geometric mean** | 1 |  |  |  | **2.00** |" in results.to_markdown()
+    texts = set(ElementTree.fromstring(chart.draw(Results.from_json(results.to_json()))).itertext())
+    assert {"a_b|<i>", "1.00 ms · 4.00×", "1 thread: 2.00× on average"} <= texts
+
+
+def test_it_races_a_users_model_and_reports_a_bad_one(tmp_path):
+    (tmp_path / "good.tflite").write_bytes(mobilenet(batch=-1))
+    (tmp_path / "bad.tflite").write_bytes(b"")
+    models = [f"{tmp_path}/good.tflite@2,32,32,3", f"{tmp_path}/bad.tflite"]
+    assert race.main([*models, "--threads=1", "--rounds=1", "--seconds=0", f"--output={tmp_path}"]) == 1
+    good, bad = Results.from_json((tmp_path / "results.json").read_text()).rows
+    assert good.milliseconds["armnn-py"] > 0
+    assert good.remarks == {}
+    assert "empty" in bad.remarks["armnn-py"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_activations_of_the_built_in_models_neither_die_nor_saturate(dtype):
+    network = ann.read_network(architectures.mobilenet_v2(TfliteGraph(dtype), size=32))
+    assert len(np.unique(ann.load(network).run(random_inputs(network))[0])) > 20
