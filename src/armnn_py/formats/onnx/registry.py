@@ -2,13 +2,14 @@
 
 A function's signature is the whole declaration. After the Builder come the operator's inputs: a `Slot` is any
 tensor, and another type asks for the input's value, or takes the attribute of that name which older versions had.
-Keyword-only parameters are attributes. Whatever a node has beyond the signature is refused.
+Keyword-only parameters are attributes, as are the keys of a TypedDict for `**`. Whatever else a node has is refused.
 """
 
 from __future__ import annotations
 
 import functools
 import importlib
+import inspect
 from collections.abc import Callable, Sequence
 from typing import Any, Final, Literal, NamedTuple, TypeAlias, TypeVar, get_args, get_origin, get_type_hints
 
@@ -88,17 +89,22 @@ class Translator:
     @functools.cached_property
     def _signature(self) -> tuple[list[_Parameter], bool, dict[str, _Parameter]]:
         """The inputs, whether more may follow, and the attributes."""
-        code, hints = self.function.__code__, get_type_hints(self.function)
-        names = code.co_varnames[1 : code.co_argcount + code.co_kwonlyargcount]
-        positional, keywords = names[: code.co_argcount - 1], names[code.co_argcount - 1 :]
-        optional = {*positional[len(positional) - len(self.function.__defaults__ or ()) :]}
-        optional.update(self.function.__kwdefaults__ or ())
-        parameters = {
-            name: _Parameter(name, _without_none(hints[name]), name in optional, type(None) in get_args(hints[name]))
-            for name in names
-        }
-        attributes = {name: each for name, each in parameters.items() if name in keywords or each.type is not Slot}
-        return [parameters[name] for name in positional], len(hints) > len(names) + 2, attributes
+        hints, inputs, attributes, is_variadic = get_type_hints(self.function), [], {}, False
+        for name, each in list(inspect.signature(self.function).parameters.items())[1:]:
+            if each.kind is each.VAR_POSITIONAL:
+                is_variadic = True
+            elif each.kind is each.VAR_KEYWORD:
+                shared = get_type_hints(get_args(hints[name])[0])
+                attributes.update({key: _Parameter(key, hint, True, False) for key, hint in shared.items()})
+            else:
+                is_nullable = type(None) in get_args(hints[name])
+                kind = get_args(hints[name])[0] if is_nullable else hints[name]
+                parameter = _Parameter(name, kind, each.default is not each.empty, is_nullable)
+                if each.kind is not each.KEYWORD_ONLY:
+                    inputs.append(parameter)
+                if kind is not Slot:
+                    attributes[name] = parameter
+        return inputs, is_variadic, attributes
 
     @functools.cached_property
     def _required(self) -> list[str]:
@@ -133,10 +139,6 @@ class Translator:
         arguments = {each.name: None for each in inputs if each.is_nullable} | arguments
         leading = [arguments.pop(each.name) for each in inputs] if is_variadic else []
         return self.function(op, *leading, *extra, **arguments)
-
-
-def _without_none(hint: Any) -> Any:
-    return get_args(hint)[0] if type(None) in get_args(hint) else hint
 
 
 def _attribute(parameter: _Parameter, value: Any) -> Any:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TypedDict, Unpack
+
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.onnx.builder import Builder, Ints, Slot
 from armnn_py.formats.onnx.operators.weights import rearranged
@@ -18,15 +20,23 @@ from armnn_py.layers.shapes import require, same_shape
 from armnn_py.layers.window import DataLayout, Padding
 
 
-def geometry_of(
-    op: Builder, weights: Slot, auto_pad: AutoPad, kernel_shape: Ints, pads: Ints, strides: Ints, dilations: Ints
-) -> Geometry:
+class ConvAttributes(TypedDict, total=False):
+    auto_pad: AutoPad
+    dilations: Ints
+    group: int
+    kernel_shape: Ints
+    pads: Ints
+    strides: Ints
+
+
+def geometry_and_groups(op: Builder, weights: Slot, attributes: ConvAttributes) -> tuple[Geometry, int]:
     kernel = op.shape(weights)[2:]
     if len(kernel) > 3:
         raise UnsupportedError(f"{len(kernel)} spatial axes")
-    if kernel_shape:
+    if kernel_shape := attributes.get("kernel_shape"):
         same_shape(kernel, kernel_shape, "the kernel")
-    return Geometry.of(len(kernel), auto_pad, pads, strides, dilations)
+    lists = attributes.get("pads", ()), attributes.get("strides", ()), attributes.get("dilations", ())
+    return Geometry.of(len(kernel), attributes.get("auto_pad", "NOTSET"), *lists), attributes.get("group", 1)
 
 
 def convolve(
@@ -94,15 +104,9 @@ def conv(
     x: Slot,
     weights: Slot,
     bias: Slot | None = None,
-    *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints = (),
-    group: int = 1,
-    kernel_shape: Ints = (),
-    pads: Ints = (),
-    strides: Ints = (),
+    **attributes: Unpack[ConvAttributes],
 ) -> Slot:
-    geometry = geometry_of(op, weights, auto_pad, kernel_shape, pads, strides, dilations)
+    geometry, group = geometry_and_groups(op, weights, attributes)
     return convolve(op, x, weights, bias, geometry, group)
 
 
@@ -113,16 +117,11 @@ def conv_transpose(
     weights: Slot,
     bias: Slot | None = None,
     *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints = (),
-    group: int = 1,
-    kernel_shape: Ints = (),
     output_padding: Ints = (),
     output_shape: Ints = (),
-    pads: Ints = (),
-    strides: Ints = (),
+    **attributes: Unpack[ConvAttributes],
 ) -> Slot:
-    geometry = geometry_of(op, weights, auto_pad, kernel_shape, pads, strides, dilations)
+    geometry, group = geometry_and_groups(op, weights, attributes)
     rank = len(geometry.strides)
     if rank == 3:
         raise UnsupportedError("3 spatial axes")
@@ -137,7 +136,7 @@ def conv_transpose(
     )
     if output_shape:
         # The size overrides the pads, and an odd crop is at the start unless auto_pad says otherwise.
-        padding = Padding.SAME_UPPER if auto_pad == "SAME_UPPER" else Padding.SAME_LOWER
+        padding = Padding.SAME_UPPER if geometry.padding is Padding.SAME_UPPER else Padding.SAME_LOWER
         sizes = (1, *output_shape[-rank:])[-2:]
         descriptor = descriptor.replace(output_shape=(OPEN, weights.shape[0], *sizes), padding=padding)
     return _planar(op, descriptor, x, weights, bias, rank, None)

@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Final, Literal, TypeAlias
+from typing import Final, Literal, TypeAlias, Unpack
 
 import numpy as np
 
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot
 from armnn_py.formats.onnx.operators.attention import join_heads, split_heads
-from armnn_py.formats.onnx.operators.convolution import convolve, geometry_of
+from armnn_py.formats.onnx.operators.convolution import ConvAttributes, convolve, geometry_and_groups
 from armnn_py.formats.onnx.operators.integer import matmul_integer_to_float
 from armnn_py.formats.onnx.operators.matmul import gemm, product
 from armnn_py.formats.onnx.operators.normalization import layer_normalized, rms_normalization
-from armnn_py.formats.onnx.operators.windows import AutoPad
 from armnn_py.formats.onnx.registry import operator, same_rank, same_shape
 from armnn_py.graph import OPEN, TensorInfo
 from armnn_py.layers.elementwise import ActivationFunction
@@ -52,14 +51,9 @@ def fused_conv(
     *,
     activation: FusedActivation = "",
     activation_params: Floats = (),
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints = (),
-    group: int = 1,
-    kernel_shape: Ints = (),
-    pads: Ints = (),
-    strides: Ints = (),
+    **attributes: Unpack[ConvAttributes],
 ) -> Slot:
-    geometry = geometry_of(op, weights, auto_pad, kernel_shape, pads, strides, dilations)
+    geometry, group = geometry_and_groups(op, weights, attributes)
     result = convolve(op, x, weights, bias, geometry, group)
     return _activated(op, op.plus(result, residual) if residual else result, activation, activation_params)
 

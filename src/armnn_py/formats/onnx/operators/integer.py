@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Final, Literal
+from typing import Final, Literal, Unpack
 
 import numpy as np
 
-from armnn_py.formats.onnx.builder import Builder, Ints, Slot
-from armnn_py.formats.onnx.operators.convolution import convolve, geometry_of
+from armnn_py.formats.onnx.builder import Builder, Slot
+from armnn_py.formats.onnx.operators.convolution import ConvAttributes, convolve, geometry_and_groups
 from armnn_py.formats.onnx.operators.matmul import product
 from armnn_py.formats.onnx.operators.quantization import Affine
-from armnn_py.formats.onnx.operators.windows import AutoPad
 from armnn_py.formats.onnx.registry import operator, same_rank
 from armnn_py.graph import TensorInfo
 from armnn_py.layers.elementwise import BinaryOperation, UnaryOperation
@@ -75,16 +74,10 @@ def conv_integer(
     weights: Slot,
     x_zero: Slot | None = None,
     w_zero: Slot | None = None,
-    *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints = (),
-    group: int = 1,
-    kernel_shape: Ints = (),
-    pads: Ints = (),
-    strides: Ints = (),
+    **attributes: Unpack[ConvAttributes],
 ) -> Slot:
     """Runs as a float convolution, in float32 where no sum can outgrow that type's integers."""
-    geometry = geometry_of(op, weights, auto_pad, kernel_shape, pads, strides, dilations)
+    geometry, group = geometry_and_groups(op, weights, attributes)
     for each in filter(None, op.inputs):
         require(each.info.dtype in (np.int8, np.uint8), f"the inputs must be int8 or uint8, not {each.info.dtype}")
     dtype = np.float32 if _largest_sum(weights, w_zero) <= _EXACT_IN_FLOAT32 else np.float64

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, Unpack
 
 import numpy as np
 
 from armnn_py.formats.onnx.builder import Builder, Ints, Slot
-from armnn_py.formats.onnx.operators.convolution import convolve, geometry_of
+from armnn_py.formats.onnx.operators.convolution import ConvAttributes, convolve, geometry_and_groups
 from armnn_py.formats.onnx.operators.matmul import product, takes_bias
 from armnn_py.formats.onnx.operators.pooling import pool
 from armnn_py.formats.onnx.operators.quantization import Affine, dequantize, quantize
@@ -71,15 +71,9 @@ def qlinear_conv(
     y_scale: Slot,
     y_zero: Slot,
     bias: Slot | None = None,
-    *,
-    auto_pad: AutoPad = "NOTSET",
-    dilations: Ints = (),
-    group: int = 1,
-    kernel_shape: Ints = (),
-    pads: Ints = (),
-    strides: Ints = (),
+    **attributes: Unpack[ConvAttributes],
 ) -> Slot:
-    geometry = geometry_of(op, weights, auto_pad, kernel_shape, pads, strides, dilations)
+    geometry, group = geometry_and_groups(op, weights, attributes)
 
     def compute(inputs: list[Slot], output: TensorInfo | None) -> Slot:
         offsets = _with_bias(op, bias, inputs, (x_scale, w_scale))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Final, Literal, NamedTuple, TypeAlias
+from typing import Final, Literal, NamedTuple, TypedDict, Unpack
 
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.onnx.builder import Builder, Floats, Slot
@@ -16,9 +16,6 @@ from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction
 from armnn_py.layers.movement import StackDescriptor
 from armnn_py.layers.recurrent import RecurrentCell, RecurrentDescriptor
 from armnn_py.layers.shapes import require
-
-Direction: TypeAlias = Literal["forward", "reverse", "bidirectional"]
-Names: TypeAlias = tuple[str, ...]
 
 # Each function's defaults for as many of alpha and beta as it takes.
 _FUNCTIONS: Final[dict[str, tuple[ActivationFunction, Floats]]] = {
@@ -34,9 +31,21 @@ _FUNCTIONS: Final[dict[str, tuple[ActivationFunction, Floats]]] = {
 }
 
 
-def _activations(names: Names, alphas: Floats, betas: Floats) -> tuple[ActivationDescriptor, ...]:
-    given, descriptors = (iter(alphas), iter(betas)), []
-    for name in names:
+class _Attributes(TypedDict, total=False):
+    activation_alpha: Floats
+    activation_beta: Floats
+    activations: tuple[str, ...]
+    clip: float
+    direction: Literal["forward", "reverse", "bidirectional"]
+    hidden_size: int
+    layout: Literal[0, 1]
+
+
+def _activations(attributes: _Attributes) -> tuple[ActivationDescriptor, ...]:
+    """Those of all directions."""
+    given = iter(attributes.get("activation_alpha", ())), iter(attributes.get("activation_beta", ()))
+    descriptors = []
+    for name in attributes.get("activations", ()):
         if name.lower() not in _FUNCTIONS:
             raise UnsupportedError(f"the activation {name!r}")
         function, defaults = _FUNCTIONS[name.lower()]
@@ -61,10 +70,9 @@ def _projection(op: Builder, weights: Slot) -> Callable[[Slot, int, Slot | None]
     return lambda x, side, bias: product(op, x, op.pick(weights, 0, side), bias, transpose_b=True)
 
 
-def _run(
-    op: Builder, cell: RecurrentDescriptor, given: _Operands, direction: Direction, hidden_size: int | None, layout: int
-) -> list[Slot]:
-    """`cell.activations` are those of all directions."""
+def _run(op: Builder, cell: RecurrentDescriptor, given: _Operands, attributes: _Attributes) -> list[Slot]:
+    direction, layout = attributes.get("direction", "forward"), attributes.get("layout", 0)
+    hidden_size, functions = attributes.get("hidden_size"), _activations(attributes)
     sides, units, each = (
         1 + (direction == "bidirectional"),
         op.size(given.recurrence, 2),
@@ -72,7 +80,7 @@ def _run(
     )
     require(op.size(given.recurrence, 0) == sides, f"the weights are not for {sides} direction(s)")
     require(hidden_size in (None, units), f"the weights are for {units} units, not {hidden_size}")
-    require(len(cell.activations) in (0, each * sides, each * 2), f"each direction needs {each} activation(s)")
+    require(len(functions) in (0, each * sides, each * 2), f"each direction needs {each} activation(s)")
     require(op.rank(given.x) == 3, f"the input must have rank 3, not shape {given.x.shape}")
     x = op.move_axis(given.x, layout, 0)
     results = []
@@ -83,10 +91,11 @@ def _run(
         ]
         inputs += [op.reshape(op.pick(given.peepholes, 0, side), (3, units))] if given.peepholes else []
         inputs += [given.lengths] if given.lengths else []
-        activations = cell.activations[side * each : (side + 1) * each]
+        activations = functions[side * each : (side + 1) * each]
         descriptor = cell.replace(
             reverse=direction == "reverse" or side == 1,
             activations=() if activations == cell.cell.usual_activations else activations,
+            clip=attributes.get("clip", 0.0),
             peephole_enabled=given.peepholes is not None,
             lengths_enabled=given.lengths is not None,
         )
@@ -134,21 +143,12 @@ def rnn_or_gru(
     lengths: Slot | None = None,
     hidden: Slot | None = None,
     *,
-    activation_alpha: Floats = (),
-    activation_beta: Floats = (),
-    activations: Names = (),
-    clip: float = 0.0,
-    direction: Direction = "forward",
-    hidden_size: int | None = None,
-    layout: Literal[0, 1] = 0,
     linear_before_reset: bool = False,
+    **attributes: Unpack[_Attributes],
 ) -> list[Slot]:
-    functions = _activations(activations, activation_alpha, activation_beta)
-    cell = RecurrentDescriptor(
-        RecurrentCell[op.operator], activations=functions, clip=clip, linear_before_reset=linear_before_reset
-    )
+    cell = RecurrentDescriptor(RecurrentCell[op.operator], linear_before_reset=linear_before_reset)
     given = _Operands(x, _projection(op, weights), recurrence, bias, lengths, [hidden])
-    return _run(op, cell, given, direction, hidden_size, layout)
+    return _run(op, cell, given, attributes)
 
 
 @operator("LSTM", since=7, outline=_outline)
@@ -163,19 +163,12 @@ def lstm(
     cell_state: Slot | None = None,
     peepholes: Slot | None = None,
     *,
-    activation_alpha: Floats = (),
-    activation_beta: Floats = (),
-    activations: Names = (),
-    clip: float = 0.0,
-    direction: Direction = "forward",
-    hidden_size: int | None = None,
     input_forget: bool = False,
-    layout: Literal[0, 1] = 0,
+    **attributes: Unpack[_Attributes],
 ) -> list[Slot]:
-    functions = _activations(activations, activation_alpha, activation_beta)
-    cell = RecurrentDescriptor(activations=functions, clip=clip, input_forget=input_forget)
+    cell = RecurrentDescriptor(input_forget=input_forget)
     given = _Operands(x, _projection(op, weights), recurrence, bias, lengths, [hidden, cell_state], peepholes)
-    return _run(op, cell, given, direction, hidden_size, layout)
+    return _run(op, cell, given, attributes)
 
 
 @operator("com.microsoft.DynamicQuantizeLSTM", outline=_outline)
@@ -194,13 +187,8 @@ def dynamic_quantize_lstm(
     r_scale: Slot,
     r_zero: Slot,
     *,
-    activation_alpha: Floats = (),
-    activation_beta: Floats = (),
-    activations: Names = (),
-    clip: float = 0.0,
-    direction: Direction = "forward",
-    hidden_size: int | None = None,
     input_forget: bool = False,
+    **attributes: Unpack[_Attributes],
 ) -> list[Slot]:
     """The input is quantised as in ONNX Runtime. The state is not, which only leaves out a rounding error."""
 
@@ -213,7 +201,6 @@ def dynamic_quantize_lstm(
         for side in range(min(op.size(recurrence, 0), 2))
     ]
     real_recurrence = op.move_axis(_stack(op, sides, 0), 1, 2)
-    functions = _activations(activations, activation_alpha, activation_beta)
-    cell = RecurrentDescriptor(activations=functions, clip=clip, input_forget=input_forget)
+    cell = RecurrentDescriptor(input_forget=input_forget)
     given = _Operands(x, project, real_recurrence, bias, lengths, [hidden, cell_state], peepholes)
-    return _run(op, cell, given, direction, hidden_size, 0)
+    return _run(op, cell, given, attributes)
