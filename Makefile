@@ -7,6 +7,8 @@ PEERS ?= ai-edge-litert onnx onnxruntime
 
 INSTALL := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 SOURCES := pyproject.toml CMakeLists.txt $(sort $(shell find src cmake -type f ! -name '*.pyc' ! -name '*.so'))
+# One for each set of flags, since CMake remembers those of an earlier run.
+CMAKE_FOLDER := $(VENV)/cmake-$(firstword $(shell echo '$(CC) $(CMAKE_ARGS)' | cksum))
 DEMO := src/armnn_py/demo
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
@@ -75,12 +77,12 @@ $(VENV)/extra-%.stamp: $(VENV)/tools.stamp
 
 # Dates alone would miss a deleted file or a changed flag.
 $(VENV)/recipe.txt: always | $(VENV)/tools.stamp
-	@echo '$(CMAKE_ARGS) $(SOURCES)' > $@.new
+	@echo '$(CMAKE_FOLDER) $(SOURCES)' > $@.new
 	@cmp -s $@.new $@ || cp $@.new $@
 
 $(VENV)/package.stamp: $(SOURCES) $(VENV)/recipe.txt $(VENV)/dependencies.stamp
 	@echo "building armnn-py (a few minutes the first time)"
-	@$(INSTALL) --no-build-isolation --no-deps --force-reinstall --config-settings=build-dir=$(VENV)/cmake .
+	@$(INSTALL) --no-build-isolation --no-deps --force-reinstall --config-settings=build-dir=$(CMAKE_FOLDER) .
 	@touch $@
 
 $(VENV)/peers.stamp: $(VENV)/dependencies.stamp

@@ -61,7 +61,15 @@ def _test_on(name: str, pytest_args: list[str]) -> bool:
     environment = {"ARMNN_PY_TEST_EXAMPLES": "3", **os.environ, "ARMNN_PY_ISA": ""}
     steps = (
         ["scripts.arm.same_bytes", str(_RECORDINGS), core.instruction_set],
-        ["pytest", "-q", "--maxfail=3", "-p", "no:cacheprovider", f"--basetemp={machine.WORK / f'tmp-{name}'}", *pytest_args],
+        [
+            "pytest",
+            "-q",
+            "--maxfail=3",
+            "-p",
+            "no:cacheprovider",
+            f"--basetemp={machine.WORK / f'tmp-{name}'}",
+            *pytest_args,
+        ],
     )
     passed = True
     for step in steps:

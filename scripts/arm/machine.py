@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+import zlib
 from pathlib import Path
 
 PROJECT = Path(__file__).resolve().parents[2]
@@ -60,13 +61,13 @@ def build() -> Path:
         "Python_INCLUDE_DIR": _ROOT / "usr/include" / _python().name,
     }
     definitions = [f"-D{name}={value}" for name, value in settings.items()]
-    call(
-        "cmake", "-GNinja", "-S", PROJECT, "-B", WORK / "cmake", *definitions, *shlex.split(os.getenv("CMAKE_ARGS", ""))
-    )
-    call("cmake", "--build", WORK / "cmake")
+    extra = os.getenv("CMAKE_ARGS", "")
+    folder = WORK / f"cmake-{zlib.crc32(extra.encode()):x}"  # CMake would remember the flags of an earlier run
+    call("cmake", "-GNinja", "-S", PROJECT, "-B", folder, *definitions, *shlex.split(extra))
+    call("cmake", "--build", folder)
     shutil.rmtree(_PACKAGE, ignore_errors=True)
     shutil.copytree(PROJECT / "src", _PACKAGE, ignore=shutil.ignore_patterns("kernels", "*.so", "__pycache__"))
-    call("cmake", "--install", WORK / "cmake", "--prefix", _PACKAGE)
+    call("cmake", "--install", folder, "--prefix", _PACKAGE)
     call(sys.executable, "-m", "compileall", "-q", _PACKAGE)
     return next(_PACKAGE.rglob("_native*.so"))
 

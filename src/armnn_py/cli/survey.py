@@ -16,12 +16,11 @@ from armnn_py.optimizer.input_shapes import bind_input_shapes
 from armnn_py.optimizer.pipeline import Pipeline
 from armnn_py.optimizer.report import PassProfile, list_reasons
 from armnn_py.optimizer.settings import Settings
-from armnn_py.options import OptimizerOptions
 
 UNSUPPORTED = "unsupported"
 
 
-class _LastResort(Backend):
+class LastResort(Backend):
     """Takes what every other backend declines, so that the rest of the model can still be planned."""
 
     id = UNSUPPORTED
@@ -43,14 +42,8 @@ class Optimized(NamedTuple):
     passes: Sequence[PassProfile]
 
 
-def survey_optimized(
-    network: Network,
-    shapes: Sequence[Shape | None],
-    backends: Sequence[str],
-    options: OptimizerOptions,
-    threads: int | None,
-) -> Optimized:
-    pipeline, network = Pipeline(Settings([*backends, _LastResort()], options, threads)), network.copy()
+def survey_optimized(network: Network, shapes: Sequence[Shape | None], settings: Settings) -> Optimized:
+    pipeline, network = Pipeline(settings), network.copy()
     pipeline.canonicalize(network)
     bind_input_shapes(network, shapes)
     pipeline.resolve_shapes(network)

@@ -12,10 +12,11 @@ from typing import Any
 
 from armnn_py.cli import flags, loading, survey
 from armnn_py.cli.console import Console, byte_size, explain, name_list
-from armnn_py.errors import InvalidArgumentError, LayerValidationError, UnsupportedError
+from armnn_py.errors import ArmnnError, UnsupportedError
 from armnn_py.formats import read_network
 from armnn_py.graph import Network
 from armnn_py.graph.dot import to_dot
+from armnn_py.optimizer.settings import Settings
 from armnn_py.runtime.saving import write_atomically
 
 USAGE = "MODEL"
@@ -66,12 +67,10 @@ def _read(args: Namespace, problems: list[str]) -> Network:
 
 def _optimize(network: Network, args: Namespace, problems: list[str]) -> survey.Optimized | None:
     shapes, options = loading.input_shapes(network, args), flags.optimizer_options(args)
+    settings = Settings([*args.backends, survey.LastResort()], options, args.threads)
     try:
-        return survey.survey_optimized(network, shapes, args.backends, options, args.threads)
-    except (UnsupportedError, LayerValidationError, InvalidArgumentError) as error:
-        is_the_models_fault = not isinstance(error, InvalidArgumentError) or "input_shapes" in str(error)
-        if not (problems or is_the_models_fault):
-            raise
+        return survey.survey_optimized(network, shapes, settings)
+    except ArmnnError as error:
         is_open = not all(layer.output.info.is_static for layer in network.inputs)
         problems.append(f"it cannot be optimised: {explain(error)}" + "; try --input-shape" * is_open)
         return None
