@@ -51,6 +51,8 @@ def prepare() -> None:
 
 def build() -> Path:
     """Cross-builds the extension, lays out the package around it, and returns the extension's path."""
+    if _python().name != f"python3.{sys.version_info.minor}":  # CMake wants headers of its interpreter's version
+        raise SystemExit(f"the target has {_python().name}: run make test-arm PYTHON={_python().name} VENV=build/venv")
     print("building for aarch64", flush=True)
     settings = {
         "CMAKE_BUILD_TYPE": "Release",
