@@ -99,6 +99,7 @@ def test_a_spawned_process_takes_a_pickled_model():
 
 def test_ctrl_c_stops_a_long_run_and_the_model_goes_on():
     program = """
+        from armnn_py.runtime.program import Program
         network = ann.Network()
         x, identity = network.add_input(ann.TensorInfo((-1, 1024))), network.add_constant(np.eye(1024, dtype="f"))
         for _ in range(400):
@@ -109,7 +110,6 @@ def test_ctrl_c_stops_a_long_run_and_the_model_goes_on():
             while sys._current_frames()[threading.main_thread().ident].f_code is not Program.run.__code__:
                 time.sleep(0.01)
             os.kill(os.getpid(), signal.SIGINT)
-        from armnn_py.runtime.program import Program
         signal.signal(signal.SIGINT, signal.default_int_handler)
         threading.Thread(target=interrupt_once_running).start()
         try:
@@ -143,12 +143,12 @@ def test_calls_loads_and_new_shapes_leak_nothing():
             for index in range(count // 10, count):
                 action(index)
             return megabytes() - before
-        tiny, small, x = one_layer(), mobilenet(channels=32, blocks=1), noise(2, 3)
-        model, open_model = ann.load(tiny), ann.load(mobilenet((1, -1, 8, 3), blocks=1))
+        tiny, small, x = one_layer(), mobilenet(channels=128, blocks=0), noise(2, 3)
+        model, open_model = ann.load(tiny), ann.load(mobilenet((1, -1, 8, 3), blocks=0))
         references = sys.getrefcount(x)
         print(growth(lambda _: model.run(x), 100_000) < 1, growth(lambda _: model.run(x, out=x), 10_000) < 1)
         print(sys.getrefcount(x) == references, growth(lambda _: ann.load(small), 1000) < 3)
-        print(growth(lambda index: open_model.run(noise(1, index + 1, 8, 3)), 500) < 60)
+        print(growth(lambda index: open_model.run(noise(1, index + 1, 8, 3)), 500) < 10)
     """
     assert output_of(program) == ["True"] * 5
 
