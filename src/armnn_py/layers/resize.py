@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from enum import StrEnum, auto
 
-from armnn_py.graph import Descriptor, Shape
+import numpy as np
+
+from armnn_py.graph import Array, Descriptor, Shape
 from armnn_py.layers.shapes import require, require_rank
 from armnn_py.layers.window import DataLayout
 
@@ -30,3 +32,25 @@ class ResizeDescriptor(Descriptor):
         batch, spatial, channels = self.data_layout.unpack(inputs[0])
         require(0 not in spatial, "an empty image cannot be resized")
         return [self.data_layout.pack(batch, (self.target_height, self.target_width), channels)]
+
+    def _coordinates(self, length: int, target: int) -> Array:
+        """Where each output falls, measured from the start of the first input pixel.
+
+        They are float32, as in Arm NN and TFLite, since their rounding picks the pixel.
+        """
+        corner = int(self.align_corners and target > 1)
+        scale = np.float32(length - corner) / np.float32(target - corner)
+        outputs = np.arange(target, dtype=np.float32)
+        return (outputs + np.float32(0.5) if self.half_pixel_centers else outputs) * scale
+
+    def nearest_inputs(self, length: int, target: int) -> Array:
+        """For each of `target` outputs along an axis of `length` inputs, the input that it copies."""
+        coordinates = self._coordinates(length, target).astype(np.float64)
+        pixels = np.floor(coordinates + 0.5 if self.align_corners else coordinates)
+        return np.asarray(pixels.astype(np.intp).clip(0, length - 1))
+
+    def linear_inputs(self, length: int, target: int) -> tuple[Array, Array]:
+        """For each output, the pair of inputs that it lies between, and the weight of the second."""
+        coordinates = self._coordinates(length, target) - np.float32(0.5 * self.half_pixel_centers)
+        below = np.floor(coordinates)
+        return np.add.outer(below.astype(np.intp), (0, 1)).clip(0, length - 1), coordinates - below

@@ -1,6 +1,11 @@
 // The structs that kernels' arguments contain.
+#include "conversion/floats.h"
 #include "convolution/arguments.h"
+#include "elementwise/runs.h"
+#include "movement/walk.h"
 #include "plan/plan.h"
+#include "pooling/window.h"
+#include "reduction/rows.h"
 
 #define LAYOUT(name) {#name, name##_layout}
 
@@ -16,6 +21,12 @@ static const struct {
     LAYOUT(epilogue_args),
     LAYOUT(product_args),
     LAYOUT(window_args),
+    LAYOUT(format_args),
+    LAYOUT(operand_args),
+    LAYOUT(walk_args),
+    LAYOUT(pool_axis_args),
+    LAYOUT(pool_args),
+    LAYOUT(rows_args),
 };
 
 const char *ann_shared_layout(const char *name) {

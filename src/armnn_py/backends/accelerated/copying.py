@@ -1,33 +1,73 @@
-"""Steps that move bytes."""
+"""Steps that walk strided views: copies, and the frame of element-wise kernels."""
 
 from __future__ import annotations
 
-import math
+from collections.abc import Sequence
+from typing import Any
 
 from armnn_py.backends.accelerated.steps import StepList
 from armnn_py.backends.accelerated.views import View, coalesce
 
+_STAGE_BYTES = 1024 * 8 + 64  # as in movement/walk.h
+_WORTHWHILE_ROWS = 8
+
+
+def _walk(views: Sequence[View], *, transposes: bool = False) -> dict[str, Any]:
+    """The `walk_args` that visit views of one shape in the memory order of the first."""
+    sizes, strides = coalesce(views[0].shape, [view.strides for view in views])
+    while len(sizes) < 2:
+        for view, each in zip(views, strides, strict=True):
+            each.insert(0, 0 if sizes else view.dtype.itemsize)
+        sizes.insert(0, 1)
+    order = sorted(range(len(sizes)), key=lambda axis: (sizes[axis] == 1, abs(strides[0][axis]), -axis))
+    across = [axis for axis in order[1:] if transposes and strides[1][axis] == views[1].dtype.itemsize]
+    rows = across[0] if across else next((axis for axis in order[1:] if sizes[axis] >= _WORTHWHILE_ROWS), order[1])
+    order.remove(rows)
+    # A task may start and end within a row, which a transposition does slowly, so its rows are the short side.
+    order.insert(0 if across and sizes[rows] < sizes[order[0]] else 1, rows)
+    operands = [
+        {"tensor": view, "element_bytes": view.dtype.itemsize, "strides": [each[axis] for axis in order]}
+        for view, each in zip(views, strides, strict=True)
+    ]
+    return {
+        "rank": len(order),
+        "operand_count": len(views),
+        "sizes": [sizes[axis] for axis in order],
+        "operands": operands,
+    }
+
 
 def copy(steps: StepList, source: View, target: View) -> None:
     """Copies between two views of one shape and any strides."""
-    if source.same_place(target):
-        return
-    run_bytes = source.dtype.itemsize
-    sizes, (source_strides, target_strides) = coalesce(source.shape, [source.strides, target.strides])
-    if sizes and source_strides[-1] == target_strides[-1] == run_bytes:
-        run_bytes *= sizes.pop()
-    steps.step(
-        "copy_any",
-        math.prod(sizes),
-        source.size,
-        source=source,
-        target=target,
-        rank=len(sizes),
-        run_bytes=run_bytes,
-        sizes=sizes,
-        source_strides=source_strides,
-        target_strides=target_strides,
-    )
+    if not source.same_place(target):
+        walk = _walk([target, source], transposes=True)
+        is_plain = walk["operands"][0]["strides"][0] == walk["operands"][1]["strides"][0]
+        cycles = source.size * source.dtype.itemsize / (16 if is_plain else 6)
+        steps.step("copy_any", source.size, cycles, walk=walk)
+
+
+def compact(steps: StepList, view: View) -> View:
+    """A view in C order, copied if need be."""
+    if view.is_dense:
+        return view
+    dense = View.dense(view.shape, view.dtype)
+    copy(steps, view, dense)
+    return dense
+
+
+def map_elements(
+    steps: StepList, kernel: str, cycles_per_vector: float, target: View, /, *sources: View, **values: Any
+) -> None:
+    """Appends a kernel that is built on `map`. The sources broadcast to the target."""
+    views = [target]
+    for source in sources:
+        innermost = next(
+            (stride for size, stride in zip(source.shape[::-1], source.strides[::-1], strict=True) if size > 1), 0
+        )
+        is_transposed = innermost not in (0, source.dtype.itemsize) and source.dtype.itemsize in source.strides
+        views.append((compact(steps, source) if is_transposed else source).broadcast_to(target.shape))
+    cycles = target.size * target.dtype.itemsize / steps.target.vector_bytes * cycles_per_vector
+    steps.step(kernel, target.size, cycles, scratch=len(views) * _STAGE_BYTES, walk=_walk(views), **values)
 
 
 def flip(steps: StepList, source: View, target: View) -> None:

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_values, stored_zero_point
-from armnn_py.graph import AnyLayer, Array, Descriptor, InputDescriptor, Layer, OutputSlot, TensorInfo
+from armnn_py.errors import ArmnnError
+from armnn_py.graph import Any, Array, Descriptor, InputDescriptor, Layer, OutputSlot, TensorInfo
 from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction, ElementwiseBase
 
 # In the order of `activation_function`. The names are those of ActivationFunction and UnaryOperation.
@@ -60,23 +61,44 @@ def absorb_clamp(plan: Planner, slot: OutputSlot) -> tuple[OutputSlot, float, fl
     return slot, low, high
 
 
+class ByteStage(NamedTuple):
+    """An element-wise layer with one varying input. Each other input is the bytes of a single constant."""
+
+    descriptor: Descriptor
+    inputs: tuple[TensorInfo, ...]
+    constants: tuple[bytes | None, ...]
+    output: TensorInfo
+
+
 @lru_cache(maxsize=1024)
-def _table(descriptor: Descriptor, source: TensorInfo, target: TensorInfo) -> Array | None:
+def byte_table(stages: tuple[ByteStage, ...]) -> Array | None:
+    """The stored result of a chain of layers for each stored byte, or None if CpuRef cannot give it."""
     from armnn_py.backends.reference import CpuRef
 
-    layer = Layer(descriptor, Layer(InputDescriptor(), [], [source], "").outputs, [target], "")
-    if CpuRef().refusal(layer) is not None:
-        return None
-    every_input = stored_values(_BYTES.view(source.dtype), source).view(source.dtype)
-    return stored_values(CpuRef().create_workload(layer)([every_input])[0], target)
+    source = stages[0].inputs[stages[0].constants.index(None)]
+    values = stored_values(_BYTES.view(source.dtype), source).view(source.dtype)
+    for descriptor, infos, constants, output in stages:
+        layer = Layer(descriptor, Layer(InputDescriptor(), [], infos, "").outputs, [output], "")
+        operands = [
+            values if each is None else np.frombuffer(each, info.dtype)
+            for each, info in zip(constants, infos, strict=True)
+        ]
+        try:
+            (values,) = CpuRef().create_workload(layer)(operands)
+        except ArmnnError:
+            return None
+    return stored_values(values, stages[-1].output)
+
+
+def lookup_arguments(table: Array) -> dict[str, Any]:
+    """The `activation_args` that apply a table of bytes."""
+    return {"function": 0} if table.tobytes() == _BYTES.tobytes() else {"function": _FUNCTIONS["table"], "table": table}
 
 
 def table_arguments(descriptor: Descriptor, source: TensorInfo, target: TensorInfo) -> dict[str, Any] | None:
     """The `activation_args` of any element-wise layer from one q8 tensor to another."""
-    table = _table(descriptor, source.with_shape((256,)), target.with_shape((256,)))
-    if table is None:
-        return None
-    return {"function": 0} if table.tobytes() == _BYTES.tobytes() else {"function": _FUNCTIONS["table"], "table": table}
+    table = byte_table((ByteStage(descriptor, (source.with_shape(None),), (None,), target.with_shape(None)),))
+    return None if table is None else lookup_arguments(table)
 
 
 def activation_arguments(layer: AnyLayer) -> dict[str, Any] | None:
@@ -88,8 +110,11 @@ def activation_arguments(layer: AnyLayer) -> dict[str, Any] | None:
     precision = precision_of(source)
     if precision is None or precision != precision_of(target):
         return None
-    if precision == "q8":
-        return table_arguments(descriptor, source, target)
+    return table_arguments(descriptor, source, target) if precision == "q8" else function_arguments(descriptor)
+
+
+def function_arguments(descriptor: Descriptor) -> dict[str, Any] | None:
+    """The `activation_args` of an activation or a unary operation on floats, if there are any."""
     if (bounds := _bounds(descriptor)) is not None:
         return {"function": _FUNCTIONS["bounded_relu"], "a": bounds[1], "b": bounds[0]}
     if isinstance(descriptor, ActivationDescriptor):

@@ -1,4 +1,4 @@
-"""Resizing images. Coordinates are float32, as in Arm NN and TFLite, since their rounding picks the pixel."""
+"""Resizing images, one axis after the other."""
 
 from __future__ import annotations
 
@@ -9,30 +9,15 @@ from armnn_py.backends.reference.values import convert, floating, store
 from armnn_py.graph import Array
 from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
 
-_HALF = np.float32(0.5)
-
-
-def _coordinates(descriptor: ResizeDescriptor, length: int, target: int) -> Array:
-    """Where each output falls, measured from the start of the first input pixel."""
-    corner = int(descriptor.align_corners and target > 1)
-    scale = np.float32(length - corner) / np.float32(target - corner)
-    outputs = np.arange(target, dtype=np.float32)
-    return (outputs + _HALF if descriptor.half_pixel_centers else outputs) * scale
-
 
 def _nearest(descriptor: ResizeDescriptor, x: Array, axis: int, target: int) -> Array:
-    coordinates = _coordinates(descriptor, x.shape[axis], target).astype(np.float64)
-    pixels = np.floor(coordinates + 0.5 if descriptor.align_corners else coordinates)
-    return x.take(pixels.astype(np.intp), axis, mode="clip")
+    return x.take(descriptor.nearest_inputs(x.shape[axis], target), axis)
 
 
 def _linear(descriptor: ResizeDescriptor, x: Array, axis: int, target: int) -> Array:
-    coordinates = _coordinates(descriptor, x.shape[axis], target)
-    coordinates = coordinates - _HALF if descriptor.half_pixel_centers else coordinates
-    below = np.floor(coordinates)
-    weight = (coordinates - below).reshape(-1, *[1] * (x.ndim - 1 - axis))
-    first, second = (x.take(below.astype(np.intp) + step, axis, mode="clip") for step in (0, 1))
-    return np.asarray(first * (1 - weight) + second * weight)
+    pairs, weights = descriptor.linear_inputs(x.shape[axis], target)
+    weight = weights.reshape(-1, *[1] * (x.ndim - 1 - axis))
+    return np.asarray(x.take(pairs[:, 0], axis) * (1 - weight) + x.take(pairs[:, 1], axis) * weight)
 
 
 @implements(ResizeDescriptor)

@@ -2,28 +2,76 @@
 
 from __future__ import annotations
 
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from armnn_py.backends.accelerated.converting import convert
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.storage import is_flipped
+from armnn_py.backends.accelerated.rearranging import (
+    as_output_stores,
+    bind_reshaped,
+    changes_storage,
+    pad_with,
+    taken,
+    unless_convertible,
+)
+from armnn_py.backends.accelerated.storage import stored_values
 from armnn_py.graph import AnyLayer, Layer
-from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor
+from armnn_py.layers.movement import (
+    ConcatDescriptor,
+    MemCopyDescriptor,
+    PadDescriptor,
+    PaddingMode,
+    PermutationBase,
+    ReshapeDescriptor,
+    StackDescriptor,
+)
 
 
-def changes_storage(layer: AnyLayer) -> str | None:
-    source = layer.inputs[0].info
-    if any(slot.info.dtype != source.dtype or is_flipped(slot.info) != is_flipped(source) for slot in layer.outputs):
-        return "the input and the output are stored differently"
-    return None
-
-
-@lowers(ReshapeDescriptor, refusal=changes_storage)
+@lowers(ReshapeDescriptor, MemCopyDescriptor, refusal=changes_storage)
 def reshape(plan: Planner, layer: AnyLayer) -> None:
-    source, shape = layer.inputs[0], layer.output.shape
-    view = plan.tensor(source).reshaped(shape) or plan.dense(source).reshaped(shape)
-    assert view is not None
-    plan.bind(layer.output, view)
+    bind_reshaped(plan, layer.output, plan.tensor(layer.inputs[0]))
 
 
 @lowers(PermutationBase, refusal=changes_storage)
 def transpose(plan: Planner, layer: Layer[PermutationBase]) -> None:
     plan.bind(layer.output, plan.tensor(layer.inputs[0]).transposed(layer.descriptor.axes))
+
+
+def _concat_refusal(layer: Layer[ConcatDescriptor]) -> str | None:
+    return "its views may overlap or leave gaps" if layer.descriptor.view_origins else unless_convertible(layer, None)
+
+
+@lowers(ConcatDescriptor, refusal=_concat_refusal)
+def concat(plan: Planner, layer: Layer[ConcatDescriptor]) -> None:
+    whole, parts = plan.bind(layer.output, plan.joined(layer.output)), layer.inputs
+    for part, origin in zip(parts, layer.descriptor.origins([part.shape for part in parts]), strict=True):
+        convert(plan, plan.tensor(part), part.info, whole.box(origin, part.shape), layer.output.info)
+
+
+@lowers(StackDescriptor, refusal=partial(unless_convertible, inputs=None))
+def stack(plan: Planner, layer: Layer[StackDescriptor]) -> None:
+    whole, rank = plan.output(layer.output), layer.output.info.rank
+    for position, part in enumerate(layer.inputs):
+        place = tuple(position if axis == layer.descriptor.axis % rank else slice(None) for axis in range(rank))
+        convert(plan, plan.tensor(part), part.info, whole.indexed(place), layer.output.info)
+
+
+@lowers(PadDescriptor, refusal=unless_convertible)
+def pad(plan: Planner, layer: Layer[PadDescriptor]) -> None:
+    descriptor, info, view = layer.descriptor, layer.output.info, as_output_stores(plan, layer)
+    if descriptor.padding_mode is PaddingMode.CONSTANT:
+        from armnn_py.backends.reference.values import scalar
+
+        with np.errstate(over="ignore"):
+            value = stored_values(scalar(descriptor.pad_value, info), info)
+        pad_with(plan, view, plan.output(layer.output), descriptor.pad_list, value)
+        return
+    mode: Any = descriptor.padding_mode.value
+    for axis, pair in reversed(list(enumerate(descriptor.pad_list))):
+        if any(pair):
+            view = taken(plan, view, axis, np.pad(np.arange(view.shape[axis]), pair, mode))
+    plan.bind(layer.output, view)

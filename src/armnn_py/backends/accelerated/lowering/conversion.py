@@ -1,0 +1,62 @@
+"""Changes of type."""
+
+from __future__ import annotations
+
+from armnn_py.backends.accelerated.converting import convert, format_of, unless_reals
+from armnn_py.backends.accelerated.copying import map_elements
+from armnn_py.backends.accelerated.exact import exact_step, is_plain
+from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.storage import is_flipped
+from armnn_py.backends.accelerated.tables import lower_as_table
+from armnn_py.graph import AnyLayer
+from armnn_py.layers.conversion import (
+    CastDescriptor,
+    ConvertFp16ToFp32Descriptor,
+    ConvertFp32ToFp16Descriptor,
+    DequantizeDescriptor,
+    QuantizeDescriptor,
+    Rounding,
+)
+
+
+def _quantize_refusal(layer: AnyLayer) -> str | None:
+    return unless_reals(layer) if layer.output.info.quantization else "its output is not quantised"
+
+
+@lowers(QuantizeDescriptor, refusal=_quantize_refusal)
+@lowers(DequantizeDescriptor, ConvertFp16ToFp32Descriptor, ConvertFp32ToFp16Descriptor, refusal=unless_reals)
+def same_real_values(plan: Planner, layer: AnyLayer) -> None:
+    if not lower_as_table(plan, layer):
+        source, target = layer.inputs[0], layer.output
+        rounding = getattr(layer.descriptor, "rounding", Rounding.HALF_AWAY_FROM_ZERO)
+        convert(plan, plan.tensor(source), source.info, plan.output(target), target.info, rounding)
+
+
+def _passes_through_floats(layer: AnyLayer) -> bool:
+    source = layer.inputs[0].info.dtype.name
+    return layer.output.info.dtype.char in "ef" and source in ("float32", "float16", "int8", "uint8", "int16", "int32")
+
+
+def _cast_refusal(layer: AnyLayer) -> str | None:
+    source, target = layer.inputs[0].info, layer.output.info
+    if any(info.quantization and info.quantization.axis is not None for info in (source, target)):
+        return "it has per-axis scales"
+    is_table = source.dtype.char in "bB" and target.dtype.itemsize == 1 and layer.inputs[0].value is None
+    if is_table or _passes_through_floats(layer) or (is_plain(source) and is_plain(target)):
+        return None
+    return f"there is no kernel that casts {source.dtype} to {target.dtype}"
+
+
+@lowers(CastDescriptor, refusal=_cast_refusal)
+def cast(plan: Planner, layer: AnyLayer) -> None:
+    if lower_as_table(plan, layer):
+        return
+    source, target, view = layer.inputs[0].info, layer.output.info, plan.tensor(layer.inputs[0])
+    if source.same_type(target):
+        plan.bind(layer.output, view)
+    elif _passes_through_floats(layer):
+        stored = format_of(source) | {"scale": 1.0, "zero_point": -128 * is_flipped(source)}
+        map_elements(plan, "convert_any", 2, plan.output(layer.output), view, source=stored, target=format_of(target))
+    else:
+        exact_step(plan, layer, f"to_{target.dtype.name}", view)

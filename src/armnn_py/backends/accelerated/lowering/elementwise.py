@@ -1,0 +1,201 @@
+"""Activations, arithmetic, comparisons and logic."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from armnn_py.backends.accelerated.converting import FLOAT32, convert, converted, holds_reals
+from armnn_py.backends.accelerated.copying import map_elements
+from armnn_py.backends.accelerated.exact import INTEGER_OPERATIONS, exact_step, is_plain
+from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.planner import Planner, derived
+from armnn_py.backends.accelerated.pointwise import (
+    absorb_clamp,
+    activation_arguments,
+    add_arguments,
+    function_arguments,
+)
+from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_values, stored_zero_point
+from armnn_py.backends.accelerated.tables import lower_as_table
+from armnn_py.backends.accelerated.views import View
+from armnn_py.graph import AnyLayer, Layer, OutputSlot, TensorInfo
+from armnn_py.layers.elementwise import (
+    ActivationDescriptor,
+    ArithmeticBase,
+    ComparisonDescriptor,
+    ElementwiseUnaryDescriptor,
+    FloorDescriptor,
+    LogicalBinaryDescriptor,
+    PreluDescriptor,
+    SelectDescriptor,
+)
+from armnn_py.layers.normalization import LayerNormalizationDescriptor
+
+# In the order of `operation` in elementwise/arithmetic.c.
+_OPERATIONS = ("add", "sub", "mul", "div", "maximum", "minimum", "sq_diff", "prelu", "stored_maximum", "stored_minimum")
+_MIRRORED = {"greater": "less", "greater_or_equal": "less_or_equal"}
+
+
+def _infos(layer: AnyLayer) -> list[TensorInfo]:
+    return [slot.info for slot in (*layer.inputs, layer.output)]
+
+
+def _no_kernel(layer: AnyLayer) -> str:
+    operation = getattr(layer.descriptor, "operation", None) or getattr(layer.descriptor, "function", layer.type)
+    return f"there is no kernel for {operation.upper()} on {' and '.join(dict.fromkeys(info.dtype.name for info in _infos(layer)))}"
+
+
+def _shared_precision(layer: AnyLayer) -> str | None:
+    precision, *others = {precision_of(info) for info in _infos(layer)}
+    return None if others else precision
+
+
+def _through_floats(plan: Planner, layer: AnyLayer, kernel: str, **values: Any) -> None:
+    """For int16 and mixed types, which have no kernels of their own."""
+    sources = [converted(plan, plan.tensor(slot), slot.info, FLOAT32) for slot in layer.inputs]
+    result = plan.temporary(layer.output.shape, np.float32)
+    map_elements(plan, kernel, 4, result, *sources, **values)
+    convert(plan, result, FLOAT32, plan.output(layer.output), layer.output.info)
+
+
+def _is_logical_not(layer: AnyLayer) -> bool:
+    return getattr(layer.descriptor, "operation", None) == "logical_not" and all(
+        is_plain(info, "bool") for info in _infos(layer)
+    )
+
+
+def _unary_refusal(layer: AnyLayer) -> str | None:
+    has_function = function_arguments(layer.descriptor) is not None and all(map(holds_reals, _infos(layer)))
+    return None if has_function or _is_logical_not(layer) or activation_arguments(layer) else _no_kernel(layer)
+
+
+@lowers(ActivationDescriptor, ElementwiseUnaryDescriptor, FloorDescriptor, refusal=_unary_refusal)
+def unary(plan: Planner, layer: AnyLayer) -> None:
+    if lower_as_table(plan, layer):
+        return
+    source = plan.tensor(layer.inputs[0])
+    if _is_logical_not(layer):
+        exact_step(plan, layer, "equal", source, View.of_constant(np.array(False)))
+    elif precision := _shared_precision(layer):
+        map_elements(
+            plan, f"unary_{precision}", 5, plan.output(layer.output), source, activation=activation_arguments(layer)
+        )
+    else:
+        _through_floats(plan, layer, "unary_f32", activation=function_arguments(layer.descriptor))
+
+
+def _operation(layer: AnyLayer) -> str:
+    return str(getattr(layer.descriptor, "operation", "prelu"))
+
+
+def _is_integral(layer: AnyLayer) -> bool:
+    output = layer.output.info
+    return is_plain(output, "int32", "int64") and all(slot.info.same_type(output) for slot in layer.inputs)
+
+
+def _binary_refusal(layer: AnyLayer) -> str | None:
+    if _is_integral(layer):
+        return None if _operation(layer) in INTEGER_OPERATIONS else _no_kernel(layer)
+    return None if _operation(layer) in _OPERATIONS and all(map(holds_reals, _infos(layer))) else _no_kernel(layer)
+
+
+def _stored_as(plan: Planner, slot: OutputSlot, info: TensorInfo) -> View | None:
+    """A q8 tensor under another quantisation, if that takes no step."""
+    if slot.info.same_type(info):
+        return plan.tensor(slot)
+    if (value := slot.value) is None:
+        return None
+    key = ("requantised", slot.info, info.dtype, info.quantization)
+    return View.of_constant(
+        derived(slot, key, lambda: np.array(stored_values(info.quantize(slot.info.dequantize(value)), info), order="C"))
+    )
+
+
+@lowers(ArithmeticBase, PreluDescriptor, refusal=_binary_refusal)
+def binary(plan: Planner, layer: AnyLayer) -> None:
+    operation, precision, (a, b) = _operation(layer), _shared_precision(layer), layer.inputs
+    if _is_integral(layer):
+        exact_step(plan, layer, operation, plan.tensor(a), plan.tensor(b))
+    elif precision is None:
+        _through_floats(
+            plan, layer, "binary_f32", operation=_OPERATIONS.index(operation), add={"low": -np.inf, "high": np.inf}
+        )
+    elif not (lower_as_table(plan, layer) or _lower_with_normalization(plan, layer)):
+        _binary_step(plan, layer, operation, precision)
+
+
+def _binary_step(plan: Planner, layer: AnyLayer, operation: str, precision: str) -> None:
+    (a, b), (output, low, high) = layer.inputs, absorb_clamp(plan, layer.output)
+    first, second, infos = plan.tensor(a), plan.tensor(b), (output.info, a.info, b.info)
+    if precision == "q8" and operation in ("maximum", "minimum"):
+        stored_a, stored_b = _stored_as(plan, a, output.info), _stored_as(plan, b, output.info)
+        if stored_a and stored_b:
+            operation, first, second = f"stored_{operation}", stored_a, stored_b
+    map_elements(
+        plan,
+        f"binary_{precision}",
+        8 if precision == "q8" else 2,
+        plan.output(output),
+        first,
+        second,
+        operation=_OPERATIONS.index(operation),
+        add=add_arguments(a.info, b.info, output.info, low, high, subtract=operation == "sub"),
+        scales=list(map(scale_of, infos)),
+        zero_points=list(map(stored_zero_point, infos)),
+    )
+
+
+def _lower_with_normalization(plan: Planner, layer: AnyLayer) -> bool:
+    """A residual sum of floats that only a layer normalisation reads is never stored."""
+    norm, (a, b), info = plan.follower(layer.output, LayerNormalizationDescriptor), layer.inputs, layer.output.info
+    if norm is None or _operation(layer) != "add" or info.quantization or not a.info == b.info == info:
+        return False
+    from armnn_py.backends.accelerated.lowering.normalization import standardize_sum
+
+    plan.absorb(norm)
+    standardize_sum(plan, norm, a, b)
+    return True
+
+
+def _comparison_refusal(layer: Layer[ComparisonDescriptor]) -> str | None:
+    a, b, output = _infos(layer)
+    types = ("bool", "int32", "int64") if layer.descriptor.operation in ("equal", "not_equal") else ("int32", "int64")
+    comparable = (holds_reals(a) and holds_reals(b)) or (is_plain(a, *types) and a.same_type(b))
+    return None if comparable and is_plain(output, "bool") else _no_kernel(layer)
+
+
+@lowers(ComparisonDescriptor, refusal=_comparison_refusal)
+def comparison(plan: Planner, layer: Layer[ComparisonDescriptor]) -> None:
+    if lower_as_table(plan, layer):
+        return
+    a, b = (
+        converted(plan, plan.tensor(slot), slot.info, FLOAT32 if holds_reals(slot.info) else slot.info)
+        for slot in layer.inputs
+    )
+    operation = layer.descriptor.operation
+    if operation in _MIRRORED:
+        exact_step(plan, layer, _MIRRORED[operation], b, a)
+    else:
+        exact_step(plan, layer, operation, a, b)
+
+
+def _logic_refusal(layer: AnyLayer) -> str | None:
+    return None if all(is_plain(info, "bool") for info in _infos(layer)) else _no_kernel(layer)
+
+
+@lowers(LogicalBinaryDescriptor, refusal=_logic_refusal)
+def logical_binary(plan: Planner, layer: Layer[LogicalBinaryDescriptor]) -> None:
+    exact_step(plan, layer, layer.descriptor.operation, *map(plan.tensor, layer.inputs))
+
+
+def _select_refusal(layer: AnyLayer) -> str | None:
+    condition, chosen, other, output = _infos(layer)
+    copies = chosen.same_type(output) and other.same_type(output) and output.dtype.itemsize <= 8
+    return None if copies and is_plain(condition, "bool") else _no_kernel(layer)
+
+
+@lowers(SelectDescriptor, refusal=_select_refusal)
+def select(plan: Planner, layer: AnyLayer) -> None:
+    exact_step(plan, layer, "select", *map(plan.tensor, layer.inputs))

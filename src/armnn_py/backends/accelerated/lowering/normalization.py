@@ -1,0 +1,95 @@
+"""Softmax and the normalisations, which work along rows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from armnn_py.backends.accelerated.converting import unless_reals
+from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.planner import Planner, derived
+from armnn_py.backends.accelerated.rearranging import output_in_order
+from armnn_py.backends.accelerated.rowwise import as_rows, row_step, with_last
+from armnn_py.graph import AnyLayer, Array, Layer, OutputSlot
+from armnn_py.layers.normalization import (
+    InstanceNormalizationDescriptor,
+    L2NormalizationDescriptor,
+    LayerNormalizationDescriptor,
+    LogSoftmaxDescriptor,
+    SoftmaxBase,
+)
+
+
+def _along(plan: Planner, layer: AnyLayer, axes: Sequence[int], kernel: str, cycles: float, **values: Any) -> None:
+    source, slot = layer.inputs[0], layer.output
+    matrix, output = (
+        as_rows(plan, plan.tensor(source), axes),
+        output_in_order(plan, slot, with_last(axes, slot.info.rank)),
+    )
+    row_step(plan, kernel, cycles, matrix, source.info, output, slot.info, **values)
+
+
+def _softmax_refusal(layer: Layer[SoftmaxBase]) -> str | None:
+    return unless_reals(layer) if 0 < layer.descriptor.beta < 1e30 else "its beta is not a positive, moderate number"
+
+
+@lowers(SoftmaxBase, refusal=_softmax_refusal)
+def softmax(plan: Planner, layer: Layer[SoftmaxBase]) -> None:
+    descriptor, source = layer.descriptor, layer.inputs[0].info
+    kernel = "softmax_q8" if source.quantization or layer.output.info.quantization else "softmax_f32"
+    is_log = isinstance(descriptor, LogSoftmaxDescriptor)
+    _along(plan, layer, [descriptor.axis % source.rank], kernel, 8, beta=descriptor.beta, is_log=is_log)
+
+
+def _padded_reals(constant: OutputSlot) -> Array:
+    value = constant.value
+    assert value is not None
+    return derived(
+        constant,
+        ("row of reals", constant.info),
+        lambda: np.append(constant.info.dequantize(value), np.zeros(16, np.float32)),
+    )
+
+
+def _parameters(layer: Layer[LayerNormalizationDescriptor]) -> dict[str, Any]:
+    return {
+        "gammas": _padded_reals(layer.inputs[1]),
+        "betas": _padded_reals(layer.inputs[2]),
+        "eps": layer.descriptor.eps,
+    }
+
+
+def _layer_normalization_refusal(layer: AnyLayer) -> str | None:
+    return (
+        "its gamma or beta is not constant"
+        if any(slot.value is None for slot in layer.inputs[1:])
+        else unless_reals(layer)
+    )
+
+
+@lowers(LayerNormalizationDescriptor, refusal=_layer_normalization_refusal)
+def layer_normalization(plan: Planner, layer: Layer[LayerNormalizationDescriptor]) -> None:
+    _along(plan, layer, [layer.output.info.rank - 1], "standardize_any", 4, **_parameters(layer))
+
+
+def standardize_sum(plan: Planner, layer: Layer[LayerNormalizationDescriptor], a: OutputSlot, b: OutputSlot) -> None:
+    """Lowers a layer normalisation whose input is the sum of two tensors like it."""
+    first, second = (as_rows(plan, plan.dense(slot), [slot.info.rank - 1]) for slot in (a, b))
+    output = plan.output(layer.output, dense=True)
+    row_step(plan, "standardize_any", 5, first, a.info, output, layer.output.info, second, **_parameters(layer))
+
+
+@lowers(InstanceNormalizationDescriptor, refusal=unless_reals)
+def instance_normalization(plan: Planner, layer: Layer[InstanceNormalizationDescriptor]) -> None:
+    descriptor, rank = layer.descriptor, layer.output.info.rank
+    axes = range(1, rank - 1) if descriptor.data_layout.channels_last else range(2, rank)
+    _along(plan, layer, axes, "standardize_any", 4, gamma=descriptor.gamma, beta=descriptor.beta, eps=descriptor.eps)
+
+
+@lowers(L2NormalizationDescriptor, refusal=unless_reals)
+def l2_normalization(plan: Planner, layer: Layer[L2NormalizationDescriptor]) -> None:
+    layout = layer.descriptor.data_layout
+    axis = layer.output.info.rank + (-1 if layout.channels_last else 1 - len(layout))
+    _along(plan, layer, [axis] if axis >= 0 else [], "l2_normalize_any", 3, eps=layer.descriptor.eps)

@@ -1,0 +1,74 @@
+"""Max and average pooling of images."""
+
+from __future__ import annotations
+
+from armnn_py.backends.accelerated.converting import converted, format_of, unless_reals
+from armnn_py.backends.accelerated.copying import compact
+from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.rearranging import image_output, to_channels_last
+from armnn_py.backends.accelerated.storage import precision_of
+from armnn_py.graph import Layer
+from armnn_py.layers.pooling import PaddingMethod, Pooling2dDescriptor, PoolingAlgorithm
+from armnn_py.layers.window import Window
+
+
+def _refusal(layer: Layer[Pooling2dDescriptor]) -> str | None:
+    descriptor, source = layer.descriptor, layer.inputs[0]
+    lengths = descriptor.data_layout.unpack(source.shape)[1]
+    for window, length in zip(descriptor.windows(source.shape), lengths, strict=True):
+        if window.dilation != 1:
+            return "there is no kernel for dilated pooling"
+        if window.before >= window.size or (window.output - 1) * window.stride - window.before >= length:
+            return "a window holds padding alone"
+    if descriptor.pool_type is PoolingAlgorithm.L2:
+        return "there is no kernel for L2 pooling"
+    if descriptor.pool_type is PoolingAlgorithm.MAX and precision_of(layer.output.info) is None:
+        return f"there is no kernel for max pooling of {layer.output.info.dtype}"
+    return unless_reals(layer)
+
+
+def _axis(window: Window, length: int, method: PaddingMethod) -> dict[str, int]:
+    counts_padding = method is PaddingMethod.IGNORE_VALUE
+    return {
+        "length": length,
+        "size": window.size,
+        "stride": window.stride,
+        "before": window.before,
+        "outputs": window.output,
+        "counted_from": -window.before * counts_padding,
+        "counted_to": length + window.after * counts_padding,
+    }
+
+
+@lowers(Pooling2dDescriptor, refusal=_refusal)
+def pooling(plan: Planner, layer: Layer[Pooling2dDescriptor]) -> None:
+    descriptor, source, slot = layer.descriptor, layer.inputs[0], layer.output
+    is_max, view = descriptor.pool_type is PoolingAlgorithm.MAX, plan.tensor(source)
+    if is_max:  # which commutes with a change of type
+        view = converted(plan, view, source.info, slot.info)
+    image = to_channels_last(view, descriptor.data_layout)
+    if image.row_stride is None:
+        image = compact(plan, image)
+    output = image_output(plan, slot, descriptor.data_layout)
+    (vertical, horizontal), (batch, height, width, channels) = descriptor.windows(source.shape), image.shape
+    pool = {
+        "input": image,
+        "output": output,
+        "channels": channels,
+        "input_stride": image.row_stride,
+        "output_stride": output.row_stride,
+        "y": _axis(vertical, height, descriptor.padding_method),
+        "x": _axis(horizontal, width, descriptor.padding_method),
+    }
+    units = batch * vertical.output
+    taps = units * channels * (min(vertical.size, height) * width + min(horizontal.size, width) * horizontal.output)
+    cycles = taps * (image.dtype.itemsize if is_max else 4) / plan.target.vector_bytes + units * horizontal.output * 8
+    scratch = 4 * (width + horizontal.output) * channels + 2 * plan.target.vector_bytes
+    if is_max:
+        plan.step(f"max_pool_{precision_of(slot.info)}", units, cycles, scratch=scratch, pool=pool)
+    else:
+        source_format, target_format = format_of(source.info), format_of(slot.info)
+        plan.step(
+            "average_pool_any", units, cycles, scratch=scratch, pool=pool, source=source_format, target=target_format
+        )

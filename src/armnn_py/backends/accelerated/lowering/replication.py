@@ -1,0 +1,21 @@
+"""Repeated values are views with a stride of zero."""
+
+from __future__ import annotations
+
+from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.rearranging import as_output_stores, bind_reshaped, unless_convertible
+from armnn_py.graph import AnyLayer, Layer
+from armnn_py.layers.replication import BroadcastToDescriptor, TileDescriptor
+
+
+@lowers(BroadcastToDescriptor, refusal=unless_convertible)
+def broadcast_to(plan: Planner, layer: AnyLayer) -> None:
+    plan.bind(layer.output, as_output_stores(plan, layer).broadcast_to(layer.output.shape))
+
+
+@lowers(TileDescriptor, refusal=unless_convertible)
+def tile(plan: Planner, layer: Layer[TileDescriptor]) -> None:
+    view = as_output_stores(plan, layer)
+    shape = tuple(size for pair in zip(layer.descriptor.multiples, view.shape, strict=True) for size in pair)
+    bind_reshaped(plan, layer.output, view.indexed((None, slice(None)) * len(view.shape)).broadcast_to(shape))

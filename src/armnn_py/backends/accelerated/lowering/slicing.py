@@ -1,0 +1,23 @@
+"""Parts of a tensor are views."""
+
+from __future__ import annotations
+
+from armnn_py.backends.accelerated.converting import converted
+from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.rearranging import changes_storage, unless_convertible
+from armnn_py.graph import Layer
+from armnn_py.layers.slicing import SlicingBase, SplitterDescriptor
+
+
+@lowers(SlicingBase, refusal=changes_storage)
+def take_part(plan: Planner, layer: Layer[SlicingBase]) -> None:
+    whole = plan.tensor(layer.inputs[0])
+    plan.bind(layer.output, whole.indexed(layer.descriptor.indices(whole.shape)[0]))
+
+
+@lowers(SplitterDescriptor, refusal=unless_convertible)
+def split(plan: Planner, layer: Layer[SplitterDescriptor]) -> None:
+    whole, info = plan.tensor(layer.inputs[0]), layer.inputs[0].info
+    for part, index in zip(layer.outputs, layer.descriptor.indices(whole.shape), strict=True):
+        plan.bind(part, converted(plan, whole.indexed(index), info, part.info))

@@ -1,0 +1,53 @@
+"""A chain of element-wise layers from bytes to bytes is one table, whatever types lie between."""
+
+from __future__ import annotations
+
+from armnn_py.backends.accelerated.copying import map_elements
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.pointwise import ByteStage, byte_table, lookup_arguments
+from armnn_py.graph import AnyLayer, OutputSlot, TensorInfo
+from armnn_py.layers.elementwise import ElementwiseBase
+
+_LONGEST_CHAIN = 8
+
+
+def _is_per_tensor(info: TensorInfo) -> bool:
+    return info.quantization is None or info.quantization.axis is None
+
+
+def _varying_input(layer: AnyLayer) -> OutputSlot | None:
+    """The only input that is not a single constant."""
+    varying = [slot for slot in layer.inputs if slot.value is None or slot.info.size > 1]
+    fits = len(varying) == 1 and varying[0].shape == layer.output.shape
+    return varying[0] if fits and all(_is_per_tensor(slot.info) for slot in (*layer.inputs, layer.output)) else None
+
+
+def _stage(layer: AnyLayer, source: OutputSlot) -> ByteStage:
+    infos = tuple(slot.info.with_shape(None) for slot in layer.inputs)
+    constants = tuple(None if slot is source or slot.value is None else slot.value.tobytes() for slot in layer.inputs)
+    return ByteStage(layer.descriptor, infos, constants, layer.output.info.with_shape(None))
+
+
+def lower_as_table(plan: Planner, layer: AnyLayer) -> bool:
+    """Lowers a layer and those after it as one lookup, if they allow that."""
+    first = _varying_input(layer)
+    if first is None or first.info.dtype.itemsize != 1 or first.info.dtype == bool:
+        return False
+    chain, sources = [layer], [first]
+    while len(chain) < _LONGEST_CHAIN and (follower := plan.follower(chain[-1].output, ElementwiseBase)):
+        if _varying_input(follower) is not chain[-1].output:
+            break
+        sources.append(chain[-1].output)
+        chain.append(follower)
+    while chain and chain[-1].output.info.dtype.itemsize != 1:
+        chain.pop()
+    table = byte_table(tuple(map(_stage, chain, sources))) if chain else None
+    if table is None:
+        return False
+    plan.absorb(*chain[1:])
+    view, output, arguments = plan.tensor(first), chain[-1].output, lookup_arguments(table)
+    if arguments["function"]:
+        map_elements(plan, "unary_q8", 12, plan.output(output), view, activation=arguments)
+    else:
+        plan.bind(output, view._replace(dtype=table.dtype))
+    return True

@@ -1,0 +1,2 @@
+ann_kernels(convert.c any)
+ann_sources(floats.c any)

@@ -1,0 +1,42 @@
+// Copies the slices that a tensor of indices names.
+#include "simd/simd.h"
+
+// The data is [batches, outer, sizes..., slice], the indices [batches, count, depth] and the output
+// [batches, outer, count, slice]. A unit is one slice of the output.
+ANN_ARGUMENTS(gather_args, {
+    ann_tensor data, indices, output;
+    ptrdiff_t outer, count, depth, index_bytes, slice_bytes;
+    ptrdiff_t sizes[8];
+});
+
+static void gather(const void *arguments, const ann_task *task) {
+    const gather_args *args = arguments;
+    const char *data = ann_address(task, args->data);
+    const void *indices = ann_address(task, args->indices);
+    char *output = ann_address(task, args->output);
+    const ptrdiff_t bytes = args->slice_bytes;
+    for (ptrdiff_t unit = task->begin; unit < task->end;) {
+        const ptrdiff_t group = unit / args->count, end = ann_min((group + 1) * args->count, task->end);
+        for (ptrdiff_t at = (group / args->outer * args->count + unit % args->count) * args->depth; unit < end;
+             unit++) {
+            ptrdiff_t slice = group;
+            for (ptrdiff_t axis = 0; axis < args->depth; axis++, at++) {
+                const int64_t index =
+                    args->index_bytes == 4 ? ((const int32_t *)indices)[at] : ((const int64_t *)indices)[at];
+                const ptrdiff_t size = args->sizes[axis];
+                if (ANN_UNLIKELY(index < -size || index >= size)) {
+                    atomic_store(task->rejected, true);
+                    return;
+                }
+                slice = slice * size + (ptrdiff_t)(index < 0 ? index + size : index);
+            }
+            if (bytes < 128) {
+                copy_few(output + unit * bytes, data + slice * bytes, bytes);
+            } else {
+                memcpy(output + unit * bytes, data + slice * bytes, (size_t)bytes);
+            }
+        }
+    }
+}
+
+ANN_EXPORT(gather, ANN_KERNEL(gather, gather_args));

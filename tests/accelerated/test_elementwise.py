@@ -1,0 +1,182 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import armnn_py as ann
+from armnn_py.backends.accelerated import available_instruction_sets
+from tests.support.accelerated import check_against_reference, compile_network, random_values
+from tests.support.tensors import BYTES, like, one_layer, shapes, types
+
+UNARY = ["abs", "neg", "exp", "log", "erf", "sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round"]
+FUNCTIONS = [ann.ActivationDescriptor(function, 0.7, -0.4) for function in ann.ActivationFunction]
+FUNCTIONS += [ann.ElementwiseUnaryDescriptor(operation) for operation in UNARY]
+BINARY = [
+    ann.ElementwiseBinaryDescriptor(each) for each in ("add", "sub", "mul", "div", "maximum", "minimum", "sq_diff")
+]
+PLAIN = ["bool", "int32", "int64", "float32"]
+
+
+@st.composite
+def broadcasting(draw, count=2):
+    shape = draw(shapes())
+    parts = [[draw(st.sampled_from([size, size, 1])) for size in shape] for _ in range(count)]
+    return [tuple(part[draw(st.sampled_from([0, 0, 1])) :]) for part in parts]
+
+
+@pytest.mark.parametrize("descriptor", FUNCTIONS, ids=repr)
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+def test_float_functions(descriptor, dtype):
+    special = [0, 0.5, -0.5, 1.5, 2.5, np.nan]
+    values = np.append(np.random.default_rng(0).normal(0, 2, 125), special).astype(dtype)
+    check_against_reference(one_layer(descriptor, ann.TensorInfo(values.shape, dtype)), [values])
+
+
+@pytest.mark.parametrize(
+    ("descriptor", "exact", "low", "high"),
+    [
+        (ann.ElementwiseUnaryDescriptor("exp"), math.exp, -82, 88.7),
+        (ann.ElementwiseUnaryDescriptor("erf"), math.erf, -1e9, 1e9),
+        (ann.ElementwiseUnaryDescriptor("log"), math.log, 1e-30, 1e30),
+        (ann.ActivationDescriptor("tanh", 1, 1), math.tanh, -1e9, 1e9),
+        (ann.ActivationDescriptor("sigmoid"), lambda x: 1 / (1 + math.exp(-x)), -82, 1e9),
+        (ann.ActivationDescriptor("elu", 1), math.expm1, -1e9, 0),
+        (ann.ActivationDescriptor("soft_relu"), lambda x: math.log1p(math.exp(x)), -82, 100),
+        (ann.ActivationDescriptor("gelu"), lambda x: x * math.erfc(-x / math.sqrt(2)) / 2, -2.5, 1e9),
+    ],
+)
+def test_relative_error_is_under_1e_5(descriptor, exact, low, high):
+    sizes = np.concatenate([np.geomspace(1e-30, 1e30, 2000), np.linspace(0, 5, 3001), np.linspace(5, 89, 3000)])
+    x = np.concatenate([sizes, -sizes]).astype(np.float32)
+    x = x[(low <= x) & (x <= high)]
+    for isa in available_instruction_sets():
+        (got,) = compile_network(one_layer(descriptor, ann.TensorInfo(x.shape)), isa)([x])
+        np.testing.assert_allclose(got, list(map(exact, x.tolist())), rtol=1e-5, atol=0, err_msg=isa)
+
+
+@pytest.mark.parametrize("descriptor", [FUNCTIONS[0], FUNCTIONS[1], *FUNCTIONS[-9:-6]], ids=repr)
+def test_limits_at_infinity(descriptor):
+    values = np.array([np.inf, -np.inf, 1e30, -1e30, 200, -200], np.float32)
+    check_against_reference(one_layer(descriptor, ann.TensorInfo(values.shape)), [values])
+
+
+@given(st.data(), st.sampled_from(FUNCTIONS), shapes(), types([*BYTES, "int16"]))
+def test_quantised_functions(data, descriptor, shape, info):
+    check_against_reference(one_layer(descriptor, info.with_shape(shape), output=data.draw(like(info))))
+
+
+@pytest.mark.parametrize("descriptor", [*BINARY, ann.PreluDescriptor()], ids=repr)
+@given(data=st.data(), pair=broadcasting(), info=types(), clamps=st.booleans())
+def test_arithmetic(descriptor, data, pair, info, clamps):
+    network = ann.Network()
+    a, b = network.add_input(info.with_shape(pair[0])), network.add_input(data.draw(like(info)).with_shape(pair[1]))
+    result = network.add(descriptor, a, b, output_info=data.draw(like(info)))
+    network.add_output(network.add(ann.ActivationDescriptor("bounded_relu", 1.5, -0.5), result) if clamps else result)
+    kernels = check_against_reference(network)
+    assert info.dtype == "int16" or not any(kernel.startswith("unary") for kernel in kernels)
+
+
+@pytest.mark.parametrize(
+    "shapes", [((3, 2500), (3, 1)), ((700, 3), (3,)), ((2, 1, 1100), (2, 1)), ((2, 300, 5), (2, 1, 5))]
+)
+def test_broadcasts_longer_than_a_stage(shapes):
+    check_against_reference(one_layer(BINARY[1], *map(ann.TensorInfo, shapes)))
+
+
+def test_a_sum_whose_scales_rule_out_fixed_point():
+    coarse, fine = (ann.TensorInfo((300,), "int8", ann.Quantization(scale, 3)) for scale in (1.0, 0.01))
+    a = np.arange(300).astype(np.int8)
+    check_against_reference(one_layer(BINARY[1], coarse, coarse, output=fine), [a, a - a % 2])
+
+
+def test_a_chain_from_bytes_to_bytes_is_one_table():
+    network, info = ann.Network(), ann.TensorInfo(None, "int8", ann.Quantization(0.01, -3))
+    x = network.add(
+        ann.CastDescriptor(), network.add_input(ann.TensorInfo((500,), "uint8")), output_info=ann.TensorInfo(None)
+    )
+    x = network.add(BINARY[2], np.float32([1 / 255]), x)
+    network.add_output(network.add(ann.QuantizeDescriptor(), x, output_info=info))
+    assert check_against_reference(network, steps=0) == ["unary_q8"]
+
+
+def test_a_table_that_changes_nothing_is_no_step():
+    network, info = ann.Network(), ann.TensorInfo((40,), "int8", ann.Quantization(0.01, -128))
+    x = network.add(ann.ActivationDescriptor("relu"), network.add_input(info))
+    network.add_output(network.add(BINARY[0], x, x))
+    assert check_against_reference(network) == ["binary_q8"]
+
+
+def test_minimum_with_a_constant_of_another_scale():
+    network, info = ann.Network(), ann.TensorInfo((50, 24), "int8", ann.Quantization(0.02, -128))
+    limits = network.add_constant(np.arange(-120, 120, 10, np.int8), ann.Quantization(0.05, -100))
+    network.add_output(network.add(BINARY[5], network.add_input(info), limits))
+    check_against_reference(network, steps=0)
+
+
+@pytest.mark.parametrize(
+    "operation", ["add", "sub", "mul", "maximum", "minimum", "div", "floor_div", "floor_mod", "truncate_mod"]
+)
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+def test_integer_arithmetic(operation, dtype):
+    a = np.array([*range(-20, 21), np.iinfo(dtype).min, np.iinfo(dtype).max], dtype)
+    b = np.array([[-7], [-1], [1], [3]], dtype)
+    infos = [ann.TensorInfo(each.shape, dtype) for each in (a, b)]
+    check_against_reference(one_layer(ann.ElementwiseBinaryDescriptor(operation), *infos), [a, b])
+
+
+def test_an_integer_divided_by_zero_is_an_error():
+    workload = compile_network(one_layer(BINARY[3], np.int32([4, 5]), ann.TensorInfo((2,), "int32")))
+    with pytest.raises(ann.InvalidArgumentError, match="divided by zero"):
+        workload([np.int32([1, 0])])
+
+
+@pytest.mark.parametrize("operation", ann.ComparisonOperation)
+@pytest.mark.parametrize("dtype", ["int32", "int64", "float32", "float16"])
+def test_comparisons(operation, dtype):
+    a, b = (np.arange(37) % 3).astype(dtype), np.array([[1], [2]], dtype)
+    infos = [ann.TensorInfo(each.shape, dtype) for each in (a, b)]
+    check_against_reference(one_layer(ann.ComparisonDescriptor(operation), *infos), [a, b])
+
+
+@given(broadcasting(3), types(["float16", "uint8", *PLAIN]), st.sampled_from(list(ann.LogicalBinaryOperation)))
+def test_logic_and_selection(three, info, operation):
+    network = ann.Network()
+    p, q = (network.add_input(ann.TensorInfo(shape, bool)) for shape in three[:2])
+    p = network.add(
+        ann.LogicalBinaryDescriptor(operation), network.add(ann.ElementwiseUnaryDescriptor("logical_not"), p), q
+    )
+    p = network.add(ann.ComparisonDescriptor("not_equal"), p, q)
+    a, b = (network.add_input(info.with_shape(shape)) for shape in three[1:])
+    network.add_output(network.add(ann.SelectDescriptor(), p, a, b))
+    check_against_reference(network, steps=0)
+
+
+@given(shapes(), types(), types([*BYTES, "int16"]), st.sampled_from(list(ann.Rounding)))
+def test_quantize_rounds_as_the_reference(shape, source, target, rounding):
+    values = random_values(source.with_shape(shape), np.random.default_rng(0))
+    if source.quantization is None:
+        halves = np.arange(-8, 8) * 0.5 * target.quantization.scale
+        values.flat[:19] = [np.nan, np.inf, -np.inf, *halves]
+    network = one_layer(ann.QuantizeDescriptor(rounding), source.with_shape(shape), output=target)
+    check_against_reference(network, [values], steps=0)
+
+
+@given(shapes(), types())
+def test_dequantize(shape, info):
+    check_against_reference(one_layer(ann.DequantizeDescriptor(), info.with_shape(shape)), tolerance=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    [(a, b) for a in PLAIN for b in PLAIN]
+    + [(a, b) for a in ("int8", "uint8", "int16", "float32") for b in ("float16", "float32")]
+    + [("uint8", "int8"), ("int8", "bool")],
+)
+def test_casts(source, target):
+    values = random_values(ann.TensorInfo((70,), source), np.random.default_rng(0))
+    if source == "float32" and target.startswith("int"):
+        values[:5] = np.nan, 1e30, -1e30, 2.9, -2.9
+    network = one_layer(ann.CastDescriptor(), ann.TensorInfo((70,), source), output=ann.TensorInfo(None, target))
+    check_against_reference(network, [values], tolerance=1e-9)

@@ -1,0 +1,46 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import armnn_py as ann
+from tests.support.accelerated import check_against_reference
+from tests.support.tensors import BYTES, FLOATS, like, types, widths
+
+layouts = st.sampled_from([ann.DataLayout.NHWC] * 2 + [ann.DataLayout.NCHW])
+
+
+def check_among_channels(descriptor, source, output, sliced):
+    """With `sliced`, the input and the output are some of the channels of wider images."""
+    network, axis = ann.Network(), descriptor.data_layout.index("C")
+    x = network.add_input(source)
+    if sliced and source.dims[axis] > 1:
+        x = network.add(ann.SplitterDescriptor.along(axis, [1, source.dims[axis] - 1], 4), x)[1]
+    y = network.add(descriptor, x, output_info=output)
+    network.add_output(network.add(ann.ConcatDescriptor(axis), y, y) if sliced else y)
+    check_against_reference(network)
+
+
+@pytest.mark.parametrize("pool_type", ["max", "average"])
+@given(data=st.data(), layout=layouts, channels=widths, sliced=st.booleans())
+def test_pooling(pool_type, data, layout, channels, sliced):
+    info = data.draw(types([*FLOATS, *BYTES] + ["int16"] * (pool_type == "average")))
+    height, width = data.draw(st.tuples(st.integers(1, 5), st.integers(1, 5)))
+    pads = [data.draw(st.integers(0, size - 1)) for size in (width, width, height, height)]
+    strides = data.draw(st.tuples(st.integers(1, 3), st.integers(1, 3)))
+    choices = [data.draw(st.sampled_from(list(kind))) for kind in (ann.OutputShapeRounding, ann.PaddingMethod)]
+    descriptor = ann.Pooling2dDescriptor(pool_type, *pads, width, height, *strides, *choices, layout)
+    spatial = height + data.draw(st.integers(0, 6)), width + data.draw(st.integers(0, 6))
+    source = info.with_shape(layout.pack(data.draw(st.integers(1, 2)), spatial, channels))
+    check_among_channels(descriptor, source, data.draw(like(info)), sliced)
+
+
+@pytest.mark.parametrize("method", ann.ResizeMethod)
+@given(data=st.data(), info=types(), layout=layouts, channels=widths, sliced=st.booleans())
+def test_resize(method, data, info, layout, channels, sliced):
+    spatial = data.draw(st.tuples(st.integers(1, 7), st.integers(1, 7)))
+    height, width = (data.draw(st.just(2 * size) | st.integers(1, 15)) for size in spatial)
+    centres = data.draw(st.sampled_from([(False, False), (True, False), (False, True)]))
+    source = info.with_shape(layout.pack(data.draw(st.integers(1, 2)), spatial, channels))
+    check_among_channels(
+        ann.ResizeDescriptor(width, height, method, layout, *centres), source, data.draw(like(info)), sliced
+    )
