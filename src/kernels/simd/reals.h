@@ -3,21 +3,14 @@
 
 #include "simd/simd.h"
 
-// vs_load_bytes and vi_load_words read half a vector.
+// Reads half a vector.
 #if defined(ANN_AVX512)
-ANN_INLINE vs vs_load_bytes(const void *source) { return (vs)_mm512_cvtepi8_epi16(_mm256_loadu_si256(source)); }
 ANN_INLINE vi vi_load_words(const void *source) { return (vi)_mm512_cvtepi16_epi32(_mm256_loadu_si256(source)); }
 #elif defined(ANN_AVX2)
-ANN_INLINE vs vs_load_bytes(const void *source) { return (vs)_mm256_cvtepi8_epi16(_mm_loadu_si128(source)); }
 ANN_INLINE vi vi_load_words(const void *source) { return (vi)_mm256_cvtepi16_epi32(_mm_loadu_si128(source)); }
 #elif defined(ANN_NEON)
-ANN_INLINE vs vs_load_bytes(const void *source) { return vmovl_s8(vld1_s8(source)); }
 ANN_INLINE vi vi_load_words(const void *source) { return vmovl_s16(vld1_s16(source)); }
 #else
-ANN_INLINE vs vs_load_bytes(const void *source) {
-    const int8_t *x = source;
-    return (vs){x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7]};
-}
 ANN_INLINE vi vi_load_words(const void *source) {
     const int16_t *x = source;
     return (vi){x[0], x[1], x[2], x[3]};

@@ -11,7 +11,7 @@ import numpy as np
 from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_values, stored_zero_point
 from armnn_py.errors import ArmnnError
-from armnn_py.graph import Any, Array, Descriptor, InputDescriptor, Layer, OutputSlot, TensorInfo
+from armnn_py.graph import AnyLayer, Array, Descriptor, InputDescriptor, Layer, OutputSlot, TensorInfo
 from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction, ElementwiseBase
 
 # In the order of `activation_function`. The names are those of ActivationFunction and UnaryOperation.

@@ -69,7 +69,7 @@ def _cut(steps: StepList, tiles: Tiles, convolution: Convolution, vectors: int, 
     # Threads share the smaller of the two operands and split the larger.
     if tasks > images * -(-height // rows):
         panel = vectors * tiles.lanes
-        if weight_bytes > convolution.pixels * input_bytes and columns >= 2 * steps.threads * panel or height == 1:
+        if (weight_bytes > convolution.pixels * input_bytes and columns >= 2 * steps.threads * panel) or height == 1:
             group_columns = even_part(columns, -(-columns // tasks), panel)
         else:
             parts = min(tasks, max(height * width // _FEWEST_PIXELS // steps.threads, 1) * steps.threads)
