@@ -160,3 +160,16 @@ def test_winograd_can_be_turned_off(enabled, kernel):
     b = Builder("float32")
     network = b.finish(b.convolution(b.input(1, 28, 28, 64), 64, (3, 3), padding="same_upper"))
     assert kernel_names(check_against_reference(network, WinogradEnabled=enabled)) == [kernel]
+
+
+@given(geometries(3), st.sampled_from(["convolution", "depthwise", "transposed", "fully connected"]), seeds)
+def test_int16_activations(geometry, kind, seed):
+    (image, size, fields), b = geometry, Builder("int16", seed)
+    x = b.input(1, image[0] + 8, image[1] + 8, 6)
+    if kind == "depthwise":
+        y = b.depthwise(x, size, **fields)
+    elif kind == "fully connected":
+        y = b.fully_connected(x, 7, 6)
+    else:
+        y = b.convolution(x, 5, size, transposed=kind == "transposed", **fields)
+    check_against_reference(b.finish(b.activation(y, "relu")))

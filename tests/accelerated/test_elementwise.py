@@ -44,7 +44,7 @@ def test_float_functions(descriptor, dtype):
         (ann.ActivationDescriptor("sigmoid"), lambda x: 1 / (1 + math.exp(-x)), -82, 1e9),
         (ann.ActivationDescriptor("elu", 1), math.expm1, -1e9, 0),
         (ann.ActivationDescriptor("soft_relu"), lambda x: math.log1p(math.exp(x)), -82, 100),
-        (ann.ActivationDescriptor("gelu"), lambda x: x * math.erfc(-x / math.sqrt(2)) / 2, -2.5, 1e9),
+        (ann.ActivationDescriptor("gelu"), lambda x: x * math.erfc(-x / math.sqrt(2)) / 2, -3, 1e9),
     ],
 )
 def test_relative_error_is_under_1e_5(descriptor, exact, low, high):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from enum import StrEnum, auto
 from typing import TYPE_CHECKING, ClassVar
@@ -190,3 +191,13 @@ class SelectDescriptor(ElementwiseBase):
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
         require_same_dtype(inputs[1:])
         return inputs[1:2]
+
+
+def clamp_bounds(descriptor: Descriptor) -> tuple[float, float] | None:
+    """The lower and upper bound of a ReLU, plain or bounded."""
+    if isinstance(descriptor, ActivationDescriptor):
+        if descriptor.function is ActivationFunction.RELU:
+            return 0.0, math.inf
+        if descriptor.function is ActivationFunction.BOUNDED_RELU and descriptor.b <= descriptor.a:
+            return descriptor.b, descriptor.a
+    return None

@@ -32,7 +32,7 @@ def cubic_weight(offsets: Array, coefficient: float) -> Array:
         ((coefficient + 2) * gap - (coefficient + 3)) * gap**2 + 1,
         (((gap - 5) * gap + 8) * gap - 4) * coefficient,
     )
-    return np.select([gap <= 1, gap < 2], [near, far])
+    return np.where(gap <= 1, near, np.where(gap < 2, far, 0))
 
 
 class GridSampleDescriptor(Descriptor):

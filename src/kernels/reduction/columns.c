@@ -60,7 +60,8 @@ ANN_INLINE void sum_bytes(int halves, const format_args *format, const char *sou
         vs sums[4] = {0};
         for (ptrdiff_t row = ann_min(rows, BYTE_ROWS); row > 0; row--, source += stride) {
             ANN_UNROLL
-            for (int part = 0; part < halves; part++) sums[part] += vs_load_bytes((const int8_t *)source + part * 2 * LANES);
+            for (int part = 0; part < halves; part++)
+                sums[part] += vs_load_bytes((const int8_t *)source + part * 2 * LANES);
         }
         int16_t words[8 * LANES];
         ANN_UNROLL

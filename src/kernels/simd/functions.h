@@ -69,23 +69,19 @@ ANN_INLINE vf vf_tanh(vf x) {
     return power_less_one(split_power(vf_clamp(x, vf_set(-10), vf_set(10)), 2 * LOG2_E), true);
 }
 
-// log2(erfc(a * k)) / a, for a * k up to 8; k is a constant.
-ANN_INLINE vf erfc_slope(vf a, float k) {
-    const float k2 = k * k, k4 = k2 * k2;
-    return POLYNOMIAL(a, 0.00022322541f * k4 * k2, -0.00395779684f * k4 * k, 0.0311184898f * k4, -0.149610639f * k2 * k,
-                      -0.918267837f * k2, -1.62791077f * k);
-}
-
 ANN_INLINE vf vf_erf(vf x) {
     const vf size = vf_min(vf_set(8), vf_abs(x));
-    return vf_with_sign_of(vf_abs(power_less_one(split_power(size * erfc_slope(size, 1), 1), false)), x);
+    const vf log2_erfc = size * POLYNOMIAL(size, 0.00022322541f, -0.00395779684f, 0.0311184898f, -0.149610639f,
+                                           -0.918267837f, -1.62791077f);
+    return vf_with_sign_of(vf_abs(power_less_one(split_power(log2_erfc, 1), false)), x);
 }
 
 // Below -3, where GELU is under 0.005 in size, the bound is an absolute error of 1e-7.
 ANN_INLINE vf vf_gelu(vf x) {
     const vf size = vf_min(vf_set(11), vf_abs(x));
-    const vf tail = evaluate_power(split_power(vf_fma(size, erfc_slope(size, 0.707106781f), vf_set(-1)), 1));
-    return vf_fma(-size, tail, vf_max(vf_set(0), x));
+    const vf log2_tail = POLYNOMIAL(size, 3.48479993e-5f, -0.000779471424f, 0.00809042587f, -0.0533749106f,
+                                    -0.458851598f, -1.15115408f, -1);
+    return vf_fma(-size, evaluate_power(split_power(log2_tail, 1)), vf_max(vf_set(0), x));
 }
 
 // For u from -0.5 to 1, by the series of 2 * atanh(u / (2 + u)).

@@ -12,7 +12,7 @@ from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_values, stored_zero_point
 from armnn_py.errors import ArmnnError
 from armnn_py.graph import AnyLayer, Array, Descriptor, InputDescriptor, Layer, OutputSlot, TensorInfo
-from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction, ElementwiseBase
+from armnn_py.layers.elementwise import ActivationDescriptor, ElementwiseBase, clamp_bounds
 
 # In the order of `activation_function`. The names are those of ActivationFunction and UnaryOperation.
 _FUNCTIONS = {
@@ -29,15 +29,6 @@ _BYTES = np.arange(256, dtype=np.uint8).view(np.int8)
 _ADD_FRACTION_BITS = 6
 
 
-def _bounds(descriptor: Descriptor) -> tuple[float, float] | None:
-    if isinstance(descriptor, ActivationDescriptor):
-        if descriptor.function is ActivationFunction.RELU:
-            return 0.0, math.inf
-        if descriptor.function is ActivationFunction.BOUNDED_RELU and descriptor.b <= descriptor.a:
-            return descriptor.b, descriptor.a
-    return None
-
-
 def stored_byte(value: float, info: TensorInfo) -> int:
     """A real value as a q8 tensor stores it, saturated."""
     steps = float(np.float32(min(max(value / scale_of(info), -256.0), 256.0)))
@@ -51,7 +42,7 @@ def absorb_clamp(plan: Planner, slot: OutputSlot) -> tuple[OutputSlot, float, fl
     """
     low, high = -math.inf, math.inf
     while (layer := plan.follower(slot, ActivationDescriptor)) and layer.output.info.same_type(slot.info):
-        if (bounds := _bounds(layer.descriptor)) is None:
+        if (bounds := clamp_bounds(layer.descriptor)) is None:
             break
         low, high = (min(max(bound, bounds[0]), bounds[1]) for bound in (low, high))
         plan.absorb(layer)
@@ -115,7 +106,7 @@ def activation_arguments(layer: AnyLayer) -> dict[str, Any] | None:
 
 def function_arguments(descriptor: Descriptor) -> dict[str, Any] | None:
     """The `activation_args` of an activation or a unary operation on floats, if there are any."""
-    if (bounds := _bounds(descriptor)) is not None:
+    if (bounds := clamp_bounds(descriptor)) is not None:
         return {"function": _FUNCTIONS["bounded_relu"], "a": bounds[1], "b": bounds[0]}
     if isinstance(descriptor, ActivationDescriptor):
         return {"function": _FUNCTIONS[descriptor.function], "a": descriptor.a, "b": descriptor.b}

@@ -8,9 +8,14 @@ import numpy as np
 
 from armnn_py.graph import AnyLayer, Layer, Network, OutputSlot
 from armnn_py.graph.rewrite import Replacement
-from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction, ArithmeticBase, BinaryOperation
-from armnn_py.optimizer.passes.matching import (
+from armnn_py.layers.elementwise import (
+    ActivationDescriptor,
+    ActivationFunction,
+    ArithmeticBase,
+    BinaryOperation,
     clamp_bounds,
+)
+from armnn_py.optimizer.passes.matching import (
     either_order,
     is_float,
     is_per_axis,

@@ -19,9 +19,9 @@ from armnn_py.layers.elementwise import (
     ElementwiseUnaryDescriptor,
     MultiplicationDescriptor,
     UnaryOperation,
+    clamp_bounds,
 )
 from armnn_py.optimizer.passes.matching import (
-    clamp_bounds,
     either_order,
     is_float,
     operands,

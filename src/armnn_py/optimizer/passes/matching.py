@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from armnn_py.graph import AnyLayer, Array, Descriptor, Layer, Network, OutputSlot
 from armnn_py.graph.rewrite import Replacement, Rule
 from armnn_py.layers.convolution import DepthwiseConvolution2dDescriptor
-from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction, ArithmeticBase, BinaryOperation
+from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation
 from armnn_py.layers.matmul import FullyConnectedDescriptor
 
 D = TypeVar("D", bound=Descriptor)
@@ -85,16 +84,6 @@ def scalar(slot: OutputSlot) -> float | None:
     if value is None or value.size != 1 or value.dtype.kind == "c":
         return None
     return float((slot.info.dequantize(value) if slot.info.quantization else value).item())
-
-
-def clamp_bounds(descriptor: Descriptor) -> tuple[float, float] | None:
-    """The lower and upper bound of a ReLU, plain or bounded."""
-    if isinstance(descriptor, ActivationDescriptor):
-        if descriptor.function is ActivationFunction.RELU:
-            return 0.0, math.inf
-        if descriptor.function is ActivationFunction.BOUNDED_RELU and descriptor.b <= descriptor.a:
-            return descriptor.b, descriptor.a
-    return None
 
 
 def rebuild(network: Network, layer: AnyLayer, descriptor: Descriptor, *inputs: OutputSlot | Array) -> OutputSlot:

@@ -15,6 +15,7 @@ from armnn_py.layers.elementwise import (
     BinaryOperation,
     ElementwiseUnaryDescriptor,
     PreluDescriptor,
+    clamp_bounds,
 )
 from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
@@ -33,7 +34,6 @@ from armnn_py.layers.slicing import SlicingBase
 from armnn_py.optimizer.passes.axes import reshaped_axis
 from armnn_py.optimizer.passes.constants import derive, stored_constant
 from armnn_py.optimizer.passes.matching import (
-    clamp_bounds,
     filter_axis,
     is_per_axis,
     is_ranked,

@@ -11,13 +11,12 @@ from armnn_py.graph import OPEN, Layer, Network, OutputSlot
 from armnn_py.graph.rewrite import Replacement
 from armnn_py.layers.blocks import BatchToSpaceNdDescriptor, SpaceToBatchNdDescriptor
 from armnn_py.layers.convolution import ConvolutionBase, TransposeConvolution2dDescriptor
-from armnn_py.layers.elementwise import ActivationDescriptor
+from armnn_py.layers.elementwise import ActivationDescriptor, clamp_bounds
 from armnn_py.layers.movement import PadDescriptor, PaddingMode
 from armnn_py.layers.pooling import OutputShapeRounding, PaddingMethod, Pooling2dDescriptor, PoolingAlgorithm
 from armnn_py.layers.reduction import MeanDescriptor, ReduceDescriptor, ReduceOperation
 from armnn_py.layers.window import DataLayout, Padding, Window
 from armnn_py.optimizer.passes.matching import (
-    clamp_bounds,
     is_float,
     is_per_axis,
     keeps_type,

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated.convolution.images import image_arguments
@@ -39,6 +40,8 @@ class Epilogue(NamedTuple):
 def absorb_epilogue(plan: Planner, slot: OutputSlot, *, adds_first: bool = True) -> Epilogue:
     """Takes over what follows `slot`. `adds_first` says that the kernel can add a float residual before it clamps."""
     precision, zero_point, residual = precision_of(slot.info), stored_zero_point(slot.info), None
+    if precision is None:
+        return Epilogue(slot, -math.inf, math.inf, 0)
     if adds_first and precision != "q8" and (addition := _residual_addition(plan, slot)):
         layer, other = addition
         plan.absorb(layer)

@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from armnn_py.backends.accelerated.converting import holds_reals
 from armnn_py.backends.accelerated.convolution.tiles import Tiles
 from armnn_py.backends.accelerated.planner import derived
 from armnn_py.backends.accelerated.steps import StepList, run_now
@@ -43,7 +44,6 @@ class Filter(NamedTuple):
 
     @property
     def precision(self) -> str:
-        """int16 activations go through the float kernels, whose 24 bits are finer than their steps."""
         return precision_of(self.source) or "f32"
 
     def made_once(self, form: Hashable, make: Callable[[], T]) -> T:
@@ -59,7 +59,7 @@ class Filter(NamedTuple):
 
     def weight_scales(self) -> Array:
         quantization = self.weights.info.quantization
-        return self._per_column(quantization.scales if quantization else np.float32([1]))
+        return self._per_column(quantization.scales if quantization else np.ones(1, np.float32))
 
     def zero_point(self) -> int:
         quantization = self.weights.info.quantization
@@ -100,7 +100,7 @@ def filter_refusal(layer: AnyLayer, channel_axis: int) -> str | None:
         return "the weights or the bias are not constant"
     given, result, quantization = source.info, layer.output.info, weights.info.quantization
     precision = precision_of(given)
-    if precision is None or precision_of(result) != precision:
+    if not (holds_reals(given) and holds_reals(result)) or precision_of(result) != precision:
         return f"there is no kernel from {given.dtype} to {result.dtype}"
     if quantization is None:
         return None if weights.info.dtype.kind == "f" and precision != "q8" else "the weights are not quantised"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -146,7 +146,7 @@ def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, 
     )
     zero_point = stored_zero_point(filter.source) if tiles.precision == "q8" else 0
     units, bands = bands_arguments(output.shape, tile_rows * size, group_columns)
-    places = {
+    places: dict[str, Any] = {
         "inputs_at": scratch.take(positions * inputs_stride),
         "products_at": scratch.take(positions * products_stride),
         "padding_at": scratch.take(channels * source.dtype.itemsize),

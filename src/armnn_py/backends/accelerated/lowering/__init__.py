@@ -34,8 +34,13 @@ def lowers(*descriptors: type[Descriptor], refusal: Callable[[Any], str | None] 
     return register
 
 
+def find(descriptor: Descriptor) -> Lowering | None:
+    kind: type = type(descriptor)
+    return _find(kind)
+
+
 @cache
-def find(descriptor: type[Descriptor]) -> Lowering | None:
+def _find(descriptor: type) -> Lowering | None:
     for base in descriptor.__mro__:
         package, _, family = base.__module__.rpartition(".")
         if package == "armnn_py.layers":
@@ -50,13 +55,13 @@ def find(descriptor: type[Descriptor]) -> Lowering | None:
 
 
 def refusal(layer: AnyLayer) -> str | None:
-    lowering = find(type(layer.descriptor))
+    lowering = find(layer.descriptor)
     if lowering is None:
         return f"there is no kernel for {layer.type} layers"
     return lowering.refusal(layer) if lowering.refusal else None
 
 
 def lower(plan: Planner, layer: AnyLayer) -> None:
-    lowering = find(type(layer.descriptor))
+    lowering = find(layer.descriptor)
     assert lowering is not None
     lowering.lower(plan, layer)

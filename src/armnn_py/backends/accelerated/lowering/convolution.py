@@ -9,9 +9,11 @@ from armnn_py.backends.accelerated.convolution.phases import split_into_phases
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.separable import Depthwise, Expansion, Projection, add_separable
 from armnn_py.backends.accelerated.convolution.tiles import tiles_of
+from armnn_py.backends.accelerated.convolution.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.convolution.winograd import winograd_size
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.storage import precision_of
 from armnn_py.backends.accelerated.views import View
 from armnn_py.graph import Layer, OutputSlot
 from armnn_py.layers.convolution import (
@@ -51,7 +53,7 @@ def _windows(layer: Layer[ConvolutionBase]) -> tuple[Window, Window]:
 
 def _image(plan: Planner, slot: OutputSlot) -> View:
     view = plan.tensor(slot)
-    return view if view.strides[3] == view.dtype.itemsize else plan.dense(slot)
+    return kernel_input(plan, slot, view if view.strides[3] == view.dtype.itemsize else plan.dense(slot))
 
 
 @lowers(Convolution2dDescriptor, DepthwiseConvolution2dDescriptor, refusal=_refusal)
@@ -66,14 +68,14 @@ def convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None:
         plan.absorb(depthwise)
         _add_chain(plan, depthwise, Expansion(first, epilogue))
     else:
-        add_convolution(plan, first, epilogue, plan.output(epilogue.result))
+        with kernel_output(plan, epilogue.result) as output:
+            add_convolution(plan, first, epilogue, output)
 
 
 def _is_plain_depthwise(layer: Layer[ConvolutionBase]) -> bool:
-    return (
-        isinstance(layer.descriptor, DepthwiseConvolution2dDescriptor)
-        and layer.inputs[0].shape[3] == layer.output.shape[3]
-    )
+    """Whether a layer has one filter for each channel, and tensors that the kernel takes as they are."""
+    source, is_depthwise_layer = layer.inputs[0], isinstance(layer.descriptor, DepthwiseConvolution2dDescriptor)
+    return is_depthwise_layer and source.shape[3] == layer.output.shape[3] and precision_of(source.info) is not None
 
 
 def _depthwise_after(plan: Planner, slot: OutputSlot) -> Layer[ConvolutionBase] | None:
@@ -116,7 +118,7 @@ def _can_project(plan: Planner, layer: Layer[Convolution2dDescriptor]) -> bool:
 def transposed_convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None:
     transposed = Convolution(_image(plan, layer.inputs[0]), *_windows(layer), _filter(layer))
     epilogue = absorb_epilogue(plan, layer.output, adds_first=not is_depthwise(transposed))
-    output = plan.output(epilogue.result)
-    for phase, index in split_into_phases(transposed):
-        residual = epilogue.residual and epilogue.residual.indexed(index)
-        add_convolution(plan, phase, epilogue._replace(residual=residual), output.indexed(index))
+    with kernel_output(plan, epilogue.result) as output:
+        for phase, index in split_into_phases(transposed):
+            residual = epilogue.residual and epilogue.residual.indexed(index)
+            add_convolution(plan, phase, epilogue._replace(residual=residual), output.indexed(index))

@@ -44,7 +44,8 @@ def _infos(layer: AnyLayer) -> list[TensorInfo]:
 
 def _no_kernel(layer: AnyLayer) -> str:
     operation = getattr(layer.descriptor, "operation", None) or getattr(layer.descriptor, "function", layer.type)
-    return f"there is no kernel for {operation.upper()} on {' and '.join(dict.fromkeys(info.dtype.name for info in _infos(layer)))}"
+    types = " and ".join(dict.fromkeys(info.dtype.name for info in _infos(layer)))
+    return f"there is no kernel for {operation.upper()} on {types}"
 
 
 def _shared_precision(layer: AnyLayer) -> str | None:

@@ -6,6 +6,7 @@ from armnn_py.backends.accelerated.convolution.direct import add_direct, as_colu
 from armnn_py.backends.accelerated.convolution.epilogue import absorb_epilogue
 from armnn_py.backends.accelerated.convolution.filters import Filter, filter_refusal
 from armnn_py.backends.accelerated.convolution.product import Convolution
+from armnn_py.backends.accelerated.convolution.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.graph import Layer
@@ -21,10 +22,11 @@ def fully_connected(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> No
     source, transposed = layer.inputs[0], layer.descriptor.transpose_weight_matrix
     filter = Filter.of(layer, lambda weights: (weights if transposed else weights.T)[:, None, None, :])
     depth = filter.values.shape[3]
-    rows = plan.rows(source) if source.shape[-1:] == (depth,) else plan.dense(source)
+    rows = kernel_input(plan, source, plan.rows(source) if source.shape[-1:] == (depth,) else plan.dense(source))
     epilogue = absorb_epilogue(plan, layer.output)
-    column, output = rows.reshaped((1, rows.size // depth, 1, depth)), as_column(plan.output(epilogue.result))
-    assert column is not None
-    assert output is not None
     epilogue = epilogue._replace(residual=epilogue.residual and as_column(epilogue.residual))
-    add_direct(plan, Convolution.pointwise(column, filter), epilogue, output)
+    with kernel_output(plan, epilogue.result) as result:
+        column, output = rows.reshaped((1, rows.size // depth, 1, depth)), as_column(result)
+        assert column is not None
+        assert output is not None
+        add_direct(plan, Convolution.pointwise(column, filter), epilogue, output)

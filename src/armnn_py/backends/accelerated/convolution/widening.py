@@ -1,0 +1,27 @@
+"""int16 activations pass through the float kernels, whose 24 bits are finer than their steps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from armnn_py.backends.accelerated.converting import FLOAT32, convert, converted
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.storage import precision_of
+from armnn_py.backends.accelerated.views import View
+from armnn_py.graph import OutputSlot
+
+
+def kernel_input(plan: Planner, slot: OutputSlot, view: View) -> View:
+    return view if precision_of(slot.info) else converted(plan, view, slot.info, FLOAT32)
+
+
+@contextmanager
+def kernel_output(plan: Planner, slot: OutputSlot) -> Iterator[View]:
+    """Where the steps added in the block write a tensor."""
+    if precision_of(slot.info):
+        yield plan.output(slot)
+        return
+    floats = plan.temporary(slot.shape, FLOAT32.dtype)
+    yield floats
+    convert(plan, floats, FLOAT32, plan.output(slot), slot.info)
