@@ -1,16 +1,13 @@
 """ONNX's backend interface, and through it a part of ONNX's own node tests."""
 
-import importlib
-import warnings
-
 import numpy as np
 import pytest
 
 import armnn_py as ann
 from armnn_py.compat import onnx as backend
-from tests.support.onnx import Fed, floats, onnx, single
+from tests.support.onnx import Fed, floats, node_cases, onnx, single
 
-# Each module generates its cases when it is imported, which for all of them takes ten seconds.
+# Generating the cases of every family would take ten seconds.
 FAMILIES = """
     argmax batch_normalization clip concat constantofshape conv cumsum depthtospace dequantizelinear dft einsum expand
     gather gelu gemm gridsample groupnormalization gru if_ layernormalization logsoftmax lstm mod nonmaxsuppression
@@ -37,14 +34,6 @@ def test_devices_and_compatibility():
         backend.prepare(proto, "CUDA")
 
 
-def node_cases():
-    package = importlib.import_module("onnx.backend.test.case.node")
-    with warnings.catch_warnings(action="ignore"):
-        for family in FAMILIES.split():
-            importlib.import_module(f"{package.__name__}.{family}")
-    return package._NodeTestCases
-
-
 def arrays(values):
     return [
         onnx.numpy_helper.to_array(each) if isinstance(each, onnx.TensorProto) else np.asarray(each) for each in values
@@ -53,7 +42,7 @@ def arrays(values):
 
 def test_node_cases_pass_or_are_refused():
     passed = 0
-    for case in node_cases():
+    for case in [case for family in FAMILIES.split() for case in node_cases(family)]:
         try:
             prepared = backend.prepare(case.model, threads=1)
         except ann.UnsupportedError:

@@ -1,5 +1,10 @@
 """Builds small ONNX models, and compares our results for them with ONNX Runtime's."""
 
+import functools
+import importlib
+import pkgutil
+import warnings
+
 import numpy as np
 import pytest
 
@@ -9,6 +14,7 @@ onnx = pytest.importorskip("onnx")
 helper = onnx.helper
 
 BACKEND_CHOICES = (("CpuRef",), ("CpuAcc", "CpuRef"))
+_NODE_TESTS = "onnx.backend.test.case.node"
 
 
 class Fed:
@@ -101,3 +107,18 @@ def single(operator, *operands, outputs="y", opset=21, **attributes):
 
 def check(operator, *operands, steps=0, tolerance=1e-4, **options):
     assert_agrees(*single(operator, *operands, **options), steps=steps, tolerance=tolerance)
+
+
+@functools.cache
+def node_families():
+    return sorted(each.name for each in pkgutil.iter_modules(importlib.import_module(_NODE_TESTS).__path__))
+
+
+@functools.cache
+def node_cases(family):
+    """ONNX's own tests of one operator, which their module generates when it is imported."""
+    cases = importlib.import_module(_NODE_TESTS)._NodeTestCases
+    known = len(cases)
+    with warnings.catch_warnings(action="ignore"):
+        importlib.import_module(f"{_NODE_TESTS}.{family}")
+    return cases[known:]

@@ -1,0 +1,126 @@
+"""One case of the fuzzer. Its kind and its number decide everything about it; any exception from it is a fault."""
+
+import math
+import os
+import random
+import warnings
+from contextlib import contextmanager
+from functools import partial
+from unittest import mock
+
+import numpy as np
+
+import armnn_py as ann
+from armnn_py.backends.accelerated import available_instruction_sets, steps
+from armnn_py.formats.armnn.table import GRAPH
+from armnn_py.formats.tflite import schema
+from tests.fuzz import specimens
+from tests.fuzz.graphs import RandomGraph
+from tests.fuzz.hostile import hostile_network
+from tests.fuzz.mutation import mutate_bytes, mutate_flatbuffer, mutate_onnx, poisoned
+from tests.support.accelerated import random_values
+
+# Far below the defaults, so that what is not refused is quick.
+_LIMITS = {"tensor_bytes": 1 << 20, "arena_bytes": 1 << 24, "layers": 2000}
+_INFER = ann.ShapeInferenceMethod.INFER_AND_VALIDATE
+
+
+def run_case(kind, number):
+    """Returns "ran" or "refused"."""
+    dice = random.Random(f"{kind} {number}")
+    with (
+        mock.patch.multiple(ann.limits, **_LIMITS),
+        mock.patch.object(steps, "SMALLEST_TASK", 1e-3),  # even tiny steps are shared among threads
+        _on_some_instruction_set(dice),
+    ):
+        return KINDS[kind](dice)
+
+
+def _on_some_instruction_set(dice):
+    return mock.patch.dict(os.environ, ARMNN_PY_ISA=dice.choice(available_instruction_sets()))
+
+
+@contextmanager
+def _in_silence():
+    with warnings.catch_warnings(action="error"):
+        warnings.filterwarnings("ignore", ".*float16", UserWarning)
+        yield
+
+
+def _inputs(model, dice, known=()):
+    rng, arrays = np.random.default_rng(dice.getrandbits(32)), []
+    for index, binding in enumerate(model.inputs):
+        shape = tuple(dice.choice((0, 1, 1, 2, 5)) if size < 0 else size for size in binding.shape or ())
+        ann.limits.check_tensor(shape, binding.dtype.itemsize)
+        if index < len(known) and (known[index].shape, known[index].dtype) == (shape, binding.dtype):
+            array = known[index]
+        else:
+            array = rng.uniform(0, 3, shape).astype(binding.dtype)
+        arrays.append(poisoned(array, dice) if dice.random() < 0.3 else array)
+    return arrays
+
+
+def _outcome(make_source, dice, known_inputs=()):
+    options = ann.OptimizerOptions(reduce_fp32_to_fp16=dice.random() < 0.1, shape_inference_method=_INFER)
+    try:
+        with _in_silence():
+            model = ann.load(make_source(), threads=dice.choice((1, 1, 3)), options=options)
+            results = model.run(_inputs(model, dice, known_inputs))
+    except ann.ArmnnError as error:
+        if error.__cause__ is not None and not isinstance(error.__cause__, ann.ArmnnError):
+            raise error.__cause__ from None  # a workload failed in a way that nobody foresaw
+        return "refused"
+    assert [each.dtype for each in results] == [each.dtype for each in model.outputs]
+    return "ran"
+
+
+def _damaged_file(make_specimen, mutate, dice):
+    specimen = make_specimen(dice)
+    content = mutate(specimen.content, dice)
+    return _outcome(lambda: content, dice, specimen.inputs)
+
+
+def _hostile_graph(dice):
+    return _outcome(partial(hostile_network, dice), dice)
+
+
+def _valid_graph(dice):
+    """Must run and agree with CpuRef. 8-bit results are also the same bytes on another instruction set."""
+    with mock.patch.object(ann.limits, "tensor_bytes", 1 << 26), mock.patch.object(ann.limits, "arena_bytes", 1 << 28):
+        graph = RandomGraph(dice)
+        network, is_byte = graph.network, graph.dtype.itemsize == 1
+        inputs = [random_values(layer.output.info, graph.rng) for layer in network.inputs]
+        with _in_silence():
+            expected = ann.load(network, backends="CpuRef").run(inputs)
+            results = ann.load(network, threads=dice.choice((1, 2, 5))).run(inputs)
+            with _on_some_instruction_set(dice):
+                others = ann.load(network, threads=dice.choice((1, 3))).run(inputs) if is_byte else results
+    for got, want, other, layer in zip(results, expected, others, network.outputs, strict=True):
+        assert (got.shape, got.dtype) == (want.shape, want.dtype)
+        np.testing.assert_array_equal(got, other)
+        _assert_near(got, want, layer.inputs[0].info)
+    return "ran"
+
+
+def _assert_near(got, want, info):
+    """Loose, since a rounding in one layer grows in the next. The kernels' own tests hold the exact bounds."""
+    errors = np.abs(info.dequantize(got) - info.dequantize(want))
+    largest = max(float(np.abs(info.dequantize(want)).max()), 1.0)
+    allowed = largest * {"float32": 1e-3, "float16": 0.05, "int16": 0.01}.get(info.dtype.name, 0.2)
+    assert errors.max() <= allowed < math.inf, f"{np.sum(~(errors <= allowed))} of {info} are off by {errors.max()}"
+
+
+_mutate_tflite = partial(mutate_flatbuffer, schema=schema.MODEL, identifier=schema.IDENTIFIER)
+
+KINDS = {
+    "graph": _valid_graph,
+    "hostile": _hostile_graph,
+    "tflite-fields": partial(_damaged_file, specimens.tflite_specimen, _mutate_tflite),
+    "tflite-bytes": partial(_damaged_file, specimens.tflite_specimen, mutate_bytes),
+    "armnn-fields": partial(_damaged_file, specimens.armnn_specimen, partial(mutate_flatbuffer, schema=GRAPH)),
+    "armnn-bytes": partial(_damaged_file, specimens.armnn_specimen, mutate_bytes),
+    "archive-bytes": partial(_damaged_file, specimens.archive_specimen, mutate_bytes),
+}
+if specimens.HAS_ONNX:
+    KINDS["onnx-fields"] = partial(_damaged_file, specimens.onnx_specimen, mutate_onnx)
+    KINDS["onnx-bytes"] = partial(_damaged_file, specimens.onnx_specimen, mutate_bytes)

@@ -1,0 +1,15 @@
+"""The first cases of each kind, without sanitizers."""
+
+import os
+
+import pytest
+
+from tests.fuzz.cases import KINDS, run_case
+
+CASES = 8 * int(os.environ.get("ARMNN_PY_TEST_EXAMPLES", "25"))
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_outcome_is_a_result_or_our_error(kind):
+    outcomes = {run_case(kind, number) for number in range(CASES)}
+    assert outcomes == ({"ran"} if kind == "graph" else {"ran", "refused"})
