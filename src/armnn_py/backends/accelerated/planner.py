@@ -47,6 +47,7 @@ class Planner(StepList):
         super().__init__(target, options.get("NumberOfThreads") or 1)
         self.options = options
         self._waiting = dict.fromkeys(layers)
+        self._postponed: dict[AnyLayer, tuple[Sequence[AnyLayer], Callable[[], None]]] = {}
         self._inputs, self._outputs = inputs, outputs
         arrays = [
             View.dense(slot.shape, slot.info.dtype, FIRST_ARRAY + index)
@@ -151,14 +152,31 @@ class Planner(StepList):
             del self._waiting[layer]
             self.sources.extend(layer.sources)
 
+    def postpone(self, chain: Sequence[AnyLayer], lower: Callable[[], None]) -> None:
+        """Takes over a chain that starts at the layer being lowered, whose later operands may not be made yet.
+
+        `lower` makes its steps when the turn of its last layer comes.
+        """
+        for layer in chain[1:]:
+            del self._waiting[layer]
+        self._postponed[chain[-1]] = chain, lower
+
+    def _next_sources(self) -> None:
+        # Layers that became views made no step, so the next one stands for them.
+        if self._steps and self._steps[-1].sources is self.sources:
+            self.sources = []
+
     def compile(self, lower: Callable[[Planner, AnyLayer], None]) -> PlanWorkload:
         for layer in list(self._waiting):
             if layer in self._waiting and not isinstance(layer.descriptor, ConstantDescriptor):
-                # Layers that became views made no step, so the next one stands for them.
-                if self._steps and self._steps[-1].sources is self.sources:
-                    self.sources = []
+                self._next_sources()
                 self.absorb(layer)
                 lower(self, layer)
+            if layer in self._postponed:
+                chain, lower_chain = self._postponed.pop(layer)
+                self._next_sources()
+                self.sources.extend(name for each in chain for name in each.sources)
+                lower_chain()
         for slot, array in self._output_arrays.items():
             if is_flipped(slot.info):
                 flip(self, self.dense(slot), array)
