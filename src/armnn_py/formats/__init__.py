@@ -13,6 +13,7 @@ import numpy as np
 from armnn_py.errors import InvalidArgumentError, ParseError
 from armnn_py.formats.detect import Format, ModelData, find_model, refuse_folder
 from armnn_py.graph import Network
+from armnn_py.pages import allocate_divisible
 
 Source: TypeAlias = str | os.PathLike[str] | bytes | bytearray | memoryview
 
@@ -79,6 +80,5 @@ def _read_file(path: Path) -> memoryview:
     with path.open("rb") as file:
         if not (size := os.fstat(file.fileno()).st_size):  # a pipe has no size
             return memoryview(file.read())
-        # numpy asks for huge pages for a large block, which halves the time to fill it.
-        buffer = np.empty(size, np.uint8).data
+        buffer = allocate_divisible(size).data
         return buffer[: file.readinto(buffer)]

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _is_paused = False
+_oldest_generation = 0  # that holds anything made during the pause
 
 
 @contextmanager
@@ -17,17 +18,24 @@ def collect_once_afterwards() -> Iterator[None]:
     All that is made meanwhile stays in the youngest generation, so one small collection then frees
     the discarded layers, and the weights that they hold.
     """
-    global _is_paused
+    global _is_paused, _oldest_generation
     if not gc.isenabled():
         yield
         return
     try:
-        _is_paused = True
+        _is_paused, _oldest_generation = True, 0
         gc.disable()
         yield
-        gc.collect(0)
+        gc.collect(_oldest_generation)
     finally:
         _resume()
+
+
+def collect_early() -> None:
+    """Frees what has been discarded so far in the pause."""
+    global _oldest_generation
+    gc.collect(0)
+    _oldest_generation = 1
 
 
 def _resume() -> None:

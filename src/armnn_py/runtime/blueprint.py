@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from armnn_py.graph import ConstantDescriptor, Network
+from armnn_py.graph import Network
 
 
 class Blueprint:
@@ -17,11 +17,3 @@ class Blueprint:
         network = Network()
         network.__setstate__({**self._state, "metadata": dict(self._state["metadata"])})
         return network
-
-    def detach_constants(self) -> None:
-        """Keeps the values, but not what passes and backends derive from them."""
-        twins: dict[int, ConstantDescriptor] = {}
-        rows = self._state["layers"]
-        for index, (descriptor, *rest) in enumerate(list(rows)):
-            if isinstance(descriptor, ConstantDescriptor):
-                rows[index] = (twins.setdefault(id(descriptor), ConstantDescriptor(descriptor.value)), *rest)

@@ -23,7 +23,8 @@ from armnn_py.runtime import arguments
 from armnn_py.runtime.arguments import Binding
 from armnn_py.runtime.blueprint import Blueprint
 from armnn_py.runtime.locks import ForkSafeLock
-from armnn_py.runtime.specialization import Plan, Specializer
+from armnn_py.runtime.specialization import Plan, Specializer, expects_one_plan
+from armnn_py.runtime.weights import take_over_constants
 
 Inputs: TypeAlias = ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]
 Outputs: TypeAlias = Array | Sequence[Array] | Mapping[str, Array]
@@ -60,32 +61,35 @@ class Model:
         backends: BackendChoice = DEFAULT_BACKENDS,
         options: OptimizerOptions | None = None,
     ) -> None:
-        settings = Settings(backends, options, threads)
-        self._options, self.threads = settings.options, settings.threads
-        # As given, so that a copy on another machine settles its own defaults.
-        self._arguments = {"threads": threads, "backends": settings.choice, "options": options}
-        self._try_run: Callable[[object], list[Array] | None] = _decline
-        self._turn = ForkSafeLock()
+        self._load(source, threads, backends, options)
+
+    def _load(
+        self,
+        source: Source | Network | Blueprint,
+        threads: int | None,
+        backends: BackendChoice,
+        options: OptimizerOptions | None,
+    ) -> None:
         try:
             with collect_once_afterwards():
-                self._load(source, settings)
+                settings = Settings(backends, options, threads)
+                self._options, self.threads = settings.options, settings.threads
+                # As given, so that a copy on another machine settles its own defaults.
+                self._arguments = {"threads": threads, "backends": settings.choice, "options": options}
+                self._prepare(_canonical_network(source, settings), settings)
         except MemoryError as error:
             raise _out_of_memory("load", error) from None
 
-    def _load(self, source: Source | Network, settings: Settings) -> None:
-        network = source if isinstance(source, Network) else read_network(source)
-        self._source = Blueprint(network)
-        if network is source:
-            network = self._source.build()
-        self._source.detach_constants()
-        Pipeline(settings).canonicalize(network)
-
+    def _prepare(self, network: Network, settings: Settings) -> None:
+        self._canonical = Blueprint(network)
+        self._try_run: Callable[[object], list[Array] | None] = _decline
+        self._turn = ForkSafeLock()
         self.metadata = network.metadata
         self.inputs = tuple(Binding(e.output.info, e.name, e.descriptor.binding_id) for e in network.inputs)
         self.outputs = tuple(Binding(e.inputs[0].info, e.name, e.descriptor.binding_id) for e in network.outputs)
         self._state = self._initial_state = _initial_state(network)
         self._updated_states = _updated_states(network)
-        self._specializer = Specializer(network, settings)
+        self._specializer = Specializer(network, self._canonical, settings)
         self._latest: list[Plan] = []
         if self._specializer.first_plan is not None:
             self._note_plans([self._specializer.first_plan])
@@ -172,14 +176,25 @@ class Model:
         self._try_run = workload.try_run if is_direct and workload is not None else _decline
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"source": self._source, "arguments": self._arguments, "state": self._state}
+        return {"network": self._canonical, "arguments": self._arguments, "state": self._state}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        Model.__init__(self, saved["source"].build(), **saved["arguments"])
+        self._load(saved["network"], **saved["arguments"])
         self._state = [np.array(value, order="C") for value in saved["state"]]
 
     def __repr__(self) -> str:
         return f"<Model from {list(self.inputs)} to {list(self.outputs)}>"
+
+
+def _canonical_network(source: Source | Network | Blueprint, settings: Settings) -> Network:
+    if isinstance(source, Blueprint):
+        network = source.build()
+    else:
+        network = source.copy() if isinstance(source, Network) else read_network(source)
+        Pipeline(settings).canonicalize(network)
+    if not isinstance(source, Network):  # whose constants, and what is packed from them, serve all its models
+        take_over_constants(network, expendable=expects_one_plan(network))
+    return network
 
 
 def _decline(inputs: object) -> None:

@@ -27,8 +27,8 @@ _TRIAL_SIZES = (32, 1)  # not 1 first, since passes remove some layers at that s
 class Stage:
     """A network that can be compiled once its inputs' shapes, and the values of some, are known."""
 
-    def __init__(self, network: Network) -> None:
-        self.blueprint = Blueprint(network)
+    def __init__(self, network: Network, blueprint: Blueprint) -> None:
+        self.blueprint = blueprint
         self.deciding_inputs = _deciding_inputs(network)
 
 
@@ -43,8 +43,8 @@ class Plan:
 class Specializer:
     """Gives the plan for any call of one model. `start` is a Plan if no call could need another."""
 
-    def __init__(self, network: Network, settings: Settings) -> None:
-        """Takes over a canonical network, and does now whatever need not wait for a call."""
+    def __init__(self, network: Network, blueprint: Blueprint, settings: Settings) -> None:
+        """Takes over a canonical network and its blueprint, and does now whatever need not wait for a call."""
         self._settings = settings
         self._plans: dict[Hashable, Plan] = {}
         self._known_constants: WeakValueDictionary[int, ConstantDescriptor] = WeakValueDictionary()
@@ -57,7 +57,7 @@ class Specializer:
         if all(layer.output.info.is_static for layer in inputs) and not _deciding_inputs(network):
             self.start = self.first_plan = self._compile(network)
         else:
-            self.start = Stage(network)
+            self.start = Stage(network, blueprint)
             self.first_plan = self._anticipate(self.start, network)
 
     def plan(self, stage: Stage, arrays: list[Array]) -> Plan:
@@ -93,7 +93,7 @@ class Specializer:
         optimized = pipeline.compile(head)
         program = Program(optimized, self._settings.backend)
         self._note(optimized.fallbacks)
-        return Plan(program, None if tail is None else Stage(tail), own_bytes)
+        return Plan(program, None if tail is None else Stage(tail, Blueprint(tail)), own_bytes)
 
     def _new_constant_bytes(self, network: Network) -> int:
         """The size of the constants that no earlier plan had. Those of the first are the weights, which all share."""
@@ -147,6 +147,12 @@ class Specializer:
         if len(refusals) == len(_TRIAL_SIZES):
             raise refusals[0]
         return None
+
+
+def expects_one_plan(network: Network) -> bool:
+    """Whether most programs would call the network at one set of shapes only."""
+    inputs = [layer for layer in network.inputs if not layer.output.info.is_static]
+    return all(layer.output.info.shape and _has_only_its_batch_open(layer) for layer in inputs)
 
 
 def _has_only_its_batch_open(layer: AnyLayer) -> bool:

@@ -1,6 +1,6 @@
 // Copies a two-dimensional patch by whichever vector method its strides allow.
 #include "movement/walk.h"
-#include "simd/shuffles.h"
+#include "simd/transpose.h"
 
 enum { BLOCK = 64 };  // elements along each side of a transposed block, which then stays in L1
 
@@ -39,24 +39,6 @@ ANN_INLINE void fill_rows(plane to, plane from, ptrdiff_t rows, ptrdiff_t bytes,
         for (ptrdiff_t at = 0; at < bytes - 16; at += 16) store16(to.start + at, (bytes16)words);
         store16(to.start + bytes - 16, (bytes16)words);
     }
-}
-
-// A square of 16 bytes a side. Each round of zips rotates the bits of an element's index by one.
-ANN_INLINE void transpose_tile(char *to, ptrdiff_t to_stride, const char *from, ptrdiff_t from_stride, int size) {
-    const int side = 16 / size;
-    bytes16 lines[16], zipped[16];
-    ANN_UNROLL
-    for (int line = 0; line < side; line++) lines[line] = load16(from + line * from_stride);
-    ANN_UNROLL
-    for (int round = 0; round < __builtin_ctz((unsigned)side); round++) {
-        ANN_UNROLL
-        for (int line = 0; line < side; line++)
-            zipped[line] = zip(lines[line / 2], lines[(line + side) / 2], size, line % 2);
-        ANN_UNROLL
-        for (int line = 0; line < side; line++) lines[line] = zipped[line];
-    }
-    ANN_UNROLL
-    for (int line = 0; line < side; line++) store16(to + line * to_stride, lines[line]);
 }
 
 ANN_INLINE void transpose_blocks(plane to, plane from, ptrdiff_t rows, ptrdiff_t columns, int size) {

@@ -2,6 +2,7 @@
 #include "conversion/floats.h"
 #include "convolution/arguments.h"
 #include "elementwise/runs.h"
+#include "gemm/weights.h"
 #include "movement/walk.h"
 #include "plan/plan.h"
 #include "pooling/window.h"
@@ -15,6 +16,7 @@ static const struct {
     {"ann_tensor", "{ ptrdiff_t base, offset; }"},
     LAYOUT(activation_args),
     LAYOUT(add_args),
+    LAYOUT(stored_weights),
     LAYOUT(image_args),
     LAYOUT(source_args),
     LAYOUT(bands_args),

@@ -10,6 +10,7 @@ from libc.stdlib cimport calloc, free, malloc
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError
+from armnn_py.pages import allocate
 
 
 cdef extern from "plan/plan.h" nogil:
@@ -105,7 +106,7 @@ cdef class Arena:
     cdef Py_ssize_t size
 
     def __cinit__(self, Py_ssize_t size):
-        self.memory = empty(size + ALIGNMENT, np.uint8)  # numpy asks for huge pages
+        self.memory = allocate(size + ALIGNMENT)
         cdef uintptr_t address = self.memory.__array_interface__["data"][0]
         self.start = <char *>(address + (-address) % ALIGNMENT)
         self.size = size

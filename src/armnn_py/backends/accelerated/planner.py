@@ -73,7 +73,7 @@ class Planner(StepList):
     def _arrive(self, slot: OutputSlot) -> View:
         if (value := slot.value) is not None:
             key = ("stored", is_flipped(slot.info))
-            return View.of_constant(derived(slot, key, lambda: np.array(stored_values(value, slot.info), order="C")))
+            return View.of_constant(derived(slot, key, lambda: np.asarray(stored_values(value, slot.info), order="C")))
         array = self._input_arrays[slot]
         if not is_flipped(slot.info):
             return array

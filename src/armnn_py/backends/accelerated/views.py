@@ -10,11 +10,12 @@ import numpy as np
 
 from armnn_py.graph import Array, Shape
 from armnn_py.layers.slicing import BasicIndex
+from armnn_py.pages import CACHE_LINE as CACHE_LINE
+from armnn_py.pages import address as address
+from armnn_py.pages import allocate
 
 ABSOLUTE, ARENA, FIRST_ARRAY = 0, 1, 2
 """The values of `ann_tensor.base`; the call's inputs and then its outputs count from FIRST_ARRAY."""
-
-CACHE_LINE = 64
 
 
 class Buffer:
@@ -28,19 +29,11 @@ class Buffer:
         self.first_step = self.last_step = -1
 
 
-def address(array: Array) -> int:
-    return int(array.__array_interface__["data"][0])
-
-
 def round_up(size: int, multiple: int = CACHE_LINE) -> int:
     return -(-size // multiple) * multiple
 
 
-def aligned_bytes(size: int) -> Array:
-    """Uninitialised memory that starts on a cache line."""
-    memory = np.empty(size + CACHE_LINE, np.uint8)
-    start = -address(memory) % CACHE_LINE
-    return memory[start : start + size]
+aligned_bytes = allocate
 
 
 def dense_strides(shape: Shape, itemsize: int) -> Shape:

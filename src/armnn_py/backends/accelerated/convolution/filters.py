@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from typing import NamedTuple, TypeVar
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -12,8 +13,10 @@ from armnn_py.backends.accelerated.convolution.tiles import Tiles
 from armnn_py.backends.accelerated.planner import derived
 from armnn_py.backends.accelerated.steps import StepList, run_now
 from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_zero_point
-from armnn_py.backends.accelerated.views import aligned_bytes, round_up
+from armnn_py.backends.accelerated.views import round_up
 from armnn_py.graph import AnyLayer, Array, OutputSlot, TensorInfo
+from armnn_py.graph.expendable import ExpendableConstant
+from armnn_py.pages import address, allocate
 
 T = TypeVar("T")
 
@@ -135,7 +138,7 @@ def pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors:
 def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
     depth = filter.values[0].size // tap_count
     padded_depth = round_up(depth, tiles.depth_step)
-    panels = Panels(aligned_bytes(panel_bytes(tiles, filter.columns, tap_count * padded_depth)), vectors)
+    panels = Panels(allocate(panel_bytes(tiles, filter.columns, tap_count * padded_depth)), vectors)
     if tiles.precision == "q8":
         values = filter.values
         shift, zero_point, has_extreme_weights = _signed_form(filter)
@@ -145,34 +148,42 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors
             "scales": filter.multipliers(),
             "input_zero_point": stored_zero_point(filter.source),
             "weight_zero_point": zero_point,
-            "weight_shift": shift,
         }
     else:
-        dtype = np.float16 if tiles.precision == "f16" else np.float32
+        dtype, shift = np.float16 if tiles.precision == "f16" else np.float32, 0
         values, terms = filter.real_values().astype(dtype, copy=False), {"bias": filter.real_bias().astype(dtype)}
-    run_now(
-        steps.target,
-        steps.threads,
-        f"pack_{tiles.precision}",
-        -(-filter.columns // (vectors * tiles.lanes)),
-        4 * values.size,
-        source=values,
-        offsets=grid_offsets(values.shape[1:], values.strides[1:]),
-        column_stride=values.strides[0],
-        columns=filter.columns,
-        tap_count=tap_count,
-        depth=depth,
-        padded_depth=padded_depth,
-        panel_vectors=vectors,
-        panels=panels.data,
-        **terms,
-    )
+    kernel, units = f"pack_{tiles.precision}", -(-filter.columns // (vectors * tiles.lanes))
+    layout = {
+        "tap_count": tap_count,
+        "depth": depth,
+        "padded_depth": padded_depth,
+        "panel_vectors": vectors,
+        "weight_shift": shift,
+        "panels": panels.data,
+    }
+    run_now(steps.target, steps.threads, kernel, units, values.size, source=stored_weights(values), **layout, **terms)
+
+    constant = filter.weights.layer.descriptor
+    if isinstance(constant, ExpendableConstant) and _is_all_of(values, constant.value):
+        unpack = partial(run_now, steps.target, steps.threads, f"un{kernel}", units, 4 * values.size, **layout)
+        geometry = {"shape": values.shape, "strides": values.strides}
+        constant.drop_value(lambda memory: unpack(source={"data": memory, **geometry}))
     return panels
+
+
+def stored_weights(values: Array) -> dict[str, Any]:
+    """The C struct of that name."""
+    return {"data": values, "shape": values.shape, "strides": values.strides}
+
+
+def _is_all_of(values: Array, whole: Array) -> bool:
+    return values.nbytes == whole.nbytes and address(values) == address(whole)
 
 
 def _signed_form(filter: Filter) -> tuple[int, int, bool]:
     """What to add to the weights to make them int8, the zero point that is left, and whether -128 occurs."""
-    lowest, highest, zero_point = int(filter.values.min()), int(filter.values.max()), filter.zero_point()
+    lowest, zero_point = int(filter.values.min()), filter.zero_point()
+    highest = 127 if filter.values.dtype == np.int8 and zero_point >= 0 else int(filter.values.max())
     if zero_point - 127 <= lowest and highest <= zero_point + 127:
         return -zero_point, 0, False
     shift = -128 if filter.values.dtype == np.uint8 else 0

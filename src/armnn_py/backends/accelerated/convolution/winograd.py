@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
-from armnn_py.backends.accelerated.convolution.filters import Filter, panel_bytes
+from armnn_py.backends.accelerated.convolution.filters import Filter, panel_bytes, stored_weights
 from armnn_py.backends.accelerated.convolution.images import (
     Scratch,
     bands_arguments,
@@ -20,7 +20,7 @@ from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.tiles import Tiles, tiles_of
 from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.backends.accelerated.steps import StepList, run_now
-from armnn_py.backends.accelerated.storage import stored_zero_point
+from armnn_py.backends.accelerated.storage import is_flipped, stored_zero_point
 from armnn_py.backends.accelerated.views import CACHE_LINE, View, aligned_bytes, round_up
 from armnn_py.graph import Array
 
@@ -94,19 +94,17 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, size: int, vectors: int
         panel_bytes(tiles, columns, depth) + CACHE_LINE
     )  # the extra line spreads them over the cache's sets
     panels, is_q8 = aligned_bytes((size + 2) ** 2 * position_bytes), tiles.precision == "q8"
-    values = filter.values - np.float32(filter.zero_point()) if is_q8 else filter.real_values()
-    values = values.astype(np.float32, copy=False)
+    values = filter.values if is_q8 else filter.real_values().astype(f"f{tiles.weight_bytes}", copy=False)
     run_now(
         steps.target,
         steps.threads,
         f"winograd_pack_{tiles.precision}",
         -(-columns // (vectors * tiles.lanes)),
         8 * values.size,
-        source=values,
-        strides=values.strides,
+        source=stored_weights(values),
+        flip=-128 if is_q8 and is_flipped(filter.weights.info) else 0,
+        zero_point=stored_zero_point(filter.weights.info) if is_q8 else 0,
         size=size,
-        columns=columns,
-        channels=channels,
         depth=depth,
         panel_vectors=vectors,
         position_bytes=position_bytes,

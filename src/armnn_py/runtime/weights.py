@@ -1,0 +1,34 @@
+"""Arranges for a model to hold about one copy of its weights."""
+
+from __future__ import annotations
+
+from armnn_py.graph import AnyLayer, ConstantDescriptor, Network
+from armnn_py.graph.expendable import ExpendableConstant
+from armnn_py.optimizer.garbage import collect_early
+from armnn_py.pages import WORTH_OWN_PAGES, detach
+
+_WORTH_THE_TIME = 1 << 20
+
+
+def take_over_constants(network: Network, *, expendable: bool) -> None:
+    """Makes each constant hold its own bytes, and neither the whole file nor the constant that it was made from.
+
+    Large ones that are `expendable` then give theirs back as they are packed.
+    """
+    if sum(layer.output.info.nbytes for layer, _ in _constants(network)) >= _WORTH_THE_TIME:
+        _replace_descriptors(network, expendable)
+        collect_early()  # discarded layers still hold the file
+
+
+def _constants(network: Network) -> list[tuple[AnyLayer, ConstantDescriptor]]:
+    return [(layer, layer.descriptor) for layer in network if isinstance(layer.descriptor, ConstantDescriptor)]
+
+
+def _replace_descriptors(network: Network, expendable: bool) -> None:
+    twins: dict[int, ConstantDescriptor] = {}
+    for layer, descriptor in _constants(network):
+        if id(descriptor) not in twins:
+            is_large = descriptor.value.nbytes >= WORTH_OWN_PAGES
+            kind = ExpendableConstant if expendable and is_large else ConstantDescriptor
+            twins[id(descriptor)] = kind(detach(descriptor.value))
+        layer.descriptor = twins[id(descriptor)]

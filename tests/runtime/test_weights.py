@@ -1,0 +1,93 @@
+"""A model holds about one copy of its weights, and can still pickle and take new shapes."""
+
+import pickle
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import armnn_py as ann
+from armnn_py.backends.accelerated.target import available_instruction_sets
+from armnn_py.graph.expendable import ExpendableConstant
+
+
+def weights_of(model):
+    return [layer.descriptor for layer in model._canonical.build() if isinstance(layer.descriptor, ExpendableConstant)]
+
+
+def is_held(constant):
+    return vars(constant)["_value"] is not None
+
+
+def sole_owner(network, **arguments):
+    """As a model read from a file is, of constants that no Network of the caller's shares."""
+    return pickle.loads(pickle.dumps(ann.load(network, **arguments)))
+
+
+def convolution(dtype, layout, batch=1):
+    rng, network = np.random.default_rng(0), ann.Network()
+    quantization = None if dtype.startswith("float") else ann.Quantization(0.01, 7)
+    shape = (331, 5, 5, 131) if layout == "NHWC" else (331, 131, 5, 5)
+    weights = (rng.integers(0, 256, shape) if quantization else rng.normal(0, 0.02, shape)).astype(dtype)
+    x = network.add_input(ann.TensorInfo((batch, *shape[1:]), dtype, quantization))
+    output_info = ann.TensorInfo(None, dtype, quantization and ann.Quantization(1.0, 3))
+    descriptor = ann.Convolution2dDescriptor(data_layout=layout)
+    network.add_output(network.add(descriptor, x, network.add_constant(weights, quantization), output_info=output_info))
+    return network, weights
+
+
+@pytest.mark.parametrize("isa", available_instruction_sets())
+@pytest.mark.parametrize("layout", ["NHWC", "NCHW"])
+@pytest.mark.parametrize("dtype", ["float32", "float16", "int8", "uint8"])
+def test_packed_weights_are_dropped_and_come_back_bit_for_bit(monkeypatch, isa, layout, dtype):
+    monkeypatch.setenv("ARMNN_PY_ISA", isa)
+    network, weights = convolution(dtype, layout)
+    model = sole_owner(network)
+    (constant,) = weights_of(model)
+    twin = pickle.loads(pickle.dumps(model))
+    assert not is_held(constant)
+    assert np.array_equal(twin.run(weights[:1])[0], ann.load(network).run(weights[:1])[0])
+    assert constant.value.tobytes() == (weights if layout == "NHWC" else weights.transpose(0, 2, 3, 1)).tobytes()
+
+
+def test_a_new_batch_size_reuses_the_packed_weights():
+    network, weights = convolution("float32", "NCHW", batch=-1)
+    model = sole_owner(network)
+    (constant,) = weights_of(model)
+    assert not is_held(constant)
+    packed = dict(constant.derived)
+    assert np.array_equal(model.run(weights[:3])[0], ann.load(network).run(weights[:3])[0])
+    assert constant.derived.keys() == packed.keys()
+
+
+def test_weights_that_another_layer_reads_are_right_there_too():
+    network, table = ann.Network(), np.random.default_rng(0).normal(size=(600, 500)).astype(np.float32)
+    x, weights = network.add_input(ann.TensorInfo((1, 600))), network.add_constant(table)
+    y = network.add(ann.FullyConnectedDescriptor(), x, weights)
+    network.add_output(network.add(ann.AdditionDescriptor(), y, weights))
+    ones = np.ones((1, 600), np.float32)
+    np.testing.assert_allclose(sole_owner(network).run(ones)[0], ones @ table + table, atol=1e-3)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@pytest.mark.parametrize(("to_fp16", "peak", "steady"), [(False, 1.4, 1.3), (True, 1.9, 0.8)])
+def test_memory_of_a_model_from_a_file(tmp_path, to_fp16, peak, steady):
+    network, path = ann.Network(), tmp_path / "model.armnn"
+    x = network.add_input(ann.TensorInfo((1, 1024)))
+    for _ in range(16):
+        x = network.add(ann.FullyConnectedDescriptor(), x, np.eye(1024, dtype=np.float32))
+    network.add_output(x)
+    ann.write_network(network, path)
+    program = f"""
+import sys, numpy, armnn_py as ann
+def memory(): return numpy.array([int(l.split()[1]) for l in open("/proc/self/status") if l[:5] in ("VmHWM", "VmRSS")])
+before = memory()[1]
+model = ann.load(sys.argv[1], options=ann.OptimizerOptions(reduce_fp32_to_fp16={to_fp16}))
+open(sys.argv[1], "wb").close()
+print(model.run(numpy.ones((1, 1024)))[0].sum(), *(memory() - before) / (64 << 10))
+"""
+    total, *copies = map(float, subprocess.check_output([sys.executable, "-c", program, path]).split())
+    assert total == 1024
+    assert copies[0] < peak
+    assert copies[1] < steady
