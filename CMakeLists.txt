@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.26)
 project(armnn_py LANGUAGES C)
 
 option(ANN_WARNINGS_AS_ERRORS "Fail on any warning in the kernels" OFF)
+set(ANN_SANITIZERS "" CACHE STRING "A value for -fsanitize, such as address,undefined")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
@@ -21,6 +22,11 @@ target_compile_options(kernel_options INTERFACE -ffp-contract=off -fno-math-errn
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
   # The kernels are written in the order that they should run; these passes reorder them until the tiles spill.
   target_compile_options(kernel_options INTERFACE -fno-schedule-insns -fno-tree-ter -fno-tree-scev-cprop)
+endif()
+
+if(ANN_SANITIZERS)
+  add_compile_options(-fsanitize=${ANN_SANITIZERS} -fno-sanitize-recover=all -g1)
+  add_link_options(-fsanitize=${ANN_SANITIZERS})
 endif()
 
 include(cmake/Variants.cmake)
