@@ -5,6 +5,7 @@ from __future__ import annotations
 import operator
 from collections.abc import Callable
 from enum import Enum
+from functools import lru_cache
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import numpy as np
@@ -19,18 +20,23 @@ def single_precision(value: Any) -> float:
     """
     if isinstance(value, int | np.integer) and int(value).bit_length() <= 64:
         return int(value)
+    return _shortest_float32(number) if (number := float(value)) else number  # the cache would take -0.0 for 0.0
+
+
+@lru_cache(256)
+def _shortest_float32(value: float) -> float:
     with np.errstate(over="ignore"):
-        return float(str(np.float32(float(value))))
+        return float(str(np.float32(value)))
 
 
 def _freeze(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
+    if isinstance(value, (np.ndarray, np.generic)):
         value = value.tolist()
-    return tuple(map(_freeze, value)) if isinstance(value, list | tuple | range) else value
+    return tuple(map(_freeze, value)) if isinstance(value, (list, tuple, range)) else value
 
 
 def _integers(values: Any) -> tuple[int, ...]:
-    return tuple(map(operator.index, _freeze(values)))
+    return tuple(map(operator.index, values if type(values) is tuple else _freeze(values)))
 
 
 def _pair(values: Any) -> tuple[int, ...]:

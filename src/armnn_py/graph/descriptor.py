@@ -87,17 +87,17 @@ class ConstantDescriptor(_Source):
 
     def __init__(self, value: Array) -> None:
         view = value.view()
-        view.flags.writeable = False
+        view.setflags(write=False)
         vars(self).update(_value=view, _derived={})
 
     @property
     def value(self) -> Array:
-        value: Array = vars(self)["_value"]
+        value: Array = self.__dict__["_value"]
         return value
 
     @property
     def derived(self) -> dict[Hashable, Any]:
-        derived: dict[Hashable, Any] = vars(self)["_derived"]
+        derived: dict[Hashable, Any] = self.__dict__["_derived"]
         return derived
 
     def __reduce__(self) -> tuple[Any, ...]:

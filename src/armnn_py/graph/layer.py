@@ -27,7 +27,7 @@ class OutputSlot:
     @property
     def shape(self) -> Shape:
         """The tensor's shape, which must be of known rank."""
-        return self.info.dims
+        return self.info.shape or self.info.dims
 
     @property
     def value(self) -> Array | None:

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
 from armnn_py.graph.descriptor import ConstantDescriptor, Descriptor, InputDescriptor, OutputDescriptor
 from armnn_py.graph.layer import AnyLayer, InputSlot, Layer, OutputSlot, describe, infer_shapes
 from armnn_py.graph.strategy import Strategy, visit
 from armnn_py.graph.tensor import Array, Quantization, Shape, TensorInfo, merge_shapes
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 D = TypeVar("D", bound=Descriptor)
 Operand: TypeAlias = OutputSlot | Array | np.generic
@@ -57,7 +59,8 @@ class Network:
             array = np.asarray(value)
         except ValueError as error:
             raise InvalidArgumentError(f"a constant must be an array: {error}") from None
-        array = array.astype(array.dtype.newbyteorder("="), copy=copy or not array.flags.aligned)
+        if copy or not (array.dtype.isnative and array.flags.aligned):
+            array = array.astype(array.dtype.newbyteorder("="))
         info = TensorInfo(array.shape, array.dtype, quantization)
         return self.add_layer(ConstantDescriptor(array), [], [info], name).output
 
@@ -152,9 +155,7 @@ class Network:
         pending, removed = list(self._layers if candidates is None else candidates), []
         while pending:
             layer = pending.pop()
-            if layer not in self._layers or any(slot.consumers for slot in layer.outputs):
-                continue
-            if isinstance(layer.descriptor, InputDescriptor | OutputDescriptor):
+            if layer not in self._layers or _is_read(layer) or isinstance(layer.descriptor, _BOUND):
                 continue
             del self._layers[layer]
             removed.append(layer)
@@ -233,6 +234,12 @@ class Network:
 
 
 _BINDING_LISTS = ("inputs", "outputs", "state_inputs", "state_outputs")
+_BOUND = (InputDescriptor, OutputDescriptor)
+
+
+def _is_read(layer: AnyLayer) -> bool:
+    outputs = layer.outputs
+    return bool(outputs[0].consumers) if len(outputs) == 1 else any(slot.consumers for slot in outputs)
 
 
 def _check_counts(descriptor: Descriptor, inputs: int, outputs: int, name: str) -> None:
@@ -277,7 +284,13 @@ def _sorted(layers: Iterable[AnyLayer]) -> dict[AnyLayer, None]:
     """Keeps the present order where it can, and places a late producer just before its first reader."""
     done: dict[AnyLayer, None] = {}
     for root in layers:
-        path = {} if root in done else {root: iter(root.input_slots)}
+        for slot in root.input_slots:
+            if slot.source.layer not in done:
+                break
+        else:
+            done[root] = None
+            continue
+        path = {root: iter(root.input_slots)}
         while path:
             layer, slots = next(reversed(path.items()))
             for slot in slots:

@@ -5,14 +5,16 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Iterable
-from typing import Any, Final, TypeAlias
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from armnn_py.errors import InvalidArgumentError
 
-Array: TypeAlias = NDArray[Any]
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 Shape: TypeAlias = tuple[int, ...]
 
 OPEN: Final = -1
@@ -22,41 +24,35 @@ OPEN: Final = -1
 class Quantization:
     """The affine map `real = scale * (stored - zero_point)`, for a whole tensor or along one axis."""
 
-    __slots__ = ("axis", "scales", "zero_points")
+    __slots__ = ("_key", "axis", "scale", "scales", "zero_point", "zero_points")
 
     scales: NDArray[np.float32]
     zero_points: NDArray[np.int32]
     axis: int | None
+    scale: float
+    """The scale of a per-tensor quantisation; the first one of a per-axis quantisation."""
+    zero_point: int
+    """Likewise."""
 
     def __init__(self, scale: ArrayLike, zero_point: ArrayLike = 0, axis: int | None = None) -> None:
         try:
-            with np.errstate(over="ignore"):
-                scales = np.array(scale, np.float32).reshape(-1)
-            zero_points, axis = np.asarray(zero_point).reshape(-1), None if axis is None else operator.index(axis)
+            scales, zero_points = _as_float32(scale).ravel(), np.asarray(zero_point).ravel()
+            axis = None if axis is None else operator.index(axis)
         except (TypeError, ValueError) as error:
             raise InvalidArgumentError(f"a quantisation is made of numbers: {error}") from None
-        if scales.size == 0 or not (scales.min() > 0 and scales.max() < math.inf):
+        if scales.size == 0 or not _are_between(scales, 0, math.inf):
             raise InvalidArgumentError(f"quantisation scales must be positive and finite, not {scales}")
         if zero_points.size not in (1, scales.size) or zero_points.dtype.kind not in "iu":
             raise InvalidArgumentError(f"{scales.size} scale(s) need one integer zero point, or one each")
         if scales.size > 1 and (axis is None or axis < 0):
             raise InvalidArgumentError(f"{scales.size} scales need the non-negative axis that they run along")
-        self.scales, self.zero_points = scales, np.empty(scales.size, np.int32)
-        self.zero_points[:] = zero_points
-        if (self.zero_points != zero_points).any():
+        if not _are_between(zero_points, -(2**31) - 1, 2**31):
             raise InvalidArgumentError(f"the zero point {zero_points} does not fit in 32 bits")
-        self.scales.flags.writeable = self.zero_points.flags.writeable = False
         self.axis = axis if scales.size > 1 else None
-
-    @property
-    def scale(self) -> float:
-        """The scale of a per-tensor quantisation; the first one of a per-axis quantisation."""
-        return float(self.scales[0])
-
-    @property
-    def zero_point(self) -> int:
-        """The zero point of a per-tensor quantisation; the first one of a per-axis quantisation."""
-        return int(self.zero_points[0])
+        # Bytes cannot change, and remember their hash.
+        self._key = (scales.tobytes(), zero_points.astype(np.int32).tobytes() * (scales.size // zero_points.size))
+        self.scales, self.zero_points = np.frombuffer(self._key[0], np.float32), np.frombuffer(self._key[1], np.int32)
+        self.scale, self.zero_point = scales.item(0), zero_points.item(0)
 
     def along(self, axis: int) -> Quantization:
         """The same scales, for a tensor in which their axis has moved."""
@@ -67,19 +63,31 @@ class Quantization:
         shape = () if self.axis is None else (-1,) + (1,) * (rank - 1 - self.axis)
         return self.scales.reshape(shape), self.zero_points.reshape(shape)
 
-    def _key(self) -> tuple[bytes, bytes, int | None]:
-        return self.scales.tobytes(), self.zero_points.tobytes(), self.axis
-
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Quantization) and self._key() == other._key()
+        return isinstance(other, Quantization) and self._key == other._key and self.axis == other.axis
 
     def __hash__(self) -> int:
-        return hash(self._key())
+        return hash(self._key)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Quantization, (self.scales, self.zero_points, self.axis)
 
     def __repr__(self) -> str:
         if self.axis is None:
             return f"Quantization(scale={self.scales[0]!s}, zero_point={self.zero_point})"
         return f"Quantization({self.scales.size} scales along axis {self.axis})"
+
+
+def _as_float32(values: ArrayLike) -> Array:
+    if isinstance(values, np.ndarray) and values.dtype == np.float32:
+        return np.asarray(values)
+    with np.errstate(over="ignore"):
+        return np.asarray(values, np.float32)
+
+
+def _are_between(values: Array, low: float, high: float) -> bool:
+    """Like min and max, argmin and argmax find a NaN, but they start several times faster."""
+    return bool(low < values.item(values.argmin()) and values.item(values.argmax()) < high)
 
 
 class TensorInfo:
@@ -129,7 +137,7 @@ class TensorInfo:
 
     @property
     def rank(self) -> int:
-        return len(self.dims)
+        return len(self.shape or self.dims)
 
     @property
     def is_static(self) -> bool:
@@ -139,7 +147,7 @@ class TensorInfo:
     @property
     def size(self) -> int:
         """The number of elements, or -1 if a dimension is open."""
-        return math.prod(self.dims) if self.is_static else OPEN
+        return OPEN if self.shape is None or OPEN in self.shape else math.prod(self.shape)
 
     @property
     def nbytes(self) -> int:
@@ -156,7 +164,8 @@ class TensorInfo:
 
     def same_type(self, other: TensorInfo) -> bool:
         """Whether equal stored values mean equal real values in both."""
-        return self.dtype == other.dtype and self.quantization == other.quantization
+        mine, theirs = self.quantization, other.quantization
+        return self.dtype == other.dtype and (mine is theirs or mine == theirs)
 
     def quantize(self, real: ArrayLike, *, half_to_even: bool = False) -> Array:
         """Real values as stored, saturated; a cast if not quantised. By default halves round away from zero."""

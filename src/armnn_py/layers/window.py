@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
+from functools import lru_cache
 from typing import NamedTuple
 
 from armnn_py.graph import OPEN, Shape
@@ -56,6 +57,7 @@ class Window(NamedTuple):
         return self._replace(output=self.output - 1) if starts_past else self
 
 
+@lru_cache(1024)
 def slide(
     length: int, size: int, stride: int, dilation: int, pads: tuple[int, int], padding: Padding, *, ceil: bool = False
 ) -> Window:

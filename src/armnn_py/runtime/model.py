@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from armnn_py.backends.base import StepProfile
 from armnn_py.backends.registry import DEFAULT_BACKENDS
@@ -26,7 +25,10 @@ from armnn_py.runtime.locks import ForkSafeLock
 from armnn_py.runtime.specialization import Plan, Specializer, expects_one_plan
 from armnn_py.runtime.weights import take_over_constants
 
-Inputs: TypeAlias = ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
+
+Inputs: TypeAlias = "ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]"
 Outputs: TypeAlias = Array | Sequence[Array] | Mapping[str, Array]
 
 

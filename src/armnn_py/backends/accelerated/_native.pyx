@@ -1,7 +1,7 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, auto_pickle=False
 """Runs plans of C kernels on numpy arrays, without the GIL."""
 
-from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
+from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stddef cimport ptrdiff_t
 from libc.stdint cimport uintptr_t
@@ -100,6 +100,14 @@ def cache_bytes(int level):
     return ann_cache_bytes(level)
 
 
+cpdef uintptr_t address(array) except? 0:
+    cdef Py_buffer view
+    PyObject_GetBuffer(array, &view, PyBUF_STRIDES)
+    cdef uintptr_t start = <uintptr_t>view.buf
+    PyBuffer_Release(&view)
+    return start
+
+
 cdef class Arena:
     cdef object memory
     cdef char *start
@@ -107,8 +115,7 @@ cdef class Arena:
 
     def __cinit__(self, Py_ssize_t size):
         self.memory = allocate(size + ALIGNMENT)
-        cdef uintptr_t address = self.memory.__array_interface__["data"][0]
-        self.start = <char *>(address + (-address) % ALIGNMENT)
+        self.start = <char *>((address(self.memory) + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT)
         self.size = size
 
 
@@ -188,8 +195,7 @@ cdef class Plan:
 
     def time_steps(self, inputs):
         seconds = np.zeros(self.plan.step_count + 1)
-        cdef uintptr_t address = seconds.__array_interface__["data"][0]
-        return self.checked(self.execute(inputs, None, <double *>address)), seconds[:self.plan.step_count].tolist()
+        return self.checked(self.execute(inputs, None, <double *>address(seconds))), seconds[:self.plan.step_count].tolist()
 
     cdef list checked(self, list outputs):
         if outputs is None:

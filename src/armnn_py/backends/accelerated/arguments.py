@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated import _native
-from armnn_py.backends.accelerated.views import View, address
+from armnn_py.backends.accelerated.views import View
 from armnn_py.graph import Array
 
 _TENSOR, _POINTER = "nn", "P"
@@ -38,6 +38,8 @@ class Layout:
 
     def __init__(self, declaration: str) -> None:
         self.fields: dict[str, _Field] = {}
+        self.scalars: dict[str, tuple[int, Callable[..., None]]] = {}
+        """The offset of each single number, and what writes it. Most fields are these."""
         self.size, self.alignment = 0, 1
         for type_name, declarators in _DECLARATION.findall(declaration):
             for star, name, length in _DECLARATOR.findall(declarators):
@@ -52,6 +54,8 @@ class Layout:
             size, alignment = struct.calcsize(kind), struct.calcsize(kind[0])
         self.size += -self.size % alignment
         self.fields[name] = _Field(self.size, kind, size, length)
+        if isinstance(kind, str) and kind not in (_TENSOR, _POINTER) and length is None:
+            self.scalars[name] = self.size, struct.Struct(kind).pack_into
         self.size += size * (length or 1)
         self.alignment = max(self.alignment, alignment)
 
@@ -75,28 +79,33 @@ class Arguments:
         self._fill(layout, 0, values)
 
     def _fill(self, layout: Layout, start: int, values: Mapping[str, Any]) -> None:
+        scalars = layout.scalars
         for name, value in values.items():
+            if value is not None and name in scalars:
+                offset, write = scalars[name]
+                write(self._bytes, start + offset, value)
+                continue
             offset, kind, size, length = layout.fields[name]
             if value is None:
                 continue
             if length is None:
                 self._put(kind, start + offset, value)
-                continue
-            if len(value) > length:
+            elif len(value) > length:
                 raise ValueError(f"{name} holds {length} values, not {len(value)}")
-            for index, item in enumerate(value):
-                self._put(kind, start + offset + index * size, item)
+            elif isinstance(kind, str) and kind not in (_TENSOR, _POINTER):
+                struct.pack_into(kind * len(value), self._bytes, start + offset, *value)
+            else:
+                for index, item in enumerate(value):
+                    self._put(kind, start + offset + index * size, item)
 
     def _put(self, kind: str | Layout, offset: int, value: Any) -> None:
         if isinstance(kind, Layout):
             self._fill(kind, offset, value)
         elif kind == _TENSOR:
             self.tensors.append((offset, value))
-        elif kind == _POINTER:
-            self.tables.append(value)
-            struct.pack_into(kind, self._bytes, offset, address(value))
         else:
-            struct.pack_into(kind, self._bytes, offset, value)
+            self.tables.append(value)
+            struct.pack_into(kind, self._bytes, offset, _native.address(value))
 
     def packed(self) -> bytes:
         for offset, view in self.tensors:

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
-from numpy.typing import DTypeLike
 
 from armnn_py.backends.accelerated.copying import copy, flip
 from armnn_py.backends.accelerated.steps import PlanWorkload, StepList
@@ -16,6 +15,9 @@ from armnn_py.backends.accelerated.views import FIRST_ARRAY, View
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Layer, OutputSlot, Shape
 from armnn_py.graph.descriptor import Descriptor
 from armnn_py.layers.movement import ConcatDescriptor, ReshapeDescriptor
+
+if TYPE_CHECKING:
+    from numpy.typing import DTypeLike
 
 T = TypeVar("T")
 D = TypeVar("D", bound=Descriptor)

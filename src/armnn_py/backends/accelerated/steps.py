@@ -113,6 +113,6 @@ class StepList:
 
 def run_now(target: Target, threads: int, kernel: str, units: int, cycles: float, /, **values: Any) -> None:
     """Runs one kernel that works through pointers alone, as those that pack weights do."""
-    steps = StepList(target, threads)
-    steps.step(kernel, units, cycles, **values)
-    steps.finish()([])
+    found, steps = target.kernel(kernel), StepList(target, threads)
+    arguments, tasks = Arguments(found.layout, values).packed(), min(steps.tasks_for(cycles), units)
+    _native.Plan([(found.address, arguments, units, tasks, False, "")], [], [], [], min(steps.threads, tasks), 0, 0)([])

@@ -25,11 +25,12 @@ class Target:
         self.vector_bytes = {"avx2": 32, "avx512": 64}.get(name, 16)
         self.l1_bytes, self.l2_bytes = _native.cache_bytes(1), _native.cache_bytes(2)
         self._kernels = _native.kernels(name)
+        self.kernel = cache(self._kernel)
 
     def has(self, kernel: str) -> bool:
         return kernel in self._kernels
 
-    def kernel(self, name: str) -> Kernel:
+    def _kernel(self, name: str) -> Kernel:
         address, declaration, size = self._kernels[name]
         layout = layout_of(declaration)
         if layout.size != size:

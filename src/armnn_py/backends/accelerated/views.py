@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from armnn_py.backends.accelerated import _native
 from armnn_py.graph import Array, Shape
 from armnn_py.layers.slicing import BasicIndex
 from armnn_py.pages import CACHE_LINE as CACHE_LINE
-from armnn_py.pages import address as address
 from armnn_py.pages import allocate
 
 ABSOLUTE, ARENA, FIRST_ARRAY = 0, 1, 2
@@ -25,7 +25,7 @@ class Buffer:
 
     def __init__(self, size: int, base: int = ARENA, constant: Array | None = None) -> None:
         self.size, self.base, self.constant = size, base, constant
-        self.offset = 0 if constant is None else address(constant)
+        self.offset = 0 if constant is None else _native.address(constant)
         self.first_step = self.last_step = -1
 
 

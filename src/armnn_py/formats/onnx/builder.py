@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Any, Protocol, TypeAlias
+from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
 
 from armnn_py.formats.onnx.document import Graph
 from armnn_py.formats.onnx.shape_values import elements
@@ -29,6 +28,9 @@ from armnn_py.layers.reduction import ReduceDescriptor, ReduceOperation
 from armnn_py.layers.shapes import normalize_axis, require
 from armnn_py.layers.slicing import SliceDescriptor, StridedSliceDescriptor
 from armnn_py.limits import limits
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
 
 Slot: TypeAlias = OutputSlot
 Ints: TypeAlias = tuple[int, ...]

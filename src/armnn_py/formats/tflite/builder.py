@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
 
 from armnn_py.formats.flatbuffer_schema import Fields
 from armnn_py.formats.flatbuffer_writer import write_flatbuffer
@@ -14,6 +13,9 @@ from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.node import find_translator
 from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS
 from armnn_py.graph import OPEN, Quantization
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
 
 
 class ModelBuilder:

@@ -19,7 +19,7 @@ def is_ranked(layer: AnyLayer) -> bool:
     for slot in layer.input_slots:
         if slot.source.info.shape is None:
             return False
-    return all(slot.info.shape is not None for slot in layer.outputs)
+    return None not in [slot.info.shape for slot in layer.outputs]
 
 
 def rule(pattern: type[D]) -> Callable[[Callable[[Network, Layer[D]], Replacement]], Rule]:

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable
-from functools import partial
+from functools import partial, reduce
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from armnn_py.backends.accelerated._native import address
 from armnn_py.backends.accelerated.converting import holds_reals
 from armnn_py.backends.accelerated.convolution.tiles import Tiles
 from armnn_py.backends.accelerated.planner import derived
@@ -16,7 +17,7 @@ from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored
 from armnn_py.backends.accelerated.views import round_up
 from armnn_py.graph import AnyLayer, Array, OutputSlot, TensorInfo
 from armnn_py.graph.expendable import ExpendableConstant
-from armnn_py.pages import address, allocate
+from armnn_py.pages import allocate
 
 T = TypeVar("T")
 
@@ -57,7 +58,7 @@ class Filter(NamedTuple):
 
     def _per_column(self, values: Array) -> Array:
         if values.size == 1:
-            return np.full(self.columns, values.item(), values.dtype)
+            return values.repeat(self.columns)
         return values.reshape(-1)[self.first_column : self.first_column + self.columns]
 
     def weight_scales(self) -> Array:
@@ -86,14 +87,13 @@ class Filter(NamedTuple):
         return self.weight_scales().astype(np.float64) * scale_of(self.source)
 
     def integer_bias(self) -> Array:
-        limits = np.iinfo(np.int32)
-        return (
-            np.nan_to_num(np.rint(self.real_bias() / self._sum_scales())).clip(limits.min, limits.max).astype(np.int32)
-        )
+        steps = np.rint(self.real_bias() / self._sum_scales())
+        steps[np.isnan(steps)] = 0
+        return np.minimum(np.maximum(steps, -(2.0**31)), 2.0**31 - 1).astype(np.int32)
 
     def multipliers(self) -> Array:
         """What turns each column's sums into steps of the output."""
-        return (self._sum_scales() / scale_of(self.result)).clip(max=1e30).astype(np.float32)
+        return np.minimum(self._sum_scales() / scale_of(self.result), 1e30).astype(np.float32)
 
 
 def filter_refusal(layer: AnyLayer, channel_axis: int) -> str | None:
@@ -107,7 +107,9 @@ def filter_refusal(layer: AnyLayer, channel_axis: int) -> str | None:
         return f"there is no kernel from {given.dtype} to {result.dtype}"
     if quantization is None:
         return None if weights.info.dtype.kind == "f" and precision != "q8" else "the weights are not quantised"
-    if quantization.axis not in (None, channel_axis) or (quantization.zero_points != quantization.zero_point).any():
+    if quantization.axis is not None and (
+        quantization.axis != channel_axis or np.count_nonzero(quantization.zero_points != quantization.zero_point)
+    ):
         return "the weights are not quantised per output channel with one zero point"
     if precision != "q8":
         return None
@@ -192,7 +194,5 @@ def _signed_form(filter: Filter) -> tuple[int, int, bool]:
 
 def grid_offsets(shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:
     """The offset of every element of a strided array, in C order."""
-    offsets = np.zeros(1, np.intp)
-    for size, stride in zip(shape, strides, strict=True):
-        offsets = (offsets[:, None] + np.arange(size, dtype=np.intp) * stride).reshape(-1)
-    return offsets
+    axes = [np.arange(size, dtype=np.intp) * stride for size, stride in zip(shape, strides, strict=True)]
+    return reduce(np.add.outer, axes).reshape(-1)
