@@ -1,10 +1,12 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 import armnn_py as ann
-from tests.support.accelerated import check_against_reference
-from tests.support.tensors import BYTES, FLOATS, like, types, widths
+from armnn_py.backends.accelerated import available_instruction_sets
+from tests.support.accelerated import check_against_reference, compile_network, guarded, random_values
+from tests.support.tensors import BYTES, FLOATS, like, one_layer, types, widths
 
 layouts = st.sampled_from([ann.DataLayout.NHWC] * 2 + [ann.DataLayout.NCHW])
 
@@ -44,3 +46,23 @@ def test_resize(method, data, info, layout, channels, sliced):
     check_among_channels(
         ann.ResizeDescriptor(width, height, method, layout, *centres), source, data.draw(like(info)), sliced
     )
+
+
+@given(st.data(), types(["float32", *BYTES, "int16"]), layouts, st.sampled_from([1, 2, 5, 21]), widths)
+def test_labelling_an_enlarged_image_gives_what_two_steps_give(data, info, layout, channels, width):
+    source = info.with_shape(layout.pack(2, (3, data.draw(st.integers(2, 6))), channels))
+    image = random_values(source, np.random.default_rng(0))
+    if info.quantization:
+        image //= 32  # for ties
+    else:
+        image.flat[5] = np.nan
+    resize, axis = ann.ResizeDescriptor(width, 9, "bilinear", layout, True), layout.index("C")
+    network = ann.Network()
+    network.add_output(
+        network.add(ann.ArgMinMaxDescriptor("max", axis), network.add(resize, network.add_input(source)))
+    )
+    (enlarged,) = compile_network(one_layer(resize, source))([image])
+    for isa in available_instruction_sets():
+        workload = compile_network(network, isa, threads=3)
+        np.testing.assert_array_equal(workload([guarded(image)])[0], enlarged.argmax(axis))
+    assert workload.steps[-1].kernel.startswith("bilinear_arg_max")

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import armnn_py as ann
-from tests.support.accelerated import check_against_reference
+from tests.support.accelerated import check_against_reference, compile_network
 from tests.support.tensors import like, one_layer, shapes, types
 
 layouts = st.sampled_from(["NHWC", "NCHW"])
@@ -62,8 +62,30 @@ def test_softmax(kind, data, shape, info, beta):
     check_against_reference(one_layer(descriptor, info.with_shape(shape), output=data.draw(like(info))))
 
 
-def test_softmax_of_masked_and_large_scores():
-    values = np.float32([[1e4, 1e4 + 1, -np.inf], [-3e38, -3e38, -3e38], [0, np.nan, 1]])
+@given(st.data(), types(), st.sampled_from([1, 2, 3, 5, 21, 81]), st.sampled_from([16, 37, 64, 150]), st.booleans())
+def test_many_short_rows_take_a_lane_each(data, info, length, count, is_last):
+    shape, axis = ((2, count, length), 2) if is_last else ((2, length, count), 1)
+    for descriptor, output in (
+        (ann.SoftmaxDescriptor(0.7, axis), data.draw(like(info))),
+        (ann.LogSoftmaxDescriptor(0.7, axis), data.draw(like(info))),
+        (ann.ArgMinMaxDescriptor(data.draw(st.sampled_from(["min", "max"])), axis), ann.TensorInfo(None, "int64")),
+    ):
+        (kernel,) = set(check_against_reference(one_layer(descriptor, info.with_shape(shape), output=output))) - {
+            "flip_any"
+        }
+        assert "lanes" in kernel
+
+
+@pytest.mark.parametrize("rows", [1, 20])
+def test_log_softmax_keeps_a_probability_that_is_nearly_one(rows):
+    values = np.tile(np.float32([-20, 0, -18]), (rows, 1))
+    (got,) = compile_network(one_layer(ann.LogSoftmaxDescriptor(), ann.TensorInfo(values.shape)))([values])
+    np.testing.assert_allclose(got[:, 1], -np.exp(-20) - np.exp(-18), rtol=1e-5)
+
+
+@pytest.mark.parametrize("copies", [1, 10])
+def test_softmax_of_masked_and_large_scores(copies):
+    values = np.float32([[1e4, 1e4 + 1, -np.inf], [-3e38, -3e38, -3e38], [0, np.nan, 1]] * copies)
     check_against_reference(one_layer(ann.SoftmaxDescriptor(), ann.TensorInfo(values.shape)), [values])
 
 

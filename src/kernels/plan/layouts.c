@@ -6,6 +6,7 @@
 #include "movement/walk.h"
 #include "plan/plan.h"
 #include "pooling/window.h"
+#include "reduction/lanes.h"
 #include "reduction/rows.h"
 
 #define LAYOUT(name) {#name, name##_layout}
@@ -29,6 +30,7 @@ static const struct {
     LAYOUT(pool_axis_args),
     LAYOUT(pool_args),
     LAYOUT(rows_args),
+    LAYOUT(lanes_args),
 };
 
 const char *ann_shared_layout(const char *name) {

@@ -1,36 +1,71 @@
 // Bilinear resizing of NHWC images in float32. Input rows are stretched once and kept while output rows need them.
-#include "conversion/floats.h"
-#include "simd/simd.h"
+#include <math.h>
+
+#include "movement/walk.h"
+#include "reduction/lanes.h"
 
 // Output `i` along an axis lies between inputs `pairs[2 * i]` and `pairs[2 * i + 1]`, `weights[i]` of the way. The
-// input is dense. A unit is one output row. The scratch holds an input row and three output rows, each with 32 spare
-// floats.
+// input is dense. A unit is one output row. The scratch holds four rooms: a room is a multiple of LANE_GROUP floats,
+// and takes an input or output row whose width is rounded up to that, with a vector to spare.
 ANN_ARGUMENTS(bilinear_args, {
     ann_tensor input, output;
     format_args source, target;
-    ptrdiff_t input_height, input_width, height, width, channels, output_stride;
+    ptrdiff_t input_height, input_width, height, width, channels, output_stride, room;
     const int32_t *row_pairs, *column_pairs;
     const float *row_weights, *column_weights;
 });
+
+typedef struct {
+    float *stretched[2], *line, *spare;
+    ptrdiff_t held[2];  // a row's parity gives its place, so neighbours never evict each other
+    ptrdiff_t plane;    // the floats between a stretched row's channels, or 0 to keep its pixels whole
+} row_cache;
+
+static row_cache start_cache(const bilinear_args *args, const ann_task *task, ptrdiff_t plane_length) {
+    float *first = (float *)task->scratch;
+    const ptrdiff_t room = args->room;
+    return (row_cache){{first, first + room}, first + 2 * room, first + 3 * room, {-1, -1}, plane_length};
+}
 
 ANN_INLINE vf blend(vf first, vf second, float weight) { return first * (1 - weight) + second * weight; }
 
 // Each pixel is written as whole vectors, and the next one covers the excess.
 static void stretch(const bilinear_args *args, const char *source, float *line, float *stretched) {
-    const ptrdiff_t channels = args->channels, count = args->input_width * channels;
-    const float *values = ANN_SHARED(read_floats)(&args->source, source, line, count);
+    const ptrdiff_t channels = args->channels, count = args->input_width * channels, width = args->width;
+    const int32_t *pairs = args->column_pairs;
+    const float *values = ANN_SHARED(read_floats)(&args->source, source, line, count), *weights = args->column_weights;
     if (values != line && channels % LANES != 0) values = memcpy(line, values, (size_t)count * sizeof(float));
-    for (ptrdiff_t x = 0; x < args->width; x++, stretched += channels) {
-        const float *left = values + args->column_pairs[2 * x] * channels;
-        const float *right = values + args->column_pairs[2 * x + 1] * channels, weight = args->column_weights[x];
-        for (ptrdiff_t at = 0; at < channels; at += LANES) {
+    for (ptrdiff_t x = 0; x < width; x++, stretched += channels) {
+        const float *left = values + pairs[2 * x] * channels, *right = values + pairs[2 * x + 1] * channels;
+        const float weight = weights[x];
+        _Pragma("GCC unroll 2") for (ptrdiff_t at = 0; at < channels; at += LANES) {
             vf_store(stretched + at, blend(vf_load(left + at), vf_load(right + at), weight));
         }
     }
 }
 
+// The row above (side 0) or below (side 1) an output row, at the output's width.
+static const float *stretched_row(const bilinear_args *args, const ann_task *task, row_cache *cache, ptrdiff_t unit,
+                                  int side) {
+    const ptrdiff_t row = unit / args->height * args->input_height + args->row_pairs[2 * (unit % args->height) + side];
+    float *place = cache->stretched[row % 2];
+    if (cache->held[row % 2] == row) return place;
+    cache->held[row % 2] = row;
+    const ptrdiff_t row_bytes = args->input_width * args->channels * args->source.element_bytes;
+    const char *source = (const char *)ann_address(task, args->input) + row * row_bytes;
+    stretch(args, source, cache->line, cache->plane ? cache->spare : place);
+    if (cache->plane) {
+        const plane planes = {(char *)place, cache->plane * 4, 4},
+                    pixels = {(char *)cache->spare, 4, args->channels * 4};
+        ANN_SHARED(copy_patch)(&planes, &pixels, args->channels, args->width, 4);
+    }
+    return place;
+}
+
+// A store that spans two cache lines costs more than such a load, so the first one is cut short.
 static void blend_rows(float *out, const float *above, const float *below, float weight, ptrdiff_t count) {
-    ptrdiff_t at = 0;
+    ptrdiff_t at = ann_min((ptrdiff_t)(-(uintptr_t)out % VECTOR_BYTES / sizeof *out), count);
+    if (at > 0) vf_store_n(out, blend(vf_load(above), vf_load(below), weight), at);
     _Pragma("GCC unroll 4") for (; at + LANES <= count; at += LANES) {
         vf_store(out + at, blend(vf_load(above + at), vf_load(below + at), weight));
     }
@@ -39,28 +74,52 @@ static void blend_rows(float *out, const float *above, const float *below, float
 
 static void bilinear(const void *arguments, const ann_task *task) {
     const bilinear_args *args = arguments;
-    const ptrdiff_t count = args->width * args->channels, room = (count + 32) & -16;
-    const ptrdiff_t row_bytes = args->input_width * args->channels * args->source.element_bytes;
     const bool is_dense = args->output_stride == args->channels * args->target.element_bytes;
-    float *stretched = (float *)task->scratch, *blended = stretched + 2 * room, *line = blended + room;
-    ptrdiff_t held[2] = {-1, -1};  // a row's parity gives its place, so neighbours never evict each other
+    row_cache cache = start_cache(args, task, 0);
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
-        const ptrdiff_t y = unit % args->height;
-        const float *rows[2];
-        for (int side = 0; side < 2; side++) {
-            const ptrdiff_t row = unit / args->height * args->input_height + args->row_pairs[2 * y + side],
-                            place = row % 2;
-            if (held[place] != row) {
-                stretch(args, (const char *)ann_address(task, args->input) + row * row_bytes, line,
-                        stretched + place * room);
-            }
-            held[place] = row, rows[side] = stretched + place * room;
-        }
+        const float *above = stretched_row(args, task, &cache, unit, 0);
+        const float *below = stretched_row(args, task, &cache, unit, 1);
         char *target = (char *)ann_address(task, args->output) + unit * args->width * args->output_stride;
-        float *out = is_dense ? floats_for(&args->target, target, blended) : blended;
-        blend_rows(out, rows[0], rows[1], args->row_weights[y], count);
+        float *out = is_dense ? floats_for(&args->target, target, cache.spare) : cache.spare;
+        blend_rows(out, above, below, args->row_weights[unit % args->height], args->width * args->channels);
         write_pixels(&args->target, target, args->output_stride, out, args->width, args->channels);
     }
 }
 
-ANN_EXPORT(bilinear, ANN_KERNEL(bilinear, bilinear_args));
+// With `in_steps` the values are integers' and are rounded as storing them would, which decides the ties.
+ANN_INLINE void label_strip(float *labels, const float *above, const float *below, float weight, ptrdiff_t channels,
+                            ptrdiff_t plane_length, bool in_steps) {
+    leader best[STRIP_VECTORS];
+    vf position = vf_set(0);
+    EACH_OF_STRIP best[part] = (leader){vf_set(-INFINITY), position};
+    for (; channels > 0; channels--, above += plane_length, below += plane_length, position += 1) {
+        EACH_OF_STRIP {
+            const vf x = blend(vf_load(above + part * LANES), vf_load(below + part * LANES), weight);
+            best[part] = challenge(best[part], in_steps ? x + 0x1.8p23f : x, position, !in_steps);
+        }
+    }
+    EACH_OF_STRIP vf_store(labels + part * LANES, best[part].position);
+}
+
+// Gives the position of each output pixel's largest channel, and never stores the image. The source is float32, or
+// integers with a scale of 1.
+static void bilinear_arg_max(const void *arguments, const ann_task *task) {
+    const bilinear_args *args = arguments;
+    row_cache cache = start_cache(args, task, ann_divide_up(args->width, LANE_GROUP) * LANE_GROUP);
+    for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
+        const float *above = stretched_row(args, task, &cache, unit, 0);
+        const float *below = stretched_row(args, task, &cache, unit, 1),
+                    weight = args->row_weights[unit % args->height];
+        for (ptrdiff_t x = 0; x < args->width; x += STRIP_VECTORS * LANES) {
+            if (args->source.type == TYPE_FLOAT32) {
+                label_strip(cache.spare + x, above + x, below + x, weight, args->channels, cache.plane, false);
+            } else {
+                label_strip(cache.spare + x, above + x, below + x, weight, args->channels, cache.plane, true);
+            }
+        }
+        char *target = (char *)ann_address(task, args->output) + unit * args->width * args->output_stride;
+        ANN_SHARED(write_floats)(&args->target, target, cache.spare, args->width);
+    }
+}
+
+ANN_EXPORT(bilinear, ANN_KERNEL(bilinear, bilinear_args), ANN_KERNEL(bilinear_arg_max, bilinear_args));

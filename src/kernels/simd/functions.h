@@ -50,11 +50,13 @@ ANN_INLINE vf power_less_one(power_of_two t, bool over_sum) {
 
 ANN_INLINE vf vf_exp_of_negative(vf x) { return evaluate_power(split_power(vf_max(vf_set(-88), x), LOG2_E)); }
 
+// One term more than `evaluate_power` has: models that spell out a recurrence multiply this one's errors.
 ANN_INLINE vf vf_exp(vf x) {
-    power_of_two t = split_power(vf_clamp(x, vf_set(-88), vf_set(89)), LOG2_E);
+    const power_of_two t = split_power(vf_clamp(x, vf_set(-88), vf_set(89)), LOG2_E);
     const vi halving = (x > 0) & (1 << 23);  // 2^128 overflows, though a fraction of it need not
-    t.scale = (vf)((vi)t.scale - halving);
-    return evaluate_power(t) * (vf)((vi)vf_set(1) + halving);
+    const vf mantissa =
+        POLYNOMIAL(t.fraction, 0.00132647352f, 0.00967151754f, 0.0555073377f, 0.24022242f, 0.693146978f, 1);
+    return (vf)((vi)t.scale - halving) * mantissa * (vf)((vi)vf_set(1) + halving);
 }
 
 ANN_INLINE vf vf_expm1_of_negative(vf x) { return power_less_one(split_power(vf_max(vf_set(-88), x), LOG2_E), false); }

@@ -3,27 +3,45 @@
 
 #include "simd/simd.h"
 
-#if defined(ANN_AVX512) || defined(ANN_AVX2)
+#if defined(ANN_AVX512)
+// Without VBMI the narrowest permutation across a vector is of 16-bit words, so entries are looked up in pairs.
+typedef struct {
+    __m512i pairs[4];
+} byte_table;
+
+ANN_INLINE byte_table load_byte_table(const int8_t *entries) {
+    return (byte_table){{_mm512_loadu_si512(entries), _mm512_loadu_si512(entries + 64),
+                         _mm512_loadu_si512(entries + 128), _mm512_loadu_si512(entries + 192)}};
+}
+
+// For the byte in the upper half of each word.
+ANN_INLINE __m512i lookup_pairs(const byte_table *table, __m512i words) {
+    const __m512i index = _mm512_srli_epi16(words, 9);
+    return _mm512_mask_blend_epi16(_mm512_movepi16_mask(words),
+                                   _mm512_permutex2var_epi16(table->pairs[0], index, table->pairs[1]),
+                                   _mm512_permutex2var_epi16(table->pairs[2], index, table->pairs[3]));
+}
+
+ANN_INLINE vb vb_lookup(byte_table table, vb x) {
+    const __m512i lower = lookup_pairs(&table, _mm512_slli_epi16((__m512i)x, 8)),
+                  upper = lookup_pairs(&table, (__m512i)x);
+    // Each byte's last bit chooses within its pair, which lies in the byte's own word.
+    const vb words = (vb)_mm512_set4_epi32(0x0E0E0C0C, 0x0A0A0808, 0x06060404, 0x02020000);
+    const __m512i choice = (__m512i)((x & 1) | words);
+    return (vb)_mm512_mask_shuffle_epi8(_mm512_shuffle_epi8(lower, choice), 0xAAAAAAAAAAAAAAAA, upper, choice);
+}
+
+#elif defined(ANN_AVX2)
 typedef const int8_t *byte_table;
 ANN_INLINE byte_table load_byte_table(const int8_t *entries) { return entries; }
 
-#if defined(ANN_AVX512)
-ANN_INLINE vb lookup_16(const int8_t *entries, vb index) {
-    return (vb)_mm512_shuffle_epi8(_mm512_broadcast_i32x4(_mm_loadu_si128((const void *)entries)), (__m512i)index);
-}
-ANN_INLINE vb select_negative(vb x, vb yes, vb no) {
-    return (vb)_mm512_mask_blend_epi8(_mm512_movepi8_mask((__m512i)x), (__m512i)no, (__m512i)yes);
-}
-#else
 ANN_INLINE vb lookup_16(const int8_t *entries, vb index) {
     return (vb)_mm256_shuffle_epi8(_mm256_broadcastsi128_si256(_mm_loadu_si128((const void *)entries)), (__m256i)index);
 }
-ANN_INLINE vb select_negative(vb x, vb yes, vb no) {
-    return (vb)_mm256_blendv_epi8((__m256i)no, (__m256i)yes, (__m256i)x);
-}
-#endif
 
-ANN_INLINE vb select_by_bit(vb x, int bit, vb yes, vb no) { return select_negative((vb)((vu)x << (7 - bit)), yes, no); }
+ANN_INLINE vb select_by_bit(vb x, int bit, vb yes, vb no) {
+    return (vb)_mm256_blendv_epi8((__m256i)no, (__m256i)yes, (__m256i)((vu)x << (7 - bit)));
+}
 
 // A shuffle looks up the low four bits, and each higher bit chooses between two results.
 ANN_INLINE vb lookup_32(const int8_t *entries, vb x) {

@@ -11,7 +11,7 @@ from armnn_py.backends.accelerated.converting import unless_reals
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.planner import Planner, derived
 from armnn_py.backends.accelerated.rearranging import output_in_order
-from armnn_py.backends.accelerated.rowwise import as_rows, row_step, with_last
+from armnn_py.backends.accelerated.rowwise import as_rows, lane_step, row_step, suits_lanes, with_last
 from armnn_py.graph import AnyLayer, Array, Layer, OutputSlot
 from armnn_py.layers.normalization import (
     InstanceNormalizationDescriptor,
@@ -38,9 +38,15 @@ def _softmax_refusal(layer: Layer[SoftmaxBase]) -> str | None:
 @lowers(SoftmaxBase, refusal=_softmax_refusal)
 def softmax(plan: Planner, layer: Layer[SoftmaxBase]) -> None:
     descriptor, source = layer.descriptor, layer.inputs[0].info
-    kernel = "softmax_q8" if source.quantization or layer.output.info.quantization else "softmax_f32"
-    is_log = isinstance(descriptor, LogSoftmaxDescriptor)
-    _along(plan, layer, [descriptor.axis % source.rank], kernel, 8, beta=descriptor.beta, is_log=is_log)
+    axis, precision = (
+        descriptor.axis % source.rank,
+        "q8" if source.quantization or layer.output.info.quantization else "f32",
+    )
+    values = {"beta": descriptor.beta, "is_log": isinstance(descriptor, LogSoftmaxDescriptor)}
+    if suits_lanes(source.dims, axis):
+        lane_step(plan, f"softmax_lanes_{precision}", 12, layer, axis, **values)
+    else:
+        _along(plan, layer, [axis], f"softmax_{precision}", 8, **values)
 
 
 def _padded_reals(constant: OutputSlot) -> Array:

@@ -9,9 +9,9 @@ from armnn_py.backends.accelerated.exact import is_plain
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.backends.accelerated.rearranging import dense_as
-from armnn_py.backends.accelerated.rowwise import as_rows, row_step
+from armnn_py.backends.accelerated.rowwise import as_rows, lane_step, row_step, suits_lanes
 from armnn_py.backends.accelerated.views import View
-from armnn_py.graph import Layer
+from armnn_py.graph import Layer, TensorInfo
 from armnn_py.layers.reduction import ArgMinMaxDescriptor, ReduceOperation, ReductionBase
 
 OPERATIONS = {"sum": 0, "mean": 0, "max": 1, "min": 2, "prod": 3}  # `reduction` in reduction/columns.h
@@ -36,27 +36,29 @@ def _as_matrices(plan: Planner, view: View, axes: tuple[int, ...]) -> View:
 
 @lowers(ReductionBase, refusal=unless_reals)
 def reduce(plan: Planner, layer: Layer[ReductionBase]) -> None:
-    source, operation, info = layer.inputs[0], layer.descriptor.reduce_operation, layer.output.info
-    axes, view, output = (
-        layer.descriptor.axes(source.info.rank),
-        plan.tensor(source),
-        plan.output(layer.output, dense=True),
+    source, descriptor, output = layer.inputs[0], layer.descriptor, layer.output
+    view, axes = plan.tensor(source), descriptor.axes(source.info.rank)
+    reduce_into(
+        plan, descriptor.reduce_operation, view, source.info, axes, plan.output(output, dense=True), output.info
     )
+
+
+def reduce_into(
+    plan: Planner,
+    operation: ReduceOperation,
+    view: View,
+    source: TensorInfo,
+    axes: tuple[int, ...],
+    output: View,
+    target: TensorInfo,
+) -> None:
+    """Fills a dense output."""
     length = view.size // output.size
     number, factor = OPERATIONS[operation], 1 / length if operation is ReduceOperation.MEAN else 1.0
     reduces_last = math.prod(view.shape[max(axes, default=-1) + 1 :]) == 1
     if reduces_last and operation is not ReduceOperation.PROD and length <= _LONGEST_ROW:
-        row_step(
-            plan,
-            "reduce_rows_any",
-            2,
-            as_rows(plan, view, axes),
-            source.info,
-            output,
-            info,
-            operation=number,
-            factor=factor,
-        )
+        matrix = as_rows(plan, view, axes)
+        row_step(plan, "reduce_rows_any", 2, matrix, source, output, target, operation=number, factor=factor)
         return
     matrices = _as_matrices(plan, view, axes)
     outer, rows, columns = matrices.shape
@@ -66,8 +68,8 @@ def reduce(plan: Planner, layer: Layer[ReductionBase]) -> None:
         view.size * view.dtype.itemsize * 2 / plan.target.vector_bytes,
         input=matrices,
         output=output,
-        source=format_of(source.info),
-        target=format_of(info),
+        source=format_of(source),
+        target=format_of(target),
         rows=rows,
         columns=columns,
         stride=matrices.row_stride,
@@ -85,16 +87,10 @@ def _arg_refusal(layer: Layer[ArgMinMaxDescriptor]) -> str | None:
 
 @lowers(ArgMinMaxDescriptor, refusal=_arg_refusal)
 def arg_min_max(plan: Planner, layer: Layer[ArgMinMaxDescriptor]) -> None:
-    source, output = layer.inputs[0], layer.output
-    matrix = as_rows(plan, plan.tensor(source), [layer.descriptor.axis % source.info.rank])
-    operation = OPERATIONS[layer.descriptor.function]
-    row_step(
-        plan,
-        "arg_min_max_any",
-        4,
-        matrix,
-        source.info,
-        plan.output(output, dense=True),
-        output.info,
-        operation=operation,
-    )
+    source, operation = layer.inputs[0], OPERATIONS[layer.descriptor.function]
+    axis = layer.descriptor.axis % source.info.rank
+    if suits_lanes(source.shape, axis):
+        lane_step(plan, "arg_min_max_lanes_any", 6, layer, axis, operation=operation)
+    else:
+        matrix, output = as_rows(plan, plan.tensor(source), [axis]), plan.output(layer.output, dense=True)
+        row_step(plan, "arg_min_max_any", 4, matrix, source.info, output, layer.output.info, operation=operation)

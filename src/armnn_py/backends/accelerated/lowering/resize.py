@@ -18,7 +18,10 @@ from armnn_py.backends.accelerated.rearranging import (
     to_channels_last,
     unless_convertible,
 )
-from armnn_py.graph import Array, Layer
+from armnn_py.backends.accelerated.rowwise import LANE_GROUP
+from armnn_py.backends.accelerated.views import round_up
+from armnn_py.graph import AnyLayer, Array, Layer
+from armnn_py.layers.reduction import ArgMinMaxDescriptor, ArgMinMaxFunction
 from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
 
 
@@ -31,6 +34,8 @@ def resize(plan: Planner, layer: Layer[ResizeDescriptor]) -> None:
     source = layer.inputs[0]
     if source.info == layer.output.info:
         plan.bind(layer.output, plan.tensor(source))
+    elif layer.descriptor.data_layout.unpack(source.shape)[1] == (1, 1):
+        plan.bind(layer.output, as_output_stores(plan, layer).broadcast_to(layer.output.shape))
     elif layer.descriptor.method is ResizeMethod.BILINEAR:
         _bilinear(plan, layer)
     else:
@@ -58,28 +63,48 @@ def _linear_inputs(descriptor: ResizeDescriptor, length: int, target: int) -> tu
     return pairs.astype(np.int32), weights
 
 
+def _labelling_after(plan: Planner, layer: Layer[ResizeDescriptor]) -> AnyLayer | None:
+    """The ArgMax over channels with which a segmentation ends, if the kernel can do it too."""
+    labelling, info = plan.follower(layer.output, ArgMinMaxDescriptor), layer.output.info
+    if labelling is None or labelling.descriptor.function is not ArgMinMaxFunction.MAX:
+        return None
+    over_channels = labelling.descriptor.axis % 4 == layer.descriptor.data_layout.index("C")
+    return labelling if over_channels and info.same_type(layer.inputs[0].info) and info.dtype != "float16" else None
+
+
 def _bilinear(plan: Planner, layer: Layer[ResizeDescriptor]) -> None:
-    descriptor, source = layer.descriptor, layer.inputs[0]
+    descriptor, source, info = layer.descriptor, layer.inputs[0], layer.output.info
     image = compact(plan, to_channels_last(plan.tensor(source), descriptor.data_layout))
-    output = image_output(plan, layer.output, descriptor.data_layout)
-    (batch, height, width, channels), (input_height, input_width) = output.shape, image.shape[1:3]
+    batch, input_height, input_width, channels = image.shape
+    height, width = descriptor.target_height, descriptor.target_width
+    # Blending whole steps keeps the usual weights' results exact.
+    in_steps = {"scale": 1.0} if source.info.same_type(info) else {}
+    if labelling := _labelling_after(plan, layer):
+        plan.absorb(labelling)
+        output, target = plan.output(labelling.output, dense=True), format_of(labelling.output.info)
+        kernel, cycles, output_stride = "bilinear_arg_max_any", 4, output.dtype.itemsize
+    else:
+        output, target = image_output(plan, layer.output, descriptor.data_layout), format_of(info) | in_steps
+        kernel, cycles, output_stride = "bilinear_any", 6, output.row_stride or 0
     row_pairs, row_weights = _linear_inputs(descriptor, input_height, height)
     column_pairs, column_weights = _linear_inputs(descriptor, input_width, width)
+    room = round_up(max(width, input_width), LANE_GROUP) * channels + LANE_GROUP
     plan.step(
-        "bilinear_any",
+        kernel,
         batch * height,
-        output.size * 12 / plan.target.vector_bytes,
-        scratch=4 * ((3 * width + input_width) * channels + 4 * 32),
+        info.size * 4 / plan.target.vector_bytes * cycles,
+        scratch=4 * 4 * room,
         input=image,
         output=output,
-        source=format_of(source.info),
-        target=format_of(layer.output.info),
+        source=format_of(source.info) | in_steps,
+        target=target,
         input_height=input_height,
         input_width=input_width,
         height=height,
         width=width,
         channels=channels,
-        output_stride=output.row_stride,
+        output_stride=output_stride,
+        room=room,
         row_pairs=row_pairs,
         column_pairs=column_pairs,
         row_weights=row_weights,

@@ -1,0 +1,44 @@
+"""The largest or smallest values along an axis."""
+
+from __future__ import annotations
+
+import math
+
+from armnn_py.backends.accelerated.converting import format_of, holds_reals
+from armnn_py.backends.accelerated.copying import compact
+from armnn_py.backends.accelerated.exact import is_plain
+from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.rearranging import output_in_order
+from armnn_py.backends.accelerated.rowwise import with_last
+from armnn_py.graph import Layer
+from armnn_py.layers.search import TopKDescriptor
+
+
+def _refusal(layer: Layer[TopKDescriptor]) -> str | None:
+    source, (values, positions) = layer.inputs[0].info, layer.outputs
+    if not (holds_reals(source) and source.same_type(values.info) and is_plain(positions.info, "int32", "int64")):
+        return f"there is no kernel that ranks {source.dtype} values into these outputs"
+    return "its axis is too long" if source.dims[layer.descriptor.axis] >= 2**31 else None
+
+
+@lowers(TopKDescriptor, refusal=_refusal)
+def top_k(plan: Planner, layer: Layer[TopKDescriptor]) -> None:
+    source, k = layer.inputs[0], layer.descriptor.k
+    order = with_last([layer.descriptor.axis % source.info.rank], source.info.rank)
+    rows = compact(plan, plan.tensor(source).transposed(order))
+    values, positions = (output_in_order(plan, slot, order) for slot in layer.outputs)
+    plan.step(
+        "top_k_any",
+        values.size // k,
+        4 * rows.size + 30 * values.size * math.log2(2 * k),
+        scratch=8 * k,
+        input=rows,
+        values=values,
+        positions=positions,
+        source=format_of(source.info),
+        length=rows.shape[-1],
+        k=k,
+        position_bytes=positions.dtype.itemsize,
+        largest=layer.descriptor.largest,
+    )

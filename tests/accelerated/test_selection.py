@@ -1,0 +1,42 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import armnn_py as ann
+from tests.support.accelerated import check_against_reference, random_values
+from tests.support.tensors import one_layer, shapes, types
+
+
+@given(st.data(), shapes(1, 3), types(), st.booleans())
+def test_top_k(data, shape, info, largest):
+    axis = data.draw(st.integers(-len(shape), len(shape) - 1))
+    descriptor = ann.TopKDescriptor(data.draw(st.integers(1, shape[axis])), axis, largest)
+    check_against_reference(one_layer(descriptor, info.with_shape(shape)), steps=0, tolerance=1e-30)
+
+
+@pytest.mark.parametrize("largest", [True, False])
+def test_top_k_keeps_equals_in_order_and_ranks_nan_highest(largest):
+    values = np.tile(np.float32([0, -0.0, np.nan, np.inf, -np.inf, -np.nan, 1, -1]), 80)
+    check_against_reference(one_layer(ann.TopKDescriptor(600, 0, largest), ann.TensorInfo(values.shape)), [values])
+
+
+@pytest.mark.parametrize("regular", [False, True])
+@given(data=st.data(), info=types(), count=st.sampled_from([1, 6, 150]), classes=st.sampled_from([1, 3, 20]))
+def test_detection_post_process(regular, data, info, count, classes):
+    limits = [data.draw(st.sampled_from(each)) for each in ([1, 10, 40], [1, 2, 4], [0, 2, 100])]
+    thresholds = [data.draw(st.sampled_from(each)) for each in ([-10.0, 0.5, 10.0], [0.1, 0.6])]
+    descriptor = ann.DetectionPostProcessDescriptor(*limits, *thresholds, classes, regular, 10, 9, 5, 6)
+    encodings = info.with_shape((1, count, data.draw(st.sampled_from([4, 7]))))
+    scores = info.with_shape((1, count, classes + data.draw(st.integers(0, 1))))
+    anchors = np.random.default_rng(0).uniform(0.2, 1, (count, 4)).astype(np.float32)
+    check_against_reference(one_layer(descriptor, encodings, scores, anchors), tolerance=1e-6)
+
+
+@pytest.mark.parametrize("regular", [False, True])
+def test_detection_passes_over_nan_scores_and_keeps_empty_boxes(regular):
+    infos = [ann.TensorInfo(shape) for shape in ((1, 30, 4), (1, 30, 3), (30, 4))]
+    encodings, scores, anchors = (np.abs(random_values(info, np.random.default_rng(1))) for info in infos)
+    scores[0, ::4, 1], anchors[::3, 2:] = np.nan, 0
+    descriptor = ann.DetectionPostProcessDescriptor(25, 1, 20, 0.1, 0.3, 3, regular, 10, 10, 5, 5)
+    check_against_reference(one_layer(descriptor, *infos), [encodings, scores, anchors], tolerance=1e-6)
