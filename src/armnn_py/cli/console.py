@@ -16,6 +16,7 @@ EXPECTED_ERRORS = (ArmnnError, OSError, MemoryError)
 
 _BAR_WIDTH = 30
 _REDRAW_SECONDS = 0.1
+_HARMLESS = "\xa0\u202f\u3000\u200c\u200d"  # the spaces and joiners of ordinary writing
 
 
 class Console:
@@ -66,7 +67,9 @@ class Console:
 
 
 def printable(text: str) -> str:
-    return text if text.isprintable() else "".join(each if each.isprintable() else repr(each)[1:-1] for each in text)
+    if text.isprintable():
+        return text
+    return "".join(each if each.isprintable() or each in _HARMLESS else repr(each)[1:-1] for each in text)
 
 
 def explain(error: BaseException) -> str:

@@ -8,11 +8,14 @@ import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from armnn_py.errors import InvalidArgumentError
 
 _LARGEST_FILE = 64 << 20
-_NUMBERED = re.compile(r"(\d{1,9})(?:\s*[:,;=]\s*|\.?\s+)(.+)")
+_NUMBERED = re.compile(r"(\d{1,9})(?:\s*[:,;=]\s*|\.?\s+)(.*)", re.DOTALL)
+_HEADER = re.compile(r"\W*(?:class|label)?\W?_?(?:id|index)\W+\w.*", re.IGNORECASE)
+_JSON_START = re.compile(r"""\s*(?:(?:#|//|```).*\n\s*)?(?:\{\s*["'\d]|\[\s*["'[])""")
 _BACKGROUND = re.compile(r"[_\W]*(background|dummy|unlabell?ed)[_\W]*|\?+", re.IGNORECASE)
 
 
@@ -32,7 +35,9 @@ class Labels:
         text = _decode(content).removesuffix("\x1a")
         if len(content) > _LARGEST_FILE or "\0" in text or not text.strip():
             raise InvalidArgumentError(f"{path} is not a text file with a label on each line")
-        return cls(_structured_lines(text) or re.split(r"\r*\n|\r", text), str(path))
+        lines = _structured_lines(text, path) if _JSON_START.match(text) else re.split(r"\r*\n|\r", text)
+        has_header = len(lines) > 1 and _HEADER.fullmatch(lines[0]) and _NUMBERED.fullmatch(lines[1].strip())
+        return cls(lines[1:] if has_header else lines, str(path))
 
     def __len__(self) -> int:
         return len(self._names)
@@ -87,18 +92,31 @@ def _decode(content: bytes) -> str:
         return content.decode("cp1252", "replace")
 
 
-def _structured_lines(text: str) -> list[str] | None:
-    """The lines that a JSON or Python list of names, or dict from ids to names, amounts to."""
-    if not text.lstrip().startswith(("[", "{")):
-        return None
+def _structured_lines(text: str, path: Path) -> list[str]:
+    """The lines that a JSON or Python list of names, or dict between ids and names, amounts to."""
+    value = _parse(text, path)
+    if isinstance(value, list):
+        return [_name(each) for each in value]
+    entries = value["id2label"] if isinstance(value.get("id2label"), dict) else value
+    if all(type(each) is int for each in entries.values()):
+        return [f"{number}:{name}" for name, number in entries.items()]
+    if stray := [key for key in entries if not str(key).isdecimal()]:
+        raise InvalidArgumentError(f"{path}: the key {stray[0]!r:.60} is not a class number")
+    return [f"{number}:{_name(name)}" for number, name in entries.items()]
+
+
+def _parse(text: str, path: Path) -> list[Any] | dict[Any, Any]:
+    problems = []
     for parse in (json.loads, ast.literal_eval):
         try:
-            value = parse(text.strip())
-        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-            continue
-        if isinstance(value, dict):
-            entries = value["id2label"] if isinstance(value.get("id2label"), dict) else value
-            return [f"{key} {name[-1] if isinstance(name, list) and name else name}" for key, name in entries.items()]
-        if isinstance(value, list):
-            return [str(name) for name in value]
-    return None
+            if isinstance(value := parse(text.strip()), list | dict):
+                return value
+        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError) as error:
+            problems.append(error)
+    raise InvalidArgumentError(f"{path} looks like JSON, but is not a list or a dict of names: {problems[0]}")
+
+
+def _name(entry: object) -> str:
+    """Keras lists a synset and then its name."""
+    name = entry[-1] if isinstance(entry, list) and entry else entry
+    return "" if name is None else str(name)

@@ -34,8 +34,10 @@ class Summarizer:
         summaries = [self._summary(binding, array) for binding, array in zip(self._outputs, arrays, strict=True)]
         counts = [rows.shape[1] for array in arrays if (rows := _score_rows(array)) is not None]
         if self._labels and labels_must_fit and not any(map(self._names_for, counts)):
-            sizes = " or ".join(map(str, dict.fromkeys(counts)))
-            found = f"the model has {sizes} classes" if counts else "no output is a row of class scores"
+            shapes = ", ".join(str(list(array.shape)) for array in arrays)
+            found = f"no output is a row of that many class scores: their shapes are {shapes}"
+            if len(counts) == len(arrays) == 1:
+                found = f"the model has {counts[0]} classes"
             raise InvalidArgumentError(f"{self._labels.origin} has {len(self._labels)} labels, but {found}")
         return summaries
 

@@ -45,7 +45,9 @@ def read_flatbuffer(data: memoryview | bytes, root: Table) -> Fields:
 
 
 def _past_end(size: int) -> TruncatedError:
-    return TruncatedError(f"the file is cut short or damaged: it refers to data beyond its {size:,} bytes")
+    return TruncatedError(
+        f"the file is cut short or damaged: it refers to data beyond its {size:,} bytes; download or export it again"
+    )
 
 
 class _Reader:

@@ -12,7 +12,7 @@ from typing import Any
 from armnn_py.cli.console import printable, to_json
 from armnn_py.cli.page.layout import NODE_HEIGHT, NODE_WIDTH, lay_out
 
-_CHARACTERS_PER_LINE = 28
+_CHARACTERS_PER_LINE = 26
 
 
 def render_page(report: dict[str, Any], overview: Sequence[tuple[str, str]]) -> str:
