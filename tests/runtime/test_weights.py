@@ -12,6 +12,11 @@ from armnn_py.backends.accelerated.target import available_instruction_sets
 from armnn_py.graph.expendable import ExpendableConstant
 
 
+@pytest.fixture(autouse=True)
+def small_models_too(monkeypatch):
+    monkeypatch.setattr("armnn_py.runtime.weights._WORTH_THE_TIME", 0)
+
+
 def weights_of(model):
     return [layer.descriptor for layer in model._canonical.build() if isinstance(layer.descriptor, ExpendableConstant)]
 

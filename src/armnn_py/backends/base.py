@@ -74,8 +74,8 @@ class CompiledWorkload(Protocol):
     def __call__(self, inputs: list[Array], out: Sequence[Array] | None = None) -> list[Array]:
         """Runs on aligned C-contiguous arrays, in place. Outputs are `out`, or else new arrays."""
 
-    def try_run(self, inputs: object) -> list[Array] | None:
-        """Runs if `inputs` is an array, list or tuple exactly as the kernels need it; else returns None."""
+    def try_run(self, inputs: object, out: object) -> list[Array] | None:
+        """Runs if each is an array, list or tuple just as the kernels need it, or `out` is None; else gives None."""
 
     def profile(self, inputs: list[Array]) -> tuple[list[Array], list[StepProfile]]:
         """Runs, and times each step."""

@@ -53,6 +53,10 @@ class InputSlot:
         self.layer, self.index, self.source = layer, index, source
         source.consumers.append(self)
 
+    def _read_from(self, source: OutputSlot) -> None:
+        """For the Network, which keeps the lists of consumers."""
+        self.source = self.layer._inputs[self.index] = source
+
     def __repr__(self) -> str:
         return f"<input {self.index} of {self.layer}>"
 
@@ -64,7 +68,10 @@ class Layer(Generic[D_co]):
     `sources` names the layers of the original network that this one stands for.
     """
 
-    __slots__ = ("backend", "descriptor", "guid", "input_slots", "name", "outputs", "sources")
+    __slots__ = ("_inputs", "backend", "descriptor", "guid", "input_slots", "name", "output", "outputs", "sources")
+
+    output: OutputSlot
+    """The first, and usually only, output. An Output layer has none."""
 
     def __init__(
         self, descriptor: D_co, inputs: Sequence[OutputSlot], output_infos: Sequence[TensorInfo], name: str
@@ -72,6 +79,9 @@ class Layer(Generic[D_co]):
         self.descriptor, self.name, self.guid = descriptor, name, next(_guids)
         self.input_slots = tuple([InputSlot(self, index, source) for index, source in enumerate(inputs)])
         self.outputs = tuple([OutputSlot(self, index, info) for index, info in enumerate(output_infos)])
+        self._inputs = list(inputs)
+        if self.outputs:
+            self.output = self.outputs[0]
         self.backend: str | None = None
         self.sources: tuple[str, ...] = (name,) if name else ()
 
@@ -83,16 +93,11 @@ class Layer(Generic[D_co]):
     @property
     def inputs(self) -> list[OutputSlot]:
         """The tensors that the layer reads."""
-        return [slot.source for slot in self.input_slots]
-
-    @property
-    def output(self) -> OutputSlot:
-        """The first, and usually only, output."""
-        return self.outputs[0]
+        return self._inputs.copy()
 
     def inferred_shapes(self) -> Sequence[Shape | None]:
         """What the descriptor's shape rule makes of the present inputs."""
-        return infer_shapes(self.descriptor, self.inputs, self.name)
+        return infer_shapes(self.descriptor, self._inputs, self.name)
 
     def __repr__(self) -> str:
         return describe(self.descriptor, self.name)

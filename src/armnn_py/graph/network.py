@@ -134,7 +134,7 @@ class Network:
     def reconnect(self, slot: InputSlot, source: OutputSlot) -> None:
         """Makes one input slot read another tensor."""
         slot.source.consumers.remove(slot)
-        slot.source = source
+        slot._read_from(source)
         source.consumers.append(slot)
         self._is_sorted = False
 
@@ -143,7 +143,7 @@ class Network:
         moved = [slot for slot in old.consumers if slot.layer is not new.layer]
         old.consumers = [slot for slot in old.consumers if slot.layer is new.layer]
         for slot in moved:
-            slot.source = new
+            slot._read_from(new)
         new.consumers += moved
         self._is_sorted = False
 

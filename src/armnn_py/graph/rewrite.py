@@ -26,6 +26,15 @@ class Rule(NamedTuple):
     name: str
     pattern: type[Descriptor]
     apply: Callable[[Network, Any], Replacement]
+    needs_ranks: bool = False
+
+
+def is_ranked(layer: AnyLayer) -> bool:
+    """Whether every tensor of the layer has a known rank."""
+    for slot in (*layer.inputs, *layer.outputs):  # noqa: SIM110 (a generator takes twice as long)
+        if slot.info.shape is None:
+            return False
+    return True
 
 
 def rule(pattern: type[D]) -> Callable[[Callable[[Network, Layer[D]], Replacement]], Rule]:
@@ -53,9 +62,11 @@ def rewrite(network: Network, rules: Sequence[Rule], start: Iterable[AnyLayer] |
         kind = type(layer.descriptor)
         if kind not in by_type:
             by_type[kind] = [each for each in rules if issubclass(kind, each.pattern)]
-        mark = network.newest
+        if not by_type[kind]:
+            continue
+        mark, has_ranks = network.newest, is_ranked(layer)
         for each in by_type[kind]:
-            if (replacement := each.apply(network, layer)) is not None:
+            if (has_ranks or not each.needs_ranks) and (replacement := each.apply(network, layer)) is not None:
                 matches[each.name] += 1
                 for affected in reversed(_substitute(network, layer, replacement, network.added_after(mark))):
                     if affected not in queued:

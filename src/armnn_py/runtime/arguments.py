@@ -32,6 +32,11 @@ def input_arrays(given: Any, inputs: Sequence[Binding], *, in_place: bool) -> li
     return [_input_array(value, inputs, index, in_place) for index, value in enumerate(values)]
 
 
+def in_order(given: Mapping[Any, Any], names: Mapping[str, None]) -> list[Any] | None:
+    """A value for each distinct name, if the names are right. `input_arrays` says what is wrong."""
+    return list(map(given.__getitem__, names)) if given.keys() == names.keys() else None
+
+
 def output_arrays(given: Any, outputs: Sequence[Binding]) -> list[Array]:
     """The arrays of `out=`, known to be writable and apart. Their shapes are checked once sizes are known."""
     arrays = _one_each(given, outputs, "output")

@@ -84,11 +84,12 @@ class Model:
 
     def _prepare(self, network: Network, settings: Settings) -> None:
         self._canonical = Blueprint(network)
-        self._try_run: Callable[[object], list[Array] | None] = _decline
+        self._try_run: Callable[[object, object], list[Array] | None] = _decline
         self._turn = ForkSafeLock()
         self.metadata = network.metadata
         self.inputs = tuple(Binding(e.output.info, e.name, e.descriptor.binding_id) for e in network.inputs)
         self.outputs = tuple(Binding(e.inputs[0].info, e.name, e.descriptor.binding_id) for e in network.outputs)
+        self._input_names = dict.fromkeys(each.name for each in self.inputs)
         self._state = self._initial_state = _initial_state(network)
         self._updated_states = _updated_states(network)
         self._specializer = Specializer(network, self._canonical, settings)
@@ -102,7 +103,8 @@ class Model:
         The results are new arrays that belong to the caller, or else the arrays of `out`.
         """
         try:
-            if out is None and (outputs := self._try_run(inputs)) is not None:
+            given = arguments.in_order(inputs, self._input_names) if type(inputs) is dict else inputs
+            if (outputs := self._try_run(given, out)) is not None:
                 return outputs
             arrays = arguments.input_arrays(inputs, self.inputs, in_place=self._options.import_enabled)
             destinations = [] if out is None else arguments.output_arrays(out, self.outputs)
@@ -199,7 +201,7 @@ def _canonical_network(source: Source | Network | Blueprint, settings: Settings)
     return network
 
 
-def _decline(inputs: object) -> None:
+def _decline(inputs: object, out: object) -> None:
     return None
 
 

@@ -7,7 +7,7 @@ from armnn_py.graph.expendable import ExpendableConstant
 from armnn_py.optimizer.garbage import collect_early
 from armnn_py.pages import WORTH_OWN_PAGES, detach
 
-_WORTH_THE_TIME = 1 << 20
+_WORTH_THE_TIME = 8 << 20
 
 
 def take_over_constants(network: Network, *, expendable: bool) -> None:

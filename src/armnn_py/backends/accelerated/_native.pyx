@@ -157,6 +157,20 @@ cdef class Form:
         return False
 
 
+cdef inline bint is_listed(arrays):
+    return type(arrays) is list or type(arrays) is tuple
+
+
+cdef bint overlaps_earlier(const Py_buffer *views, Py_ssize_t index) noexcept:
+    cdef uintptr_t start = <uintptr_t>views[index].buf, other
+    cdef Py_ssize_t earlier
+    for earlier in range(index):
+        other = <uintptr_t>views[earlier].buf
+        if other < start + views[index].len and start < other + views[earlier].len:
+            return True
+    return False
+
+
 cdef class Plan:
     cdef ann_plan plan
     cdef list forms, complaints
@@ -183,12 +197,12 @@ cdef class Plan:
         if idle_arenas:  # they may have grown for this plan alone
             idle_arenas[:] = [arena for arena in idle_arenas if (<Arena>arena).size != self.arena_bytes]
 
-    def try_run(self, inputs):
+    def try_run(self, inputs, out):
         if type(inputs) is ndarray:
             inputs = (inputs,)
-        elif type(inputs) is not list and type(inputs) is not tuple:
-            return None
-        return self.execute(inputs, None, NULL)
+        if type(out) is ndarray:
+            out = (out,)
+        return self.execute(inputs, out, NULL) if is_listed(inputs) and (out is None or is_listed(out)) else None
 
     def __call__(self, inputs, out=None):
         return self.checked(self.execute(inputs, out, NULL))
@@ -200,7 +214,7 @@ cdef class Plan:
     cdef list checked(self, list outputs):
         if outputs is None:
             forms = ", ".join([f"{(<Form>form).dtype}{list((<Form>form).shape)}" for form in self.forms])
-            raise InvalidArgumentError(f"CpuAcc needs aligned C-contiguous inputs and writable outputs: {forms}")
+            raise InvalidArgumentError(f"CpuAcc needs aligned C-contiguous inputs and separate, writable outputs: {forms}")
         return outputs
 
     cdef list execute(self, inputs, out, double *seconds):
@@ -228,6 +242,8 @@ cdef class Plan:
                     if not form.borrow(outputs[index - self.input_count], &views[index], PyBUF_WRITABLE):
                         return None
                 held += 1
+                if out is not None and index >= self.input_count and overlaps_earlier(views, index):
+                    return None
                 bases[FIRST_ARRAY + index] = <uintptr_t>views[index].buf
             self.run_steps(bases, seconds)
             return outputs

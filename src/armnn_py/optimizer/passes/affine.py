@@ -7,7 +7,7 @@ from typing import TypeAlias
 import numpy as np
 
 from armnn_py.graph import AnyLayer, Array, Layer, Network, OutputSlot, Quantization
-from armnn_py.graph.rewrite import Replacement
+from armnn_py.graph.rewrite import Replacement, is_ranked
 from armnn_py.layers.conversion import DequantizeDescriptor
 from armnn_py.layers.convolution import ConvolutionBase
 from armnn_py.layers.elementwise import AdditionDescriptor, ArithmeticBase, BinaryOperation, MultiplicationDescriptor
@@ -20,7 +20,6 @@ from armnn_py.optimizer.passes.matching import (
     either_order,
     filter_axis,
     is_float,
-    is_ranked,
     producer,
     rebuild,
     rule,

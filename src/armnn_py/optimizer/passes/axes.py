@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import TypeAlias, TypeVar
 
 from armnn_py.graph import OPEN, Shape, TensorInfo
@@ -20,10 +21,12 @@ def permute(items: tuple[T, ...], axes: Axes) -> tuple[T, ...]:
     return tuple([items[axis] for axis in axes])
 
 
+@lru_cache(256)
 def inverse(axes: Axes) -> Axes:
     return tuple(sorted(range(len(axes)), key=axes.__getitem__))
 
 
+@lru_cache(256)
 def is_identity(axes: Axes) -> bool:
     return axes == tuple(range(len(axes)))
 

@@ -7,7 +7,7 @@ import math
 import numpy as np
 
 from armnn_py.graph import AnyLayer, Layer, Network, OutputSlot
-from armnn_py.graph.rewrite import Replacement
+from armnn_py.graph.rewrite import Replacement, is_ranked
 from armnn_py.layers.elementwise import (
     ActivationDescriptor,
     ActivationFunction,
@@ -19,7 +19,6 @@ from armnn_py.optimizer.passes.matching import (
     either_order,
     is_float,
     is_per_axis,
-    is_ranked,
     keeps_type,
     rebuild,
     rule,

@@ -8,14 +8,14 @@ from __future__ import annotations
 import math
 
 from armnn_py.graph import OPEN, AnyLayer, Layer, Network, OutputSlot
-from armnn_py.graph.rewrite import Replacement
+from armnn_py.graph.rewrite import Replacement, is_ranked
 from armnn_py.layers.convolution import Convolution2dDescriptor
 from armnn_py.layers.elementwise import ActivationDescriptor, AdditionDescriptor
 from armnn_py.layers.movement import ConcatDescriptor
 from armnn_py.layers.resize import ResizeDescriptor
 from armnn_py.layers.slicing import SliceDescriptor
 from armnn_py.layers.window import DataLayout
-from armnn_py.optimizer.passes.matching import is_float, is_ranked, producer, rebuild, rule, source
+from armnn_py.optimizer.passes.matching import is_float, producer, rebuild, rule, source
 
 # One more pass over the result costs about as much as this many multiply-adds per element.
 _PASS_COST = 32

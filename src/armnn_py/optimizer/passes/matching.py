@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 from armnn_py.graph import AnyLayer, Array, Descriptor, Layer, Network, OutputSlot
-from armnn_py.graph.rewrite import Replacement, Rule
+from armnn_py.graph.rewrite import Replacement, Rule, is_ranked
 from armnn_py.layers.convolution import DepthwiseConvolution2dDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation
 from armnn_py.layers.matmul import FullyConnectedDescriptor
@@ -14,23 +14,9 @@ from armnn_py.layers.matmul import FullyConnectedDescriptor
 D = TypeVar("D", bound=Descriptor)
 
 
-def is_ranked(layer: AnyLayer) -> bool:
-    """Whether every tensor of the layer has a known rank. Rules wait for that."""
-    for slot in layer.input_slots:
-        if slot.source.info.shape is None:
-            return False
-    return None not in [slot.info.shape for slot in layer.outputs]
-
-
 def rule(pattern: type[D]) -> Callable[[Callable[[Network, Layer[D]], Replacement]], Rule]:
     """Makes a function a rule for the layers of this type whose ranks are known."""
-
-    def make(function: Callable[[Network, Layer[D]], Replacement]) -> Rule:
-        return Rule(
-            function.__name__, pattern, lambda network, layer: function(network, layer) if is_ranked(layer) else None
-        )
-
-    return make
+    return lambda function: Rule(function.__name__, pattern, function, needs_ranks=True)
 
 
 def producer(slot: OutputSlot, pattern: type[D], *, sole: bool = False) -> Layer[D] | None:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
 from armnn_py.graph import OPEN, AnyLayer, Network, OutputSlot, Shape
+from armnn_py.graph.rewrite import is_ranked
 from armnn_py.graph.tensor import merge_shapes
 from armnn_py.layers.conversion import DequantizeDescriptor, QuantizeDescriptor
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase, ElementwiseBase
 from armnn_py.limits import limits
 from armnn_py.optimizer.passes.folding import fold_constants
-from armnn_py.optimizer.passes.matching import is_ranked, source
+from armnn_py.optimizer.passes.matching import source
 
 
 class Propagation(NamedTuple):

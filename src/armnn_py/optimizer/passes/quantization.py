@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from armnn_py.graph import AnyLayer, Array, Descriptor, Layer, Network, OutputSlot, Quantization, TensorInfo
-from armnn_py.graph.rewrite import Replacement, Rule
+from armnn_py.graph.rewrite import Replacement, Rule, is_ranked
 from armnn_py.layers.blocks import ChannelShuffleDescriptor, DepthToSpaceDescriptor, SpaceToDepthDescriptor
 from armnn_py.layers.conversion import DequantizeDescriptor, QuantizeDescriptor
 from armnn_py.layers.convolution import ConvolutionBase
@@ -36,7 +36,6 @@ from armnn_py.optimizer.passes.constants import derive, stored_constant
 from armnn_py.optimizer.passes.matching import (
     filter_axis,
     is_per_axis,
-    is_ranked,
     producer,
     rebuild,
     rule,

@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from armnn_py.graph import OPEN, AnyLayer, InputSlot, Network, OutputSlot, Shape
+from armnn_py.graph.rewrite import is_ranked
 from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor, ShapeDescriptor, TransposeDescriptor
 from armnn_py.layers.normalization import SoftmaxBase
 from armnn_py.optimizer.passes.axes import (
@@ -19,7 +20,7 @@ from armnn_py.optimizer.passes.axes import (
     transposed_info,
 )
 from armnn_py.optimizer.passes.constants import derive
-from armnn_py.optimizer.passes.matching import is_per_axis, producer, source
+from armnn_py.optimizer.passes.matching import is_per_axis, source
 from armnn_py.optimizer.passes.reindexing import reindex, transposed_operands, working_rank
 
 _OPEN_SIZE = 8  # what an open dimension counts as
@@ -90,9 +91,9 @@ class Region:
 
 def _transposition(layer: AnyLayer) -> Axes | None:
     """The layer's permutation, if it is a transpose that does not relabel the quantisation."""
-    if not layer.outputs or (transpose := producer(layer.output, PermutationBase)) is None:
+    if not isinstance(layer.descriptor, PermutationBase) or not is_ranked(layer):
         return None
-    before, axes = source(layer).info, transpose.descriptor.axes
+    before, axes = source(layer).info, layer.descriptor.axes
     return (
         axes if layer.output.info.same_type(transposed_info(before, axes) if before.quantization else before) else None
     )

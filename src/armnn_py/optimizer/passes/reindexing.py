@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from armnn_py.graph import AnyLayer, Descriptor, InputSlot
+from armnn_py.graph.rewrite import is_ranked
 from armnn_py.layers.blocks import (
     BatchToSpaceNdDescriptor,
     ChannelShuffleDescriptor,
@@ -35,7 +36,7 @@ from armnn_py.layers.resize import ResizeDescriptor
 from armnn_py.layers.slicing import BasicIndex, SliceDescriptor, SplitterDescriptor, StridedSliceDescriptor
 from armnn_py.layers.window import DataLayout
 from armnn_py.optimizer.passes.axes import Axes, can_reshape_to, permute
-from armnn_py.optimizer.passes.matching import is_per_axis, is_ranked, source
+from armnn_py.optimizer.passes.matching import is_per_axis, source
 
 WITH_LAYOUT = (
     BatchNormalizationDescriptor,
