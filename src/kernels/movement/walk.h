@@ -39,10 +39,10 @@ ANN_INLINE void start_walk(patch *p, const walk_args *walk, const ann_task *task
 ANN_INLINE bool next_patch(patch *p, const walk_args *walk, const ann_task *task) {
     if (p->left == 0) return false;
     for (ptrdiff_t each = 0; each < walk->operand_count; each++) {
-        const operand_args *operand = &walk->operands[each];
-        char *start = ann_address(task, operand->tensor);
-        for (ptrdiff_t axis = 0; axis < walk->rank; axis++) start += p->index[axis] * operand->strides[axis];
-        p->planes[each] = (plane){start, operand->strides[1], operand->strides[0]};
+        const operand_args *given = &walk->operands[each];
+        char *start = ann_address(task, given->tensor);
+        for (ptrdiff_t axis = 0; axis < walk->rank; axis++) start += p->index[axis] * given->strides[axis];
+        p->planes[each] = (plane){start, given->strides[1], given->strides[0]};
     }
     p->columns = ann_min(walk->sizes[0] - p->index[0], p->left);
     p->rows = p->columns < walk->sizes[0] ? 1 : walk->sizes[1] - p->index[1];

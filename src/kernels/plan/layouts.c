@@ -3,10 +3,12 @@
 #include "convolution/arguments.h"
 #include "elementwise/runs.h"
 #include "gemm/weights.h"
+#include "matmul/arguments.h"
 #include "movement/walk.h"
 #include "plan/plan.h"
 #include "pooling/window.h"
 #include "reduction/lanes.h"
+#include "recurrent/cells.h"
 #include "reduction/rows.h"
 
 #define LAYOUT(name) {#name, name##_layout}
@@ -31,6 +33,12 @@ static const struct {
     LAYOUT(pool_args),
     LAYOUT(rows_args),
     LAYOUT(lanes_args),
+    LAYOUT(matrices_args),
+    LAYOUT(panels_args),
+    LAYOUT(product_stack_args),
+    LAYOUT(score_edit_args),
+    LAYOUT(weighing_args),
+    LAYOUT(cell_args),
 };
 
 const char *ann_shared_layout(const char *name) {

@@ -8,17 +8,40 @@ from armnn_py.backends.accelerated.convolution.filters import Filter, filter_ref
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.matmul.attention import add_attention, find_attention
+from armnn_py.backends.accelerated.matmul.general import multiply, product_refusal
+from armnn_py.backends.accelerated.matmul.matrices import stack_output, swapped
 from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.graph import Layer
-from armnn_py.layers.matmul import FullyConnectedDescriptor
+from armnn_py.backends.accelerated.rearranging import output_in_order, reshaped
+from armnn_py.graph import AnyLayer, Layer
+from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
+
+
+def _has_constant_weights(layer: AnyLayer) -> bool:
+    return all(slot.value is not None for slot in layer.inputs[1:])
 
 
 def _weights_refusal(layer: Layer[FullyConnectedDescriptor]) -> str | None:
-    return filter_refusal(layer, 0 if layer.descriptor.transpose_weight_matrix else 1)
+    depth_axis = int(layer.descriptor.transpose_weight_matrix)
+    if _has_constant_weights(layer):
+        return filter_refusal(layer, 1 - depth_axis)
+    return product_refusal(layer, layer.inputs[1].shape[depth_axis])
 
 
 @lowers(FullyConnectedDescriptor, refusal=_weights_refusal)
 def fully_connected(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> None:
+    if _has_constant_weights(layer):
+        _as_convolution(plan, layer)
+        return
+    source, weights = map(plan.tensor, layer.inputs[:2])
+    weights = swapped(weights) if layer.descriptor.transpose_weight_matrix else weights
+    (depth, columns), rows = weights.shape, source.size // weights.shape[0]
+    output = plan.output(layer.output).reshaped((rows, columns))
+    assert output is not None
+    multiply(plan, layer, reshaped(plan, source, (rows, depth)), weights, output)
+
+
+def _as_convolution(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> None:
     source, transposed = layer.inputs[0], layer.descriptor.transpose_weight_matrix
     filter = Filter.of(layer, lambda weights: (weights if transposed else weights.T)[:, None, None, :])
     depth = filter.values.shape[3]
@@ -30,3 +53,29 @@ def fully_connected(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> No
         assert column is not None
         assert output is not None
         add_direct(plan, Convolution.pointwise(column, filter), epilogue, output)
+
+
+def _batch_refusal(layer: Layer[BatchMatMulDescriptor]) -> str | None:
+    descriptor = layer.descriptor
+    if descriptor.adjoint_x or descriptor.adjoint_y:
+        return "there is no kernel for adjugates"
+    depth_axis = -1 - descriptor.transpose_x - descriptor.data_layout_x.channels_last
+    return product_refusal(layer, layer.inputs[0].shape[depth_axis])
+
+
+@lowers(BatchMatMulDescriptor, refusal=_batch_refusal)
+def batch_mat_mul(plan: Planner, layer: Layer[BatchMatMulDescriptor]) -> None:
+    if attention := find_attention(plan, layer):
+        plan.postpone(attention.chain, lambda: add_attention(plan, attention))
+        return
+    descriptor, (a, b) = layer.descriptor, map(plan.tensor, layer.inputs)
+    if descriptor.data_layout_x.channels_last:
+        a, b = (view.transposed(_channels_first(len(view.shape))) for view in (a, b))
+        c = output_in_order(plan, layer.output, _channels_first(layer.output.info.rank))
+    else:
+        c = stack_output(plan, layer.output)
+    multiply(plan, layer, swapped(a) if descriptor.transpose_x else a, swapped(b) if descriptor.transpose_y else b, c)
+
+
+def _channels_first(rank: int) -> tuple[int, ...]:
+    return (*range(rank - 3), rank - 1, rank - 3, rank - 2)

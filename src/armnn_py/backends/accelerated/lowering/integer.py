@@ -1,0 +1,134 @@
+"""Dynamic quantisation, and the 8-bit products that read it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from armnn_py.backends.accelerated.converting import FLOAT32
+from armnn_py.backends.accelerated.convolution.images import Scratch
+from armnn_py.backends.accelerated.convolution.tiles import tiles_of
+from armnn_py.backends.accelerated.copying import compact
+from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.matmul.panels import ByteTerms, once_if_constant, pack
+from armnn_py.backends.accelerated.matmul.product import cut_product
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.pointwise import activation_arguments
+from armnn_py.backends.accelerated.views import View, round_up
+from armnn_py.graph import AnyLayer, OutputSlot
+from armnn_py.layers.conversion import CastDescriptor
+from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation, ElementwiseBase
+from armnn_py.layers.integer import DynamicQuantizeDescriptor, MatMulIntegerDescriptor
+
+
+def _unless_plain(layer: AnyLayer) -> str | None:
+    is_quantized = any(slot.info.quantization for slot in (*layer.inputs, *layer.outputs))
+    return "a tensor has a quantisation of its own" if is_quantized else None
+
+
+@lowers(DynamicQuantizeDescriptor, refusal=_unless_plain)
+def dynamic_quantize(plan: Planner, layer: AnyLayer) -> None:
+    source = plan.dense(layer.inputs[0])
+    vectors = source.size * 4 / plan.target.vector_bytes
+    piece_size = round_up(-(-source.size // plan.tasks_for(6 * vectors)))
+    pieces = -(-source.size // piece_size)
+    ranges = plan.temporary((pieces, 2), np.float32)
+    shared: dict[str, Any] = {
+        "input": source,
+        "ranges": ranges,
+        "size": source.size,
+        "pieces": pieces,
+        "piece_size": piece_size,
+    }
+    plan.step("measure_range_q8", pieces, 2 * vectors, **shared)
+    codes, scale, zero_point = (plan.output(slot, dense=True) for slot in layer.outputs)
+    plan.step("dynamic_quantize_q8", pieces, 6 * vectors, codes=codes, scale=scale, zero_point=zero_point, **shared)
+
+
+def _is_per_column(slot: OutputSlot) -> bool:
+    return all(size == 1 for size in slot.shape[:-1])
+
+
+def _product_refusal(layer: AnyLayer) -> str | None:
+    if layer.inputs[2].info.size > 1 or not _is_per_column(layer.inputs[3]):
+        return "there is no kernel for a zero point per row or per matrix"
+    return _unless_plain(layer)
+
+
+class _Scaling(NamedTuple):
+    """A product, and the layers after it that turn its sums into real numbers."""
+
+    chain: list[AnyLayer]
+    scales: OutputSlot | None = None
+    bias: OutputSlot | None = None
+
+
+def _column_operand(plan: Planner, slot: OutputSlot, operation: BinaryOperation) -> tuple[AnyLayer, OutputSlot] | None:
+    """The reader of a tensor that applies a float32 for each column to it, and those floats."""
+    layer = plan.follower(slot, ArithmeticBase)
+    if layer is None or layer.descriptor.operation is not operation or layer.output.info != slot.info:
+        return None
+    other = layer.inputs[1 - slot.consumers[0].index]
+    return (layer, other) if other.info.same_type(FLOAT32) and _is_per_column(other) else None
+
+
+def _find_scaling(plan: Planner, layer: AnyLayer) -> _Scaling:
+    cast = plan.follower(layer.output, CastDescriptor)
+    if cast is None or not cast.output.info.same_type(FLOAT32):
+        return _Scaling([layer])
+    if (scaled := _column_operand(plan, cast.output, BinaryOperation.MUL)) is None:
+        return _Scaling([layer])
+    if (shifted := _column_operand(plan, scaled[0].output, BinaryOperation.ADD)) is None:
+        return _Scaling([layer, cast, scaled[0]], scaled[1])
+    return _Scaling([layer, cast, scaled[0], shifted[0]], scaled[1], shifted[1])
+
+
+@lowers(MatMulIntegerDescriptor, refusal=_product_refusal)
+def matmul_integer(plan: Planner, layer: AnyLayer) -> None:
+    scaling = _find_scaling(plan, layer)
+    plan.postpone(scaling.chain, lambda: _add_product(plan, scaling))
+
+
+def _add_product(plan: Planner, scaling: _Scaling) -> None:
+    (a, b, a_zero, b_zero), result = scaling.chain[0].inputs, scaling.chain[-1].output
+    activation = plan.follower(result, ElementwiseBase) if scaling.scales else None
+    if function := activation and activation_arguments(activation):
+        assert activation is not None
+        plan.absorb(activation)
+        result = activation.output
+
+    a_flip, b_flip = (-128 * (slot.info.dtype == np.uint8) for slot in (a, b))
+    tiles, weights = tiles_of(plan.target, "q8"), plan.tensor(b) if b.value is None else b.value
+    panels = once_if_constant(
+        plan, [b], "sums", lambda: pack(plan, tiles, weights, None, ByteTerms(flips=bool(b_flip)))
+    )
+    is_symmetric = b_zero.value is not None and bool((b_zero.value == -b_flip).all())
+
+    def per_column(slot: OutputSlot | None) -> View | None:
+        return compact(plan, plan.tensor(slot).broadcast_to((*slot.shape[:-1], panels.columns))) if slot else None
+
+    # One matrix of weights serves the rows of a whole batch.
+    source, output = plan.tensor(a), plan.output(result)
+    if b.info.rank == 2 and (rows := source.reshaped((source.size // panels.depth, panels.depth))):
+        source, output = rows, output.reshaped((rows.shape[0], panels.columns)) or output
+    product, scratch = cut_product(plan, source, panels, output), Scratch()
+    scratch.take((product.band_rows + 1) * product.staged_pitch)
+    plan.step(
+        "integer_matmul_q8",
+        product.units,
+        product.cycles,
+        macs=product.macs,
+        product=product.arguments,
+        a_zero=plan.tensor(a_zero),
+        b_zeros=None if is_symmetric else per_column(b_zero),
+        scales=per_column(scaling.scales),
+        bias=per_column(scaling.bias),
+        a_flip=a_flip,
+        b_flip=b_flip,
+        activation=function,
+        line_at=scratch.take(panels.depth),
+        row_sums_at=scratch.take(4 * (product.band_rows + 1)),
+        sums_at=scratch.take(4 * (product.band_rows + 1) * panels.width),
+        scratch=scratch.size,
+    )

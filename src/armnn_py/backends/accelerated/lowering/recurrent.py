@@ -1,0 +1,80 @@
+"""ONNX's recurrent cells. They compute in float32."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from armnn_py.backends.accelerated.converting import FLOAT32, converted, format_of
+from armnn_py.backends.accelerated.convolution.tiles import tiles_of
+from armnn_py.backends.accelerated.copying import compact
+from armnn_py.backends.accelerated.exact import is_plain
+from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.matmul.matrices import swapped
+from armnn_py.backends.accelerated.matmul.panels import Panels, once_if_constant, pack
+from armnn_py.backends.accelerated.matmul.sequences import CellKind, Coupling, add_sequence, bound_of
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.pointwise import function_arguments
+from armnn_py.backends.accelerated.views import View
+from armnn_py.graph import Layer, OutputSlot
+from armnn_py.layers.recurrent import RecurrentCell, RecurrentDescriptor
+
+
+def _refusal(layer: Layer[RecurrentDescriptor]) -> str | None:
+    info = layer.inputs[0].info
+    if not is_plain(info, "float32", "float16") or not all(slot.info.same_type(info) for slot in layer.outputs):
+        return f"there is no kernel for a cell from {info.dtype} to {layer.output.info.dtype}"
+    if layer.descriptor.lengths_enabled and not is_plain(layer.inputs[-1].info, "int32", "int64"):
+        return "the sequence lengths are not int32 or int64"
+    return None
+
+
+def _floats(plan: Planner, slot: OutputSlot) -> View:
+    return converted(plan, plan.tensor(slot), slot.info, FLOAT32)
+
+
+def _packed(plan: Planner, weights: OutputSlot, first: int, end: int, bias: OutputSlot | None = None) -> Panels:
+    """Some rows of the recurrent weights, as columns."""
+
+    def make() -> Panels:
+        tiles = tiles_of(plan.target, "f32")
+        if weights.value is not None and (bias is None or bias.value is not None):
+            values = weights.value[first:end].astype(np.float32, copy=False)
+            return pack(plan, tiles, values.T, np.array(bias.value, np.float32) if bias else None)
+        rows = _floats(plan, weights).indexed((slice(first, end), slice(None)))
+        return pack(plan, tiles, swapped(rows), compact(plan, _floats(plan, bias)) if bias else None)
+
+    return once_if_constant(plan, [weights, bias] if bias else [weights], ("recurrent", first, end), make)
+
+
+@lowers(RecurrentDescriptor, refusal=_refusal)
+def recurrent(plan: Planner, layer: Layer[RecurrentDescriptor]) -> None:
+    descriptor, (gates, weights, *others), (outputs, *last_states) = layer.descriptor, layer.inputs, layer.outputs
+    (columns, units), inner_weights = weights.shape, None
+    kind = CellKind[descriptor.cell.name]
+    if descriptor.cell is RecurrentCell.GRU:
+        kind = CellKind.GRU_LINEAR_BEFORE_RESET if descriptor.linear_before_reset else kind
+        columns, inner_weights = 2 * units, _packed(plan, weights, 2 * units, columns, others[1])
+    cell = {
+        "units": units,
+        "activations": list(map(function_arguments, descriptor.activations or descriptor.cell.usual_activations)),
+        "gate_clip": bound_of(descriptor.clip),
+        "coupling": Coupling.FORGET_FROM_INPUT if descriptor.input_forget else Coupling.NONE,
+        "places": range(0, 4 * units, units),
+        "peepholes": compact(plan, _floats(plan, others[2])) if descriptor.peephole_enabled else None,
+    }
+    add_sequence(
+        plan,
+        kind,
+        cell,
+        gates=_floats(plan, gates),
+        outputs=plan.output(outputs),
+        first_states=[plan.tensor(slot) for slot in others[: len(last_states)]],
+        last_states=[plan.output(slot) for slot in last_states],
+        weights=_packed(plan, weights, 0, columns),
+        inner_weights=inner_weights,
+        hidden_format=format_of(gates.info),
+        cell_format=format_of(gates.info),
+        lengths=plan.dense(others[-1]) if descriptor.lengths_enabled else None,
+        length_bytes=others[-1].info.dtype.itemsize,
+        reverse=descriptor.reverse,
+    )

@@ -1,0 +1,50 @@
+"""Views as the stacks of matrices that `matmul/arguments.h` describes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from armnn_py.backends.accelerated.copying import compact
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.rearranging import output_in_order
+from armnn_py.backends.accelerated.steps import StepList
+from armnn_py.backends.accelerated.views import CACHE_LINE, View, coalesce, round_up
+from armnn_py.graph import OutputSlot, Shape
+from armnn_py.layers.movement import PermutationBase
+
+
+def stack_arguments(view: View, batch: Shape) -> dict[str, Any]:
+    """The `matrices_args` of a view whose leading axes broadcast to `batch`."""
+    sizes, (strides,) = coalesce(batch, [view.broadcast_to((*batch, *view.shape[-2:])).strides])
+    return {
+        "data": view,
+        "row_stride": view.strides[-2] if view.shape[-2] > 1 else 0,
+        "column_stride": view.strides[-1],
+        "rank": len(sizes),
+        "sizes": sizes,
+        "strides": strides,
+    }
+
+
+def swapped(view: View) -> View:
+    """Each matrix transposed."""
+    rank = len(view.shape)
+    return view.transposed((*range(rank - 2), rank - 1, rank - 2))
+
+
+def with_contiguous_rows(steps: StepList, view: View) -> View:
+    return view if view.shape[-1] == 1 or view.strides[-1] == view.dtype.itemsize else compact(steps, view)
+
+
+def stack_output(plan: Planner, slot: OutputSlot) -> View:
+    """Where to write a stack, with contiguous rows. A transpose that follows, to join heads, moves nothing."""
+    rank, transpose = slot.info.rank, plan.follower(slot, PermutationBase)
+    if transpose is None or transpose.descriptor.axes[-1] != rank - 1:
+        return plan.output(slot)
+    output_in_order(plan, slot, transpose.descriptor.axes)
+    return plan.tensor(slot)
+
+
+def scratch_pitch(size: int) -> int:
+    """As in `matmul/band.h`."""
+    return round_up(size) | CACHE_LINE

@@ -1,0 +1,78 @@
+"""Plans the product of a stack of matrices and a packed one."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+from armnn_py.backends.accelerated.convolution.images import even_part
+from armnn_py.backends.accelerated.matmul.matrices import scratch_pitch, stack_arguments, with_contiguous_rows
+from armnn_py.backends.accelerated.matmul.panels import Panels
+from armnn_py.backends.accelerated.steps import StepList
+from armnn_py.backends.accelerated.views import View
+
+_FEWEST_ROWS, _MOST_ROWS = 24, 192  # per band: enough to repay fetching a panel, and well below MAX_BAND_ROWS
+
+
+class Product(NamedTuple):
+    """A product cut into units. `arguments` is its `product_stack_args`."""
+
+    units: int
+    cycles: float
+    macs: int
+    band_rows: int
+    staged_pitch: int
+    arguments: dict[str, Any]
+
+
+def cut_product(steps: StepList, a: View, b: Panels, c: View) -> Product:
+    """`c` has contiguous rows, and the stacks of `a` and `b` broadcast to its own."""
+    tiles, batch, rows = b.tiles, c.shape[:-2], c.shape[-2]
+    count, pitch = math.prod(batch), scratch_pitch(b.depth * tiles.operand_bytes)
+    cycles = count * (tiles.cycles(rows, b.columns, b.depth) + 100)
+    band_rows = min(max(steps.target.l2_bytes // 4 // pitch, _FEWEST_ROWS), _MOST_ROWS)
+
+    # Threads take different matrices, then different panels, and only then shorter bands.
+    tasks = -(-steps.tasks_for(cycles) // count)
+    groups = min(-(-tasks // -(-rows // band_rows)), -(-b.columns // b.width))
+    if count * groups < 3 * steps.threads:
+        band_rows = min(band_rows, max(-(-rows * groups // tasks), _FEWEST_ROWS))
+    band_rows = min(even_part(rows, band_rows, tiles.rows[b.vectors - 1]), rows)
+    group_columns = even_part(b.columns, -(-b.columns // groups), b.width)
+    arguments = {
+        "a": stack_arguments(with_contiguous_rows(steps, a), batch),
+        "b": b.arguments(batch),
+        "c": stack_arguments(c, batch),
+        "rows": rows,
+        "band_rows": band_rows,
+        "group_columns": group_columns,
+    }
+    units = count * -(-rows // band_rows) * -(-b.columns // group_columns)
+    return Product(units, cycles, count * rows * b.depth * b.columns, band_rows, pitch, arguments)
+
+
+def add_product(
+    steps: StepList,
+    a: View,
+    b: Panels,
+    c: View,
+    *,
+    low: float = -math.inf,
+    high: float = math.inf,
+    zero_point: int = 0,
+    gives_reals: bool = False,
+) -> None:
+    """With `gives_reals` the rows of `c` are whole vectors of floats, which in q8 count steps from the zero point."""
+    product = cut_product(steps, a, b, c)
+    steps.step(
+        f"matmul_{b.tiles.precision}",
+        product.units,
+        product.cycles,
+        scratch=product.band_rows * (product.staged_pitch + 4),
+        macs=product.macs,
+        product=product.arguments,
+        low=low,
+        high=high,
+        zero_point=zero_point,
+        gives_reals=gives_reals,
+    )

@@ -1,0 +1,87 @@
+"""Plans the kernel that steps a recurrent cell through time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from enum import IntEnum
+from typing import Any
+
+from armnn_py.backends.accelerated.convolution.images import even_part
+from armnn_py.backends.accelerated.matmul.matrices import scratch_pitch, stack_arguments, with_contiguous_rows
+from armnn_py.backends.accelerated.matmul.panels import Panels
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.views import View, round_up
+
+_MOST_ROWS = 24  # per band
+_SCRATCH_MATRICES = 6
+_ROW_BLOCK = 16
+
+
+class CellKind(IntEnum):
+    """`cell_kind` in recurrent/sequence.c."""
+
+    RNN = 0
+    GRU = 1
+    GRU_LINEAR_BEFORE_RESET = 2
+    LSTM = 3
+
+
+class Coupling(IntEnum):
+    """`lstm_coupling` in recurrent/cells.h."""
+
+    NONE = 0
+    INPUT_FROM_FORGET = 1
+    FORGET_FROM_INPUT = 2
+
+
+def bound_of(clip: float) -> float:
+    """A clip of 0 is off."""
+    return clip if 0 < clip < 3e38 else math.inf
+
+
+def add_sequence(
+    plan: Planner,
+    kind: CellKind,
+    cell: dict[str, Any],
+    *,
+    gates: View,
+    outputs: View,
+    first_states: Sequence[View],
+    last_states: Sequence[View],
+    weights: Panels,
+    inner_weights: Panels | None,
+    projection_bounds: tuple[float, float] = (-math.inf, math.inf),
+    **values: Any,
+) -> None:
+    """`gates` and `outputs` are [steps, batch, ...]. The states are the hidden one and then an LSTM's cell state."""
+    (steps, batch, _), tiles = gates.shape, weights.tiles
+    products = [each for each in (weights, inner_weights) if each]
+    weighing = 300 + 20 * weights.columns / tiles.lanes
+    cycles = steps * batch * (weighing + sum(tiles.cycles(1, each.columns, each.depth) for each in products))
+    band_rows = even_part(batch, min(-(-batch // min(plan.tasks_for(cycles), plan.threads)), _MOST_ROWS))
+    pitch = scratch_pitch(4 * max(4 * round_up(cell["units"], _ROW_BLOCK), weights.depth) + 4 * _ROW_BLOCK)
+    for name, first, last in zip(("hidden", "cell"), first_states, last_states, strict=False):
+        values[f"first_{name}"] = stack_arguments(with_contiguous_rows(plan, first), ())
+        values[f"last_{name}"] = stack_arguments(last, ())
+    plan.step(
+        f"recurrent_{tiles.precision}",
+        -(-batch // band_rows),
+        cycles,
+        scratch=_SCRATCH_MATRICES * band_rows * pitch,
+        macs=steps * batch * sum(each.depth * each.columns for each in products),
+        complaint=f"the sequence lengths are not all in [0, {steps}]",
+        kind=kind,
+        cell={"gate_clip": math.inf, "cell_clip": math.inf, **cell},
+        gates=stack_arguments(with_contiguous_rows(plan, gates), (steps,)),
+        outputs=stack_arguments(outputs, (steps,)),
+        weights=weights.arguments(),
+        inner_weights=inner_weights and inner_weights.arguments(),
+        projection_low=projection_bounds[0],
+        projection_high=projection_bounds[1],
+        steps=steps,
+        batch=batch,
+        band_rows=band_rows,
+        pitch=pitch,
+        **values,
+    )

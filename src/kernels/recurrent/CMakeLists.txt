@@ -1,0 +1,2 @@
+ann_kernels(sequence.c f32 q8)
+ann_sources(cells.c f32 q8)
