@@ -7,8 +7,8 @@
 #include "movement/walk.h"
 #include "plan/plan.h"
 #include "pooling/window.h"
-#include "reduction/lanes.h"
 #include "recurrent/cells.h"
+#include "reduction/lanes.h"
 #include "reduction/rows.h"
 
 #define LAYOUT(name) {#name, name##_layout}
