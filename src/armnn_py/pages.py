@@ -53,28 +53,43 @@ class _Mapping(mmap.mmap):
         self.advise("MADV_DONTNEED", start, size)
 
 
-# The slab that is being filled, and how far. Popping it keeps other threads away without a lock.
+# The slab being filled and how far, and the rest of the tray. Popping one keeps other threads away without a lock.
 _open_slabs: list[tuple[_Mapping, int]] = []
+_open_trays: list[_Array] = []
 
 
 def allocate(size: int) -> _Array:
-    """Uninitialised bytes that start on a cache line. Neighbouring allocations share huge pages."""
-    if size < WORTH_OWN_PAGES // 4:
-        memory = np.empty(size + CACHE_LINE, np.uint8)
-        start = -address(memory) % CACHE_LINE
-        return memory[start : start + size]
-    extent = size + -size % mmap.PAGESIZE
-    if extent > _SLAB_BYTES // 2:
-        return np.frombuffer(_Mapping(extent + -extent % _HUGE_PAGE), np.uint8, size)
+    """Uninitialised bytes that start on a cache line.
+
+    Successive allocations are neighbours, so they share huge pages, and the CPU's prefetcher runs on into the next.
+    """
+    if size > _SLAB_BYTES // 2:
+        return np.frombuffer(_Mapping(size + -size % _HUGE_PAGE), np.uint8, size)
+    return _from_tray(size) if size <= _BLOCK // 4 else _from_slab(size + -size % mmap.PAGESIZE)[:size]
+
+
+def _from_slab(size: int) -> _Array:
     try:
         slab, start = _open_slabs.pop()
     except IndexError:
         slab, start = _Mapping(_SLAB_BYTES), 0
-    if start + extent > _SLAB_BYTES:
+    if start + size > _SLAB_BYTES:
         slab.take_back(start, _SLAB_BYTES - start)
         slab, start = _Mapping(_SLAB_BYTES), 0
-    _open_slabs.append((slab, start + extent))
-    return slab.lend(start, extent)[:size]
+    _open_slabs.append((slab, start + size))
+    return slab.lend(start, size)
+
+
+def _from_tray(size: int) -> _Array:
+    """A tray is a block of the slab, which is freed with the last of its pieces."""
+    try:
+        tray = _open_trays.pop()
+    except IndexError:
+        tray = _from_slab(_BLOCK)
+    if len(tray) < size:
+        tray = _from_slab(_BLOCK)
+    _open_trays.append(tray[size + -size % CACHE_LINE :])
+    return tray[:size]
 
 
 class _DivisibleMapping(_Mapping):

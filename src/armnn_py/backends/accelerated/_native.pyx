@@ -58,6 +58,7 @@ cdef extern from "plan/plan.h" nogil:
 
 cdef enum:
     ALIGNMENT = 128
+    FIELD_ALIGNMENT = 8
     FIRST_ARRAY = 2  # base 0 is the absolute address and base 1 the arena
 
 MAX_THREADS = ANN_MAX_THREADS
@@ -183,10 +184,13 @@ cdef class Plan:
         if table == NULL:
             raise MemoryError
         self.plan = ann_plan(table, len(steps), threads, scratch_bytes)
-        self.arguments, self.complaints, self.constants = [], [], constants
+        self.complaints, self.constants = [], constants
+        # In one block and in order, so that the prefetcher has them ready.
+        self.arguments = b"".join([step[1] + bytes(-len(step[1]) % FIELD_ALIGNMENT) for step in steps])
+        cdef const char *place = self.arguments
         for index, (function, arguments, units, tasks, checkpoint, complaint) in enumerate(steps):
-            table[index] = ann_step(<ann_function *><uintptr_t>function, <const char *>arguments, units, tasks, checkpoint)
-            self.arguments.append(arguments)
+            table[index] = ann_step(<ann_function *><uintptr_t>function, place, units, tasks, checkpoint)
+            place += <Py_ssize_t>(len(arguments) + -len(arguments) % FIELD_ALIGNMENT)
             self.complaints.append(complaint)
         self.forms = [Form(shape, dtype) for shape, dtype in (*inputs, *outputs)]
         self.input_count, self.tensor_bytes = len(inputs), tensor_bytes

@@ -1,7 +1,7 @@
 """Channels-last for every layer with a layout, with as few transposes as can be found in linear time.
 
-Each such layer first gets transposes around it. Layers that work in any order of axes then form
-regions between those, and a region changes its order whenever that leaves less data to move.
+Such layers, and the element-wise ones that read only them, first get transposes around them. Layers that
+work in any order of axes then form regions, and a region changes its order whenever that leaves less data to move.
 """
 
 from __future__ import annotations
@@ -10,23 +10,30 @@ from collections import Counter
 
 from armnn_py.graph import AnyLayer, Network
 from armnn_py.graph.rewrite import rewrite
-from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor
+from armnn_py.layers.elementwise import ElementwiseBase
+from armnn_py.layers.movement import ConcatDescriptor, PermutationBase, ReshapeDescriptor
+from armnn_py.optimizer.passes.axes import Axes
 from armnn_py.optimizer.passes.movement import merge_reshapes, merge_transposes, sink_transpose_below_reshape
 from armnn_py.optimizer.passes.regions import Region, Transposer
-from armnn_py.optimizer.passes.reindexing import channels_last_axes, takes_any_order, transposed_operands, working_rank
+from armnn_py.optimizer.passes.reindexing import (
+    WITH_LAYOUT,
+    channels_last_axes,
+    takes_any_order,
+    transposed_operands,
+    working_rank,
+)
 
 # A round takes each transpose through one region and the reshapes after it. Real models settle in three.
 _MAX_ROUNDS = 6
+_FOLLOWERS = (ElementwiseBase, ConcatDescriptor)
 _BETWEEN_REGIONS = (merge_transposes, merge_reshapes, sink_transpose_below_reshape)
 
 
 def prefer_channels_last(network: Network) -> Counter[str]:
     changes: Counter[str] = Counter()
-    transposer = Transposer(network)
-    for layer in network:
-        if axes := channels_last_axes(layer):
-            Region([layer]).transpose(transposer, axes)
-            changes["channels_last"] += 1
+    for axes, layers in _channels_first_layers(network).items():
+        changes["channels_last"] += sum(isinstance(layer.descriptor, WITH_LAYOUT) for layer in layers)
+        Region(list(layers)).transpose(Transposer(network), axes)
     for _ in range(_MAX_ROUNDS):
         moves = [layer for layer in network if isinstance(layer.descriptor, PermutationBase | ReshapeDescriptor)]
         if not any(isinstance(layer.descriptor, PermutationBase) for layer in moves):
@@ -36,6 +43,19 @@ def prefer_channels_last(network: Network) -> Counter[str]:
             break
         changes["transpose_region"] += transposed
     return changes
+
+
+def _channels_first_layers(network: Network) -> dict[Axes, dict[AnyLayer, None]]:
+    """By the permutation that they need. Taking followers along saves adding transposes that would only cancel."""
+    groups: dict[Axes, dict[AnyLayer, None]] = {}
+    for layer in network:
+        if axes := channels_last_axes(layer):
+            groups.setdefault(axes, {})[layer] = None
+        elif isinstance(layer.descriptor, _FOLLOWERS):
+            for group in groups.values():
+                if all(slot.layer in group for slot in layer.inputs) and takes_any_order(layer):
+                    group[layer] = None
+    return groups
 
 
 def _transpose_regions(network: Network) -> int:

@@ -43,8 +43,9 @@ class Region:
         for slot in self._entering:
             if axes := _transposition(slot.source.layer):
                 suggested[inverse(axes)] += 1
-        for layer in self.layers:
-            suggested.update(filter(None, (_transposition(r.layer) for slot in layer.outputs for r in slot.consumers)))
+        readers = [reader.layer for layer in self.layers for slot in layer.outputs for reader in slot.consumers]
+        for axes in filter(None, map(_transposition, readers)):
+            suggested[axes] += 1
         candidates = [axes for axes, _ in suggested.most_common(4) if len(axes) == self.rank]
         if not candidates:
             return None
@@ -67,8 +68,8 @@ class Region:
             output_axes = axes if layer.output.info.rank == self.rank else reindex(layer, axes).output_axes
             back = inverse(output_axes)
             for y in layer.outputs:
-                readers, shape = _data_readers(self._leaving(y)), permute(y.shape, output_axes)
-                for later in {_transposition(reader.layer) for reader in readers}:
+                for later in {_transposition(reader.layer) for reader in _data_readers(self._leaving(y))}:
+                    shape = permute(y.shape, output_axes)
                     cost = _transpose_cost(shape, permute(back, later) if later else back, y)
                     total += cost // 2 if cost and _can_sink(shape, back, y.sole_consumer) else cost
             if isinstance(layer.descriptor, SoftmaxBase) and axes[-1] != layer.descriptor.axis % self.rank:
