@@ -180,3 +180,12 @@ def test_casts(source, target):
         values[:5] = np.nan, 1e30, -1e30, 2.9, -2.9
     network = one_layer(ann.CastDescriptor(), ann.TensorInfo((70,), source), output=ann.TensorInfo(None, target))
     check_against_reference(network, [values], tolerance=1e-9)
+
+
+def test_a_table_that_only_turns_the_sign_bit_is_a_flip():
+    network, info = ann.Network(), ann.TensorInfo(None, "int8", ann.Quantization(1.0, -128))
+    x = network.add(
+        ann.CastDescriptor(), network.add_input(ann.TensorInfo((500,), "uint8")), output_info=ann.TensorInfo(None)
+    )
+    network.add_output(network.add(ann.QuantizeDescriptor(), x, output_info=info))
+    assert check_against_reference(network, steps=0) == ["flip_any"]

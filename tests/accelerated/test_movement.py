@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 
 import armnn_py as ann
 from tests.support.accelerated import check_against_reference, compile_network, random_values
+from tests.support.convolutions import Builder
 from tests.support.tensors import like, one_layer, shapes, types, widths
 
 any_type = types(["float32", "float16", "int8", "uint8", "int16", "int64"])
@@ -22,7 +23,7 @@ def test_transpose(data, shape, info):
 
 
 @pytest.mark.parametrize("dtype", ["int8", "float16", "float32", "int64"])
-@pytest.mark.parametrize("channels", [2, 3, 4, 5, 16, 70])
+@pytest.mark.parametrize("channels", [2, 3, 4, 5, 16, 35, 70])
 def test_transpose_between_planes_and_pixels(dtype, channels):
     for shape in ((2, channels, 131), (2, 131, channels)):
         check_exactly(one_layer(ann.TransposeDescriptor((0, 2, 1)), ann.TensorInfo(shape, dtype)))
@@ -114,3 +115,16 @@ def test_an_index_out_of_range_is_an_error(index):
     )
     with pytest.raises(ann.InvalidArgumentError, match=r"Gather.*out of range.*\[-3, 3\)"):
         workload([np.int64([0, index])])
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize("operand", ["padded", "enlarged", "one pixel"])
+def test_an_operand_that_comes_after_the_convolution_still_joins_its_epilogue(dtype, operand):
+    b = Builder(dtype)
+    x, small = b.input(1, 6, 6, 5), b.input(1, *[1 if operand == "one pixel" else 3] * 2, 8)
+    y, enlarge = b.convolution(x, 8), ann.ResizeDescriptor(6, 6, "bilinear", "NHWC")
+    small = b.network.add(
+        ann.PadDescriptor([(0, 0), (1, 2), (3, 0), (0, 0)]) if operand == "padded" else enlarge, small
+    )
+    kernels = check_against_reference(b.finish(b.network.add(ann.AdditionDescriptor(), y, small)), steps=3)
+    assert not any(kernel.startswith("binary") for kernel in kernels)

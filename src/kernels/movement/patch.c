@@ -41,24 +41,59 @@ ANN_INLINE void fill_rows(plane to, plane from, ptrdiff_t rows, ptrdiff_t bytes,
     }
 }
 
-ANN_INLINE void transpose_blocks(plane to, plane from, ptrdiff_t rows, ptrdiff_t columns, int size) {
-    const int side = 16 / size;
+// The target's rows are written `bytes` at a time: 16, or a whole vector.
+ANN_INLINE void transpose_blocks(plane to, plane from, ptrdiff_t rows, ptrdiff_t columns, int size, int bytes) {
+    const int height = 16 / size, width = bytes / size;
     for (ptrdiff_t top = 0; top < rows; top += BLOCK) {
         for (ptrdiff_t left = 0; left < columns; left += BLOCK) {
-            for (ptrdiff_t y = top; y < ann_min(top + BLOCK, rows); y += side) {
-                for (ptrdiff_t x = left; x < ann_min(left + BLOCK, columns); x += side) {
-                    const ptrdiff_t row = ann_min(y, rows - side), column = ann_min(x, columns - side);
-                    transpose_tile(to.start + row * to.row_stride + column * size, to.row_stride,
-                                   from.start + column * from.column_stride + row * size, from.column_stride, size);
+            for (ptrdiff_t y = top; y < ann_min(top + BLOCK, rows); y += height) {
+                for (ptrdiff_t x = left; x < ann_min(left + BLOCK, columns); x += width) {
+                    const ptrdiff_t row = ann_min(y, rows - height), column = ann_min(x, columns - width);
+                    char *target = to.start + row * to.row_stride + column * size;
+                    const char *source = from.start + column * from.column_stride + row * size;
+                    if (bytes > 16) {
+                        transpose_tiles(target, to.row_stride, source, from.column_stride, size);
+                    } else {
+                        transpose_tile(target, to.row_stride, source, from.column_stride, size);
+                    }
                 }
             }
         }
     }
 }
 
+#if VECTOR_BYTES > 16
+// As `regroup` below, for at least a vector of 32-bit pixels.
+ANN_INLINE void regroup_words(char *to, const char *from, ptrdiff_t channel_step, ptrdiff_t pixels, int channels,
+                              bool join) {
+    const vi lanes = lane_numbers();
+    for (ptrdiff_t next = 0; next < pixels; next += LANES) {
+        const ptrdiff_t at = ann_min(next, pixels - LANES) * 4;
+        vi parts[4];
+        ANN_UNROLL
+        for (int part = 0; part < channels; part++) {
+            parts[part] = vi_load(join ? from + part * channel_step + at : from + at * channels + part * VECTOR_BYTES);
+        }
+        ANN_UNROLL
+        for (int part = 0; part < channels; part++) {
+            const vi element = lanes + part * LANES;
+            const vi index = join ? element % channels * LANES + element / channels : lanes * channels + part;
+            vi_store(join ? to + at * channels + part * VECTOR_BYTES : to + part * channel_step + at,
+                     pick_words(parts, channels, index));
+        }
+    }
+}
+#endif
+
 // Joins a few planar channels into dense pixels, or splits pixels into channels. The steps are between channels.
 ANN_INLINE void regroup(char *to, const char *from, ptrdiff_t channel_step, ptrdiff_t pixels, int channels, int size,
                         bool join) {
+#if VECTOR_BYTES > 16
+    if (size == 4 && pixels >= LANES) {
+        regroup_words(to, from, channel_step, pixels, channels, join);
+        return;
+    }
+#endif
     const bytes16 lanes = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
     const uint8_t group = (uint8_t)channels, width = (uint8_t)size;
     for (ptrdiff_t next = 0; next < pixels * size; next += 16) {
@@ -105,12 +140,14 @@ ANN_INLINE void copy_scattered(plane to, plane from, ptrdiff_t rows, ptrdiff_t c
     const bool writes_rows = to.column_stride == size, transposes = writes_rows && from.row_stride == size;
     if (writes_rows && is_wide && from.column_stride == 0) {
         fill_rows(to, from, rows, columns * size, size);
-    } else if (transposes && is_wide && is_tall) {
-        transpose_blocks(to, from, rows, columns, size);
     } else if (transposes && is_tall && columns >= 2 && columns <= 4 && to.row_stride == columns * size) {
         regroup_few(to.start, from.start, from.column_stride, rows, columns, size, true);
     } else if (transposes && is_wide && rows >= 2 && rows <= 4 && from.column_stride == rows * size) {
         regroup_few(to.start, from.start, to.row_stride, columns, rows, size, false);
+    } else if (transposes && is_tall && VECTOR_BYTES > 16 && columns * size >= VECTOR_BYTES) {
+        transpose_blocks(to, from, rows, columns, size, VECTOR_BYTES);
+    } else if (transposes && is_tall && is_wide) {
+        transpose_blocks(to, from, rows, columns, size, 16);
     } else {
         copy_elements(to, from, rows, columns, size);
     }

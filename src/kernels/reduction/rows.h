@@ -22,15 +22,11 @@ typedef void row_function(const void *arguments, const float *row, float *result
 #if defined(ANN_VARIANT)
 #include <math.h>
 
-#include "simd/simd.h"
+#include "simd/shuffles.h"
 
 enum { BLOCK_VECTORS = ROW_BLOCK / LANES };
 
 void ANN_SHARED(each_row)(const rows_args *rows, const ann_task *task, row_function *function, const void *arguments);
-
-ANN_INLINE vi lane_numbers(void) {
-    return vi_load((const int32_t[]){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15});
-}
 
 // Runs a statement for each vector of a row. It sees the vector's place `at`, its `part` of the block, and
 // `INSIDE(value, otherwise)`, which replaces the lanes beyond the row.

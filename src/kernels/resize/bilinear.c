@@ -15,6 +15,9 @@ ANN_ARGUMENTS(bilinear_args, {
     const float *row_weights, *column_weights;
 });
 
+// A piece of two stretched rows stays in L1 while it serves several output rows.
+enum { PIECE_FLOATS = 1024, MOST_ROWS = 8 };
+
 typedef struct {
     float *stretched[2], *line, *spare;
     ptrdiff_t held[2];  // a row's parity gives its place, so neighbours never evict each other
@@ -72,17 +75,35 @@ static void blend_rows(float *out, const float *above, const float *below, float
     if (at < count) vf_store_n(out + at, blend(vf_load(above + at), vf_load(below + at), weight), count - at);
 }
 
+// How many output rows from `unit` on lie between the same two input rows.
+static ptrdiff_t rows_alike(const bilinear_args *args, ptrdiff_t unit, ptrdiff_t end) {
+    const ptrdiff_t y = unit % args->height, most = ann_min(ann_min(end - unit, args->height - y), MOST_ROWS);
+    const int32_t *pair = args->row_pairs + 2 * y;
+    ptrdiff_t rows = 1;
+    while (rows < most && pair[2 * rows] == pair[0] && pair[2 * rows + 1] == pair[1]) rows++;
+    return rows;
+}
+
 static void bilinear(const void *arguments, const ann_task *task) {
     const bilinear_args *args = arguments;
-    const bool is_dense = args->output_stride == args->channels * args->target.element_bytes;
+    const ptrdiff_t channels = args->channels, width = args->width, stride = args->output_stride;
+    const ptrdiff_t piece = ann_divide_up(PIECE_FLOATS, channels * 16) * 16;
+    const bool is_dense = stride == channels * args->target.element_bytes;
     row_cache cache = start_cache(args, task, 0);
-    for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
+    for (ptrdiff_t unit = task->begin, rows; unit < task->end; unit += rows) {
         const float *above = stretched_row(args, task, &cache, unit, 0);
-        const float *below = stretched_row(args, task, &cache, unit, 1);
-        char *target = (char *)ann_address(task, args->output) + unit * args->width * args->output_stride;
-        float *out = is_dense ? floats_for(&args->target, target, cache.spare) : cache.spare;
-        blend_rows(out, above, below, args->row_weights[unit % args->height], args->width * args->channels);
-        write_pixels(&args->target, target, args->output_stride, out, args->width, args->channels);
+        const float *below = stretched_row(args, task, &cache, unit, 1),
+                    *weights = args->row_weights + unit % args->height;
+        rows = rows_alike(args, unit, task->end);
+        for (ptrdiff_t x = 0; x < width; x += piece) {
+            const ptrdiff_t pixels = ann_min(piece, width - x);
+            for (ptrdiff_t row = 0; row < rows; row++) {
+                char *target = (char *)ann_address(task, args->output) + ((unit + row) * width + x) * stride;
+                float *out = is_dense ? floats_for(&args->target, target, cache.spare) : cache.spare;
+                blend_rows(out, above + x * channels, below + x * channels, weights[row], pixels * channels);
+                write_pixels(&args->target, target, stride, out, pixels, channels);
+            }
+        }
     }
 }
 

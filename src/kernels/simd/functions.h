@@ -61,11 +61,20 @@ ANN_INLINE vf vf_exp(vf x) {
 
 ANN_INLINE vf vf_expm1_of_negative(vf x) { return power_less_one(split_power(vf_max(vf_set(-88), x), LOG2_E), false); }
 
+#if defined(ANN_AVX512)
+// These instructions split and scale over the whole range, so nothing needs clamping.
+ANN_INLINE vf vf_sigmoid(vf x) {
+    const vf t = x * -LOG2_E, fraction = _mm512_reduce_ps(t, _MM_FROUND_TO_NEAREST_INT | _MM_FROUND_NO_EXC);
+    const vf even = even_part((power_of_two){.fraction = fraction}), below = vf_fma(fraction, vf_set(-ODD_SLOPE), even);
+    return below / (below + _mm512_scalef_ps(vf_fma(fraction, vf_set(ODD_SLOPE), even), t - fraction));
+}
+#else
 ANN_INLINE vf vf_sigmoid(vf x) {
     const power_of_two t = split_power(vf_clamp(x, vf_set(-88), vf_set(88)), -LOG2_E);
     const vf even = even_part(t), below = vf_fma(t.fraction, vf_set(-ODD_SLOPE), even);
     return below / vf_fma(t.scale, vf_fma(t.fraction, vf_set(ODD_SLOPE), even), below);
 }
+#endif
 
 ANN_INLINE vf vf_tanh(vf x) {
     return power_less_one(split_power(vf_clamp(x, vf_set(-10), vf_set(10)), 2 * LOG2_E), true);

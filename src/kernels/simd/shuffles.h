@@ -2,11 +2,17 @@
 //
 //   zip(a, b, size, upper)       alternate `size`-byte elements from the lower or upper halves of a and b
 //   pick_bytes(v, count, index)  bytes by their index in 2 to 4 vectors
+//
+// pick_words does the same for the 32-bit lanes of whole vectors, where those are wider.
 #pragma once
 
 #include "simd/simd.h"
 
 typedef uint8_t bytes16 __attribute__((vector_size(16)));
+
+ANN_INLINE vi lane_numbers(void) {
+    return vi_load((const int32_t[]){0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15});
+}
 
 ANN_INLINE bytes16 load16(const void *source) {
     bytes16 value;
@@ -52,3 +58,21 @@ ANN_INLINE bytes16 pick_bytes(const bytes16 v[], int count, bytes16 index) {
     return index;
 #endif
 }
+
+#if defined(ANN_AVX512)
+ANN_INLINE vi pick_words(const vi v[], int count, vi index) {
+    const __m512i first = _mm512_permutex2var_epi32((__m512i)v[0], (__m512i)index, (__m512i)v[1]);
+    if (count == 2) return (vi)first;
+    const __m512i second = _mm512_permutex2var_epi32((__m512i)v[2], (__m512i)index, (__m512i)v[count - 1]);
+    return (vi)vf_select(index < 2 * LANES, (vf)first, (vf)second);
+}
+#elif defined(ANN_AVX2)
+ANN_INLINE vi pick_words(const vi v[], int count, vi index) {
+    vf picked = {0};
+    ANN_UNROLL
+    for (int part = 0; part < count; part++) {
+        picked = vf_select(index / LANES == part, _mm256_permutevar8x32_ps((vf)v[part], (__m256i)index), picked);
+    }
+    return (vi)picked;
+}
+#endif

@@ -23,6 +23,7 @@ T = TypeVar("T")
 D = TypeVar("D", bound=Descriptor)
 
 _HOME_SEARCH_DEPTH = 8
+_MOST_LAYERS_AHEAD = 4
 
 
 def derived(constant: OutputSlot, key: Hashable, make: Callable[[], T]) -> T:
@@ -163,12 +164,36 @@ class Planner(StepList):
             del self._waiting[layer]
         self._postponed[chain[-1]] = chain, lower
 
+    def prepare(self, slot: OutputSlot) -> bool:
+        """Makes a tensor ahead of its turn, if that takes only a few layers, and says whether it is ready."""
+        missing: dict[AnyLayer, None] = {}
+        if not self._find_missing(slot, missing, _MOST_LAYERS_AHEAD):
+            return False
+        interrupted = self.sources
+        for layer in missing:
+            if layer in self._waiting and all(map(self.is_ready, layer.inputs)):
+                self.sources = []
+                self.absorb(layer)
+                self._lower(self, layer)
+        self.sources = interrupted
+        return self.is_ready(slot)
+
+    def _find_missing(self, slot: OutputSlot, missing: dict[AnyLayer, None], depth: int) -> bool:
+        if self.is_ready(slot):
+            return True
+        if depth == 0 or slot.layer not in self._waiting:
+            return False
+        found = all(self._find_missing(each, missing, depth - 1) for each in slot.layer.inputs)
+        missing[slot.layer] = None
+        return found
+
     def _next_sources(self) -> None:
         # Layers that became views made no step, so the next one stands for them.
         if self._steps and self._steps[-1].sources is self.sources:
             self.sources = []
 
     def compile(self, lower: Callable[[Planner, AnyLayer], None]) -> PlanWorkload:
+        self._lower = lower
         for layer in list(self._waiting):
             if layer in self._waiting and not isinstance(layer.descriptor, ConstantDescriptor):
                 self._next_sources()

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.copying import map_elements
+from armnn_py.backends.accelerated.copying import flip, map_elements
 from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.backends.accelerated.pointwise import ByteStage, byte_table, lookup_arguments
 from armnn_py.graph import AnyLayer, OutputSlot, TensorInfo
 from armnn_py.layers.elementwise import ElementwiseBase
 
 _LONGEST_CHAIN = 8
+_FLIPPED = bytes(byte ^ 0x80 for byte in range(256))
 
 
 def _is_per_tensor(info: TensorInfo) -> bool:
@@ -46,7 +47,9 @@ def lower_as_table(plan: Planner, layer: AnyLayer) -> bool:
         return False
     plan.absorb(*chain[1:])
     view, output, arguments = plan.tensor(first), chain[-1].output, lookup_arguments(table)
-    if arguments["function"]:
+    if table.tobytes() == _FLIPPED and view.is_dense:
+        flip(plan, view, plan.output(output, dense=True))
+    elif arguments["function"]:
         map_elements(plan, "unary_q8", 12, plan.output(output), view, activation=arguments)
     else:
         plan.bind(output, view._replace(dtype=table.dtype))

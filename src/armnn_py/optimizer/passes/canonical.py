@@ -13,6 +13,7 @@ from armnn_py.optimizer.passes import (
     enlarging,
     gates,
     identities,
+    joins,
     layer_norm,
     matmul,
     movement,
@@ -33,6 +34,7 @@ _COMMON = (
     movement.merge_transposes,
     movement.merge_reshapes,
     movement.activation_before_reshape,
+    movement.requantize_before_reshape,
     *clamps.RULES,
     *gates.RULES,
     *layer_norm.RULES,
@@ -40,6 +42,7 @@ _COMMON = (
     matmul.matmul_as_fully_connected,
     *affine.RULES,
     *windows.RULES,
+    *joins.RULES,
     *qdq.RULES,
     cancel_widening,
 )

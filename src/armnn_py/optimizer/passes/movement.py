@@ -7,6 +7,7 @@ import math
 from armnn_py.graph import OPEN, AnyLayer, Layer, Network
 from armnn_py.graph.rewrite import Replacement
 from armnn_py.layers.blocks import ChannelShuffleDescriptor
+from armnn_py.layers.conversion import QuantizeDescriptor
 from armnn_py.layers.convolution import ConvolutionBase
 from armnn_py.layers.elementwise import ActivationDescriptor
 from armnn_py.layers.matmul import FullyConnectedDescriptor
@@ -71,6 +72,15 @@ def sink_transpose_below_reshape(network: Network, layer: Layer[ReshapeDescripto
 
 @rule(ActivationDescriptor)
 def activation_before_reshape(network: Network, layer: Layer[ActivationDescriptor]) -> Replacement:
+    return _before_reshape(network, layer)
+
+
+@rule(QuantizeDescriptor)
+def requantize_before_reshape(network: Network, layer: Layer[QuantizeDescriptor]) -> Replacement:
+    return _before_reshape(network, layer) if source(layer).info.quantization else None
+
+
+def _before_reshape(network: Network, layer: AnyLayer) -> Replacement:
     """Beside the layer with the weights, a backend can apply it for free."""
     reshape = producer(source(layer), ReshapeDescriptor, sole=True)
     if reshape is None or not _is_plain(reshape) or is_per_axis(layer.output):

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated.convolution.images import image_arguments
@@ -11,6 +10,7 @@ from armnn_py.backends.accelerated.pointwise import absorb_clamp, activation_arg
 from armnn_py.backends.accelerated.storage import precision_of, stored_zero_point
 from armnn_py.backends.accelerated.views import View
 from armnn_py.graph import AnyLayer, OutputSlot
+from armnn_py.layers.convolution import ConvolutionBase
 from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation, ElementwiseBase
 
 
@@ -41,7 +41,7 @@ def absorb_epilogue(plan: Planner, slot: OutputSlot, *, adds_first: bool = True)
     """Takes over what follows `slot`. `adds_first` says that the kernel can add a float residual before it clamps."""
     precision, zero_point, residual = precision_of(slot.info), stored_zero_point(slot.info), None
     if precision is None:
-        return Epilogue(slot, -math.inf, math.inf, 0)
+        return Epilogue(*absorb_clamp(plan, slot), 0)
     if adds_first and precision != "q8" and (addition := _residual_addition(plan, slot)):
         layer, other = addition
         plan.absorb(layer)
@@ -69,4 +69,6 @@ def _residual_addition(plan: Planner, slot: OutputSlot) -> tuple[AnyLayer, Outpu
         return None
     other = layer.inputs[1 - slot.consumers[0].index]
     alike = {(each.shape, precision_of(each.info)) for each in (slot, other, layer.output)}
-    return (layer, other) if len(alike) == 1 and plan.is_ready(other) else None
+    # A convolution that comes later does the addition itself.
+    is_available = plan.is_ready if isinstance(other.layer.descriptor, ConvolutionBase) else plan.prepare
+    return (layer, other) if len(alike) == 1 and is_available(other) else None

@@ -1,0 +1,139 @@
+"""Concats whose parts need not be copied."""
+
+from __future__ import annotations
+
+import math
+from itertools import product
+
+import numpy as np
+
+from armnn_py.graph import OPEN, Array, Layer, Network, OutputSlot
+from armnn_py.graph.rewrite import Replacement
+from armnn_py.layers.conversion import QuantizeDescriptor
+from armnn_py.layers.convolution import Convolution2dDescriptor, ConvolutionBase
+from armnn_py.layers.movement import ConcatDescriptor, ReshapeDescriptor
+from armnn_py.layers.slicing import SlicingBase
+from armnn_py.optimizer.passes.constants import derive
+from armnn_py.optimizer.passes.matching import is_per_axis, keeps_type, producer, rebuild, rule, source
+
+Steps = tuple[range, ...]
+"""The positions that a part takes along each axis of a whole."""
+
+
+def _origin(part: OutputSlot) -> tuple[OutputSlot, Steps]:
+    """The tensor that `part` is cut from by any number of slices, and where. Open axes must be taken whole."""
+    whole, steps = part, tuple(map(range, part.shape))
+    while (layer := producer(whole, SlicingBase)) and keeps_type(layer) and not is_per_axis(whole):
+        shape = source(layer).shape
+        index = layer.descriptor.indices(shape)[layer.outputs.index(whole)]
+        slices = [item for item in index if isinstance(item, slice)]
+        if len(slices) < len(index):
+            break
+        if any(size == OPEN and item.indices(2**31) != (0, 2**31, 1) for size, item in zip(shape, slices, strict=True)):
+            break
+        steps = tuple(_select(range(size)[item], own) for size, item, own in zip(shape, slices, steps, strict=True))
+        whole = source(layer)
+    return whole, steps
+
+
+def _select(outer: range, inner: range) -> range:
+    first, step = outer.start + outer.step * inner.start, outer.step * inner.step
+    return range(first, first + step * len(inner), step)
+
+
+@rule(ConcatDescriptor)
+def rejoin_slices(network: Network, layer: Layer[ConcatDescriptor]) -> Replacement:
+    """Neighbours that make up all of a tensor are that tensor, which can then be computed in its place."""
+    if layer.descriptor.view_origins:
+        return None
+    parts, axis = layer.inputs, layer.descriptor.axis % layer.output.info.rank
+    origins = list(map(_origin, parts))
+    for first, (whole, _) in enumerate(origins):
+        wanted, covered = list(map(range, whole.shape)), 0
+        for last in range(first, len(parts)):
+            wanted[axis] = range(covered, covered := covered + parts[last].shape[axis])
+            if OPEN in (whole.shape[axis], parts[last].shape[axis]) or origins[last] != (whole, tuple(wanted)):
+                break
+            if covered == whole.shape[axis] and last > first:
+                return rebuild(network, layer, layer.descriptor, *parts[:first], whole, *parts[last + 1 :])
+    return None
+
+
+@rule(Convolution2dDescriptor)
+def convolve_phases_in_place(network: Network, layer: Layer[Convolution2dDescriptor]) -> Replacement:
+    """YOLO's "focus" stacks an image's every n-th pixel as channels. A filter n times as large reads the image."""
+    descriptor, (joined, weights, *bias) = layer.descriptor, layer.inputs
+    layout, concat = descriptor.data_layout, producer(joined, ConcatDescriptor, sole=True)
+    if concat is None or (value := weights.value) is None or not keeps_type(concat) or is_per_axis(weights):
+        return None
+    if (descriptor.groups, descriptor.dilation_x, descriptor.dilation_y) != (1, 1, 1):
+        return None
+    if (found := _phases(concat, *map(layout.index, "HWC"))) is None:
+        return None
+    image, phases = found
+    block, to_last = math.isqrt(len(phases)), tuple(map(layout.index, "NHWC"))
+
+    def spread() -> Array:
+        filters, height, width, _ = (small := value.transpose(to_last)).shape
+        parts = small.reshape(filters, height, width, len(phases), -1)
+        large = np.empty((filters, height * block, width * block, parts.shape[4]), value.dtype)
+        for position, (y, x) in enumerate(phases):
+            large[:, y::block, x::block] = parts[:, :, :, position]
+        return large.transpose(np.argsort(to_last))
+
+    vertical, horizontal = descriptor.windows(joined.shape, weights.shape)
+    enlarged = Convolution2dDescriptor(
+        *(block * each for each in (horizontal.before, horizontal.after, vertical.before, vertical.after)),
+        stride_x=block * horizontal.stride,
+        stride_y=block * vertical.stride,
+        bias_enabled=descriptor.bias_enabled,
+        data_layout=layout,
+    )
+    large_weights = derive(network, weights, ("phases", layout, phases), spread, weights.info.quantization)
+    return rebuild(network, layer, enlarged, image, large_weights, *bias)
+
+
+def _phases(
+    concat: Layer[ConcatDescriptor], rows: int, columns: int, channels: int
+) -> tuple[OutputSlot, tuple[tuple[int, int], ...]] | None:
+    """The image and each part's first pixel, if the parts are its n by n phases."""
+    block = math.isqrt(len(concat.input_slots))
+    if block < 2 or concat.descriptor.view_origins or concat.descriptor.axis % 4 != channels:
+        return None
+    origins = list(map(_origin, concat.inputs))
+    image, phases = origins[0][0], tuple((steps[rows].start, steps[columns].start) for _, steps in origins)
+    if OPEN in image.shape[1:] or 0 in image.shape or sorted(phases) != list(product(range(block), repeat=2)):
+        return None
+    if image.shape[rows] % block or image.shape[columns] % block:
+        return None
+    wanted = list(map(range, image.shape))
+    for origin, (y, x) in zip(origins, phases, strict=True):
+        wanted[rows], wanted[columns] = range(y, image.shape[rows], block), range(x, image.shape[columns], block)
+        if origin != (image, tuple(wanted)):
+            return None
+    return image, phases
+
+
+@rule(ConcatDescriptor)
+def requantize_parts_first(network: Network, layer: Layer[ConcatDescriptor]) -> Replacement:
+    """As a layer of its own, a change of scale can join the convolution, which then writes into the Concat."""
+    info = layer.output.info
+    if info.quantization is None or info.dtype.itemsize != 1 or is_per_axis(layer.output):
+        return None
+    parts = [
+        network.add(QuantizeDescriptor(), part, output_info=info.with_shape(part.shape))
+        if not part.info.same_type(info) and _convolved(part)
+        else part
+        for part in layer.inputs
+    ]
+    return None if parts == layer.inputs else rebuild(network, layer, layer.descriptor, *parts)
+
+
+def _convolved(part: OutputSlot) -> bool:
+    reshape = producer(part, ReshapeDescriptor, sole=True)
+    return (
+        not is_per_axis(part) and producer(source(reshape) if reshape else part, ConvolutionBase, sole=True) is not None
+    )
+
+
+RULES = (rejoin_slices, convolve_phases_in_place, requantize_parts_first)
