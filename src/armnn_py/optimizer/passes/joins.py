@@ -13,6 +13,7 @@ from armnn_py.layers.conversion import QuantizeDescriptor
 from armnn_py.layers.convolution import Convolution2dDescriptor, ConvolutionBase
 from armnn_py.layers.movement import ConcatDescriptor, ReshapeDescriptor
 from armnn_py.layers.slicing import SlicingBase
+from armnn_py.layers.window import Padding
 from armnn_py.optimizer.passes.constants import derive
 from armnn_py.optimizer.passes.matching import is_per_axis, keeps_type, producer, rebuild, rule, source
 
@@ -82,12 +83,14 @@ def convolve_phases_in_place(network: Network, layer: Layer[Convolution2dDescrip
         return large.transpose(np.argsort(to_last))
 
     vertical, horizontal = descriptor.windows(joined.shape, weights.shape)
-    enlarged = Convolution2dDescriptor(
-        *(block * each for each in (horizontal.before, horizontal.after, vertical.before, vertical.after)),
-        stride_x=block * horizontal.stride,
+    enlarged = descriptor.replace(
+        pad_top=block * vertical.before,
+        pad_bottom=block * vertical.after,
+        pad_left=block * horizontal.before,
+        pad_right=block * horizontal.after,
         stride_y=block * vertical.stride,
-        bias_enabled=descriptor.bias_enabled,
-        data_layout=layout,
+        stride_x=block * horizontal.stride,
+        padding=Padding.EXPLICIT,
     )
     large_weights = derive(network, weights, ("phases", layout, phases), spread, weights.info.quantization)
     return rebuild(network, layer, enlarged, image, large_weights, *bias)
