@@ -2,8 +2,7 @@
 //
 // Each band gets one more row, which holds A's zero point throughout. Taking that row's sums from the others' corrects
 // for the zero point, for the offset that staging adds and for the panels' bias, whatever they are.
-#include "elementwise/runs.h"
-#include "matmul/band.h"
+#include "matmul/outputs.h"
 
 // The flips are XORed into bytes to make them signed. `b_zeros`, `scales` and `bias` have a value for each column, and
 // are optional; without `scales` the result is int32.
@@ -14,9 +13,6 @@ ANN_ARGUMENTS(integer_matmul_args, {
     ptrdiff_t line_at, row_sums_at, sums_at;  // in the scratch, which starts with the staged band
     activation_args activation;
 });
-
-#define activate_floats ANN_JOIN(activate, f32, ANN_VARIANT)
-void activate_floats(const activation_args *args, const float *in, float *out, ptrdiff_t count);
 
 static void stage_with_zero_row(const integer_matmul_args *args, const ann_task *task, const product_part *part) {
     const ptrdiff_t depth = args->product.b.depth, pitch = staged_pitch(depth);
@@ -47,11 +43,7 @@ ANN_INLINE void finish_columns(const integer_matmul_args *args, const ann_task *
     for (ptrdiff_t m = 0; m < rows; m++, source += pitch, target += stride) {
         vu exact = (vu)vi_load(source) - of_zero_row;
         if (b_zeros) exact -= b_zero * (row_sums[m] - row_sums[rows]);
-        const vi result = scales ? (vi)(vf_from_int((vi)exact) * scale + bias) : (vi)exact;
-        if (count == LANES)
-            vi_store(target, result);
-        else
-            vi_store_n(target, result, count);
+        store_words(target, scales ? (vi)(vf_from_int((vi)exact) * scale + bias) : (vi)exact, count);
     }
 }
 
@@ -72,18 +64,13 @@ static void integer_matmul(const void *arguments, const ann_task *task) {
                 gemm_row_terms(job, 1, (int32_t *)(task->scratch + args->row_sums_at));
         }
         for (ptrdiff_t first = 0; first < part.columns; first += width) {
-            job->columns = ann_min(width, part.columns - first);
-            job->panels = gemm_panel(part.panels, first, 1, job->depth);
-            gemm(job);
+            multiply_panel(job, &part, first);
             for (ptrdiff_t at = 0; at < job->columns; at += LANES) {
                 finish_columns(args, task, job->c + at * 4, pitch, part.c + (first + at) * 4, part.rows,
                                part.first_column + first + at, ann_min(LANES, job->columns - at));
             }
         }
-        for (ptrdiff_t m = 0; m < part.rows && args->activation.function != FUNCTION_NONE; m++) {
-            float *row = (float *)(part.c + m * product->c.row_stride);
-            activate_floats(&args->activation, row, row, part.columns);
-        }
+        activate_part(&args->activation, &part, product->c.row_stride);
     }
 }
 

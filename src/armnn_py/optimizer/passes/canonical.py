@@ -12,6 +12,7 @@ from armnn_py.optimizer.passes import (
     clamps,
     enlarging,
     gates,
+    hybrid,
     identities,
     joins,
     layer_norm,
@@ -62,6 +63,10 @@ def _first_walk(network: Network) -> Counter[str]:
     return dead + propagate(network, widen_weights=False).changes
 
 
+def _fold_constants(network: Network) -> Counter[str]:
+    return rewrite(network, hybrid.RULES) + propagate(network).changes
+
+
 def _tidy(network: Network) -> Counter[str]:
     return rewrite(network, _AFTER_LAYOUT) + merge_equal_siblings(network)
 
@@ -71,7 +76,7 @@ CANONICAL_PASSES: tuple[tuple[str, Callable[[Network], Counter[str]]], ...] = (
     ("merge_equal_siblings", merge_equal_siblings),
     ("simplify_and_fuse", lambda network: rewrite(network, _BEFORE_LAYOUT)),
     # Only now is it clear which quantised weights belong to layers that stay in float.
-    ("fold_constants", lambda network: propagate(network).changes),
+    ("fold_constants", _fold_constants),
     ("prefer_channels_last", prefer_channels_last),
     ("tidy", _tidy),
 )
@@ -89,7 +94,7 @@ def resolve_shapes(network: Network) -> Counter[str]:
     if kept_weights or _may_change_layout(network, changes):
         changes += rewrite(network, _BEFORE_LAYOUT, touched)
         if kept_weights:
-            changes += propagate(network).changes
+            changes += _fold_constants(network)
         if _may_change_layout(network, changes):
             changes += prefer_channels_last(network)
         before = set(touched)

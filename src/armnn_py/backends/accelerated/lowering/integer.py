@@ -12,13 +12,12 @@ from armnn_py.backends.accelerated.convolution.tiles import tiles_of
 from armnn_py.backends.accelerated.copying import compact
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.matmul.panels import ByteTerms, once_if_constant, pack
-from armnn_py.backends.accelerated.matmul.product import cut_product
+from armnn_py.backends.accelerated.matmul.product import absorb_activation, cut_product
 from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.pointwise import activation_arguments
 from armnn_py.backends.accelerated.views import View, round_up
 from armnn_py.graph import AnyLayer, OutputSlot
 from armnn_py.layers.conversion import CastDescriptor
-from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation, ElementwiseBase
+from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation
 from armnn_py.layers.integer import DynamicQuantizeDescriptor, MatMulIntegerDescriptor
 
 
@@ -92,11 +91,7 @@ def matmul_integer(plan: Planner, layer: AnyLayer) -> None:
 
 def _add_product(plan: Planner, scaling: _Scaling) -> None:
     (a, b, a_zero, b_zero), result = scaling.chain[0].inputs, scaling.chain[-1].output
-    activation = plan.follower(result, ElementwiseBase) if scaling.scales else None
-    if function := activation and activation_arguments(activation):
-        assert activation is not None
-        plan.absorb(activation)
-        result = activation.output
+    result, activation = absorb_activation(plan, result)
 
     a_flip, b_flip = (-128 * (slot.info.dtype == np.uint8) for slot in (a, b))
     tiles, weights = tiles_of(plan.target, "q8"), plan.tensor(b) if b.value is None else b.value
@@ -126,7 +121,7 @@ def _add_product(plan: Planner, scaling: _Scaling) -> None:
         bias=per_column(scaling.bias),
         a_flip=a_flip,
         b_flip=b_flip,
-        activation=function,
+        activation=activation,
         line_at=scratch.take(panels.depth),
         row_sums_at=scratch.take(4 * (product.band_rows + 1)),
         sums_at=scratch.take(4 * (product.band_rows + 1) * panels.width),

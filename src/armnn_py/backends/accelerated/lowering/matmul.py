@@ -10,6 +10,7 @@ from armnn_py.backends.accelerated.convolution.widening import kernel_input, ker
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.matmul.attention import add_attention, find_attention
 from armnn_py.backends.accelerated.matmul.general import multiply, product_refusal
+from armnn_py.backends.accelerated.matmul.hybrid import add_hybrid, prefers_bytes
 from armnn_py.backends.accelerated.matmul.matrices import stack_output, swapped
 from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.backends.accelerated.rearranging import output_in_order, reshaped
@@ -30,21 +31,27 @@ def _weights_refusal(layer: Layer[FullyConnectedDescriptor]) -> str | None:
 
 @lowers(FullyConnectedDescriptor, refusal=_weights_refusal)
 def fully_connected(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> None:
-    if _has_constant_weights(layer):
-        _as_convolution(plan, layer)
+    if not _has_constant_weights(layer):
+        _with_varying_weights(plan, layer)
         return
+    transposed = layer.descriptor.transpose_weight_matrix
+    filter = Filter.of(layer, lambda weights: (weights if transposed else weights.T)[:, None, None, :])
+    if prefers_bytes(plan, layer, filter.columns):
+        add_hybrid(plan, layer, filter)
+    else:
+        _as_convolution(plan, layer, filter)
+
+
+def _with_varying_weights(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> None:
     source, weights = map(plan.tensor, layer.inputs[:2])
     weights = swapped(weights) if layer.descriptor.transpose_weight_matrix else weights
     (depth, columns), rows = weights.shape, source.size // weights.shape[0]
-    output = plan.output(layer.output).reshaped((rows, columns))
-    assert output is not None
+    output = reshaped(plan, plan.output(layer.output), (rows, columns))
     multiply(plan, layer, reshaped(plan, source, (rows, depth)), weights, output)
 
 
-def _as_convolution(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> None:
-    source, transposed = layer.inputs[0], layer.descriptor.transpose_weight_matrix
-    filter = Filter.of(layer, lambda weights: (weights if transposed else weights.T)[:, None, None, :])
-    depth = filter.values.shape[3]
+def _as_convolution(plan: Planner, layer: AnyLayer, filter: Filter) -> None:
+    source, depth = layer.inputs[0], filter.values.shape[3]
     rows = kernel_input(plan, source, plan.rows(source) if source.shape[-1:] == (depth,) else plan.dense(source))
     epilogue = absorb_epilogue(plan, layer.output)
     epilogue = epilogue._replace(residual=epilogue.residual and as_column(epilogue.residual))

@@ -8,8 +8,12 @@ from typing import Any, NamedTuple
 from armnn_py.backends.accelerated.convolution.images import even_part
 from armnn_py.backends.accelerated.matmul.matrices import scratch_pitch, stack_arguments, with_contiguous_rows
 from armnn_py.backends.accelerated.matmul.panels import Panels
+from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.pointwise import activation_arguments
 from armnn_py.backends.accelerated.steps import StepList
 from armnn_py.backends.accelerated.views import View
+from armnn_py.graph import OutputSlot
+from armnn_py.layers.elementwise import ElementwiseBase
 
 _FEWEST_ROWS, _MOST_ROWS = 24, 192  # per band: enough to repay fetching a panel, and well below MAX_BAND_ROWS
 
@@ -25,12 +29,12 @@ class Product(NamedTuple):
     arguments: dict[str, Any]
 
 
-def cut_product(steps: StepList, a: View, b: Panels, c: View) -> Product:
-    """`c` has contiguous rows, and the stacks of `a` and `b` broadcast to its own."""
+def cut_product(steps: StepList, a: View, b: Panels, c: View, digits: int = 1) -> Product:
+    """`c` has contiguous rows, and the other stacks broadcast to its own. A row takes `digits` of the GEMM's."""
     tiles, batch, rows = b.tiles, c.shape[:-2], c.shape[-2]
     count, pitch = math.prod(batch), scratch_pitch(b.depth * tiles.operand_bytes)
-    cycles = count * (tiles.cycles(rows, b.columns, b.depth) + 100)
-    band_rows = min(max(steps.target.l2_bytes // 4 // pitch, _FEWEST_ROWS), _MOST_ROWS)
+    cycles = count * (tiles.cycles(rows * digits, b.columns, b.depth) + 100)
+    band_rows = min(max(steps.target.l2_bytes // 4 // pitch, _FEWEST_ROWS), _MOST_ROWS) // digits
 
     # Threads take different matrices, then different panels, and only then shorter bands.
     tasks = -(-steps.tasks_for(cycles) // count)
@@ -49,6 +53,15 @@ def cut_product(steps: StepList, a: View, b: Panels, c: View) -> Product:
     }
     units = count * -(-rows // band_rows) * -(-b.columns // group_columns)
     return Product(units, cycles, count * rows * b.depth * b.columns, band_rows, pitch, arguments)
+
+
+def absorb_activation(plan: Planner, slot: OutputSlot) -> tuple[OutputSlot, dict[str, Any] | None]:
+    """Takes over a function of a float32 tensor, if one follows. Gives what to write, and the `activation_args`."""
+    layer = plan.follower(slot, ElementwiseBase)
+    if layer is None or (arguments := activation_arguments(layer)) is None:
+        return slot, None
+    plan.absorb(layer)
+    return layer.output, arguments
 
 
 def add_product(
