@@ -49,11 +49,7 @@ static void locate_chunk(const pack_args *args, const panel *p, ptrdiff_t tap, p
 }
 
 static void gather(weight *row, const char *column, const chunk *c) {
-    if (c->is_run) {
-        memcpy(row, column + c->offsets[0], (size_t)c->count * sizeof(weight));
-        return;
-    }
-    for (ptrdiff_t k = 0, count = c->count; k < count; k++) row[k] = *(const weight *)(column + c->offsets[k]);
+    gather_weights(row, column, c->offsets, c->count, sizeof(weight), c->is_run);
 }
 
 static void transpose_cells(const chunk *c, weight rows[][CHUNK], ptrdiff_t width) {

@@ -23,3 +23,12 @@ ANN_INLINE bool locate_weights(const stored_weights *weights, ptrdiff_t first, p
     }
     return is_run;
 }
+
+ANN_INLINE void gather_weights(void *row, const char *column, const ptrdiff_t offsets[], ptrdiff_t count,
+                               const size_t size, bool is_run) {
+    if (is_run) {
+        memcpy(row, column + offsets[0], (size_t)count * size);
+        return;
+    }
+    for (ptrdiff_t k = 0; k < count; k++) memcpy((char *)row + (size_t)k * size, column + offsets[k], size);
+}

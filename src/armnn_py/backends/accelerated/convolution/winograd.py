@@ -21,8 +21,9 @@ from armnn_py.backends.accelerated.convolution.tiles import Tiles, tiles_of
 from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.backends.accelerated.steps import StepList, run_now
 from armnn_py.backends.accelerated.storage import is_flipped, stored_zero_point
-from armnn_py.backends.accelerated.views import CACHE_LINE, View, aligned_bytes, round_up
+from armnn_py.backends.accelerated.views import View, round_up
 from armnn_py.graph import Array
+from armnn_py.pages import CACHE_LINE, allocate
 
 _MEMORY_BYTES_PER_CYCLE = 5  # a model's weights seldom stay in cache from one call to the next
 _CYCLES_PER_TRANSFORMED_VECTOR = 3
@@ -47,7 +48,8 @@ def winograd_size(plan: Planner, convolution: Convolution) -> int | None:
         weight_bytes = (size + 2) ** 2 * filter.values.size // 9 * tiles.weight_bytes
         costs[size] = 1.1 * _overlapped(_cycles(plan, tiles, convolution, size), weight_bytes)
     by_cost = sorted(costs, key=costs.__getitem__)
-    return next(size for size in by_cost if size is None or filter.precision != "q8" or size in _exact_sizes(filter))
+    is_float = filter.precision != "q8"
+    return next(size for size in by_cost if size is None or is_float or size in _exact_sizes(plan, filter))
 
 
 def _overlapped(cycles: float, weight_bytes: int) -> float:
@@ -64,20 +66,28 @@ def _cycles(steps: StepList, tiles: Tiles, convolution: Convolution, size: int) 
     return tiles.cycles(products, columns, round_up(channels, tiles.depth_step)) + transforms
 
 
-def _exact_sizes(filter: Filter) -> list[int]:
+def _exact_sizes(steps: StepList, filter: Filter) -> list[int]:
     """The sizes of tile that give the true sums of these 8-bit weights, whatever the input."""
 
     def prove() -> list[int]:
-        weights = filter.values.astype(np.int16) - np.int16(filter.zero_point())
-        total, magnitude = (each.sum((1, 2, 3), np.int64) for each in (weights, np.abs(weights)))
+        totals, magnitudes, largest = np.zeros((3, filter.columns), np.int32)
+        # The order of a column's weights does not matter, so they are read as they lie.
+        in_order = filter.values.transpose(0, *1 + np.argsort(filter.values.strides[1:])[::-1])
+        results = {"totals": totals, "magnitudes": magnitudes, "largest": largest}
+        run_now(steps.target, 1, "survey_q8", filter.columns, 0, **_source(filter, in_order), **results)
         middle = -0.5 - stored_zero_point(filter.source)  # inputs lie within 127.5 of this
-        largest_sum = (magnitude * 127.5 + np.abs(total * middle)).max()
-        largest_weight = max(weights.max(), -weights.min())
+        largest_sum, largest_weight = (magnitudes * 127.5 + np.abs(totals * middle)).max(), largest.max()
         return [
             size for size in (2, 4) if largest_sum < _RECOVERABLE_SUM[size] and largest_weight <= _LARGEST_WEIGHT[size]
         ]
 
     return filter.made_once("exact Winograd sizes", prove)
+
+
+def _source(filter: Filter, values: Array) -> dict[str, Any]:
+    info = filter.weights.info
+    encoding = {"flip": -128 * is_flipped(info), "zero_point": stored_zero_point(info)} if values.itemsize == 1 else {}
+    return {"source": stored_weights(values), **encoding}
 
 
 class _Weights(NamedTuple):
@@ -93,7 +103,7 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, size: int, vectors: int
     position_bytes = (
         panel_bytes(tiles, columns, depth) + CACHE_LINE
     )  # the extra line spreads them over the cache's sets
-    panels, is_q8 = aligned_bytes((size + 2) ** 2 * position_bytes), tiles.precision == "q8"
+    panels, is_q8 = allocate((size + 2) ** 2 * position_bytes), tiles.precision == "q8"
     values = filter.values if is_q8 else filter.real_values().astype(f"f{tiles.weight_bytes}", copy=False)
     run_now(
         steps.target,
@@ -101,9 +111,7 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, size: int, vectors: int
         f"winograd_pack_{tiles.precision}",
         -(-columns // (vectors * tiles.lanes)),
         8 * values.size,
-        source=stored_weights(values),
-        flip=-128 if is_q8 and is_flipped(filter.weights.info) else 0,
-        zero_point=stored_zero_point(filter.weights.info) if is_q8 else 0,
+        **_source(filter, values),
         size=size,
         depth=depth,
         panel_vectors=vectors,
