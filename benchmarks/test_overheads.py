@@ -45,6 +45,17 @@ def test_call_path(benchmark):
     assert np.array_equal(benchmark(ann.load(chain(1)).run, ones)[0], ones)
 
 
+def test_call_path_by_name(benchmark):
+    model, ones = ann.load(chain(1)), np.ones((1, 16), np.float32)
+    assert np.array_equal(benchmark(model.run, {model.inputs[0].name: ones})[0], ones)
+
+
+def test_call_path_with_out(benchmark):
+    ones, out = np.ones((1, 16), np.float32), np.zeros((1, 16), np.float32)
+    benchmark(ann.load(chain(1)).run, ones, out)
+    assert np.array_equal(out, ones)
+
+
 def test_import(benchmark):
     program = "import numpy, time; start = time.perf_counter(); import armnn_py; print(time.perf_counter() - start)"
     seconds = []
@@ -58,6 +69,18 @@ def test_start_to_first_result(benchmark, tmp_path):
     program = "import sys, numpy, armnn_py; model = armnn_py.load(sys.argv[1]); "
     program += "print(model.run(numpy.zeros((1, 224, 224, 3), 'int8'))[0].size)"
     assert benchmark.pedantic(python, (program, tmp_path / "model"), rounds=5) == "1000\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_peak_memory(benchmark, tmp_path):
+    """Beyond numpy's, in copies of the file. The package, the activations and a huge page or two are in it."""
+    size = (tmp_path / "model").write_bytes(mobilenet_v2(TfliteGraph("float32")))
+    program = "import sys, numpy; peak = lambda: int(open('/proc/self/status').read().split('VmHWM:')[1].split()[0]); "
+    program += "before = peak(); import armnn_py; "
+    program += "armnn_py.load(sys.argv[1]).run(numpy.zeros((1, 224, 224, 3), 'float32')); print(peak() - before)"
+    kilobytes = int(benchmark.pedantic(python, (program, tmp_path / "model"), rounds=1))
+    benchmark.extra_info["copies_of_the_file"] = copies = kilobytes * 1024 / size
+    assert copies < 2.2
 
 
 def test_idle_cpu(benchmark):

@@ -37,7 +37,8 @@ class _Mapping(mmap.mmap):
             raise MemoryError(f"{size:,} bytes cannot be allocated") from None
 
     def __init__(self, size: int) -> None:
-        self.advise("MADV_HUGEPAGE", 0, size)
+        # Beside larger base pages a huge one is 32 MB or more, which a small model should not pay for.
+        self.advise("MADV_HUGEPAGE" if mmap.PAGESIZE == 4096 else "MADV_NOHUGEPAGE", 0, size)
 
     def advise(self, advice: str, start: int, size: int) -> None:
         with suppress(AttributeError, OSError, ValueError):  # an advice that the system lacks, or an empty range

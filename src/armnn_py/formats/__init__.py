@@ -8,8 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-import numpy as np
-
 from armnn_py.errors import InvalidArgumentError, ParseError
 from armnn_py.formats.detect import Format, ModelData, find_model, refuse_folder
 from armnn_py.graph import Network
@@ -69,7 +67,9 @@ def _own_copy(source: bytes | bytearray | memoryview) -> memoryview:
         view = memoryview(source)
     except (TypeError, ValueError):
         raise InvalidArgumentError(f"a model is read from a path or from bytes, not {type(source).__name__}") from None
-    return np.frombuffer(view.cast("B") if view.c_contiguous and view.nbytes else view.tobytes(), np.uint8).copy().data
+    copy = allocate_divisible(view.nbytes).data
+    copy[:] = view.cast("B") if view.c_contiguous and view.nbytes else view.tobytes()
+    return copy
 
 
 def _read_file(path: Path) -> memoryview:

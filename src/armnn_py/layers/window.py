@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from armnn_py.graph import OPEN, Shape
@@ -16,7 +16,7 @@ class DataLayout(StrEnum):
     NDHWC = "NDHWC"
     NCDHW = "NCDHW"
 
-    @property
+    @cached_property
     def channels_last(self) -> bool:
         return self.endswith("C")
 

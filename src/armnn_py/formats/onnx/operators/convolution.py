@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TypedDict, Unpack
 
 from armnn_py.errors import UnsupportedError
@@ -49,18 +50,25 @@ def convolve(
     output: TensorInfo | None = None,
 ) -> Slot:
     require(groups > 0, "the number of groups must be positive")
-    fields = {**geometry.fields(), "bias_enabled": bias is not None}
     if op.rank(weights) == 5:
-        return _convolve_volume(op, x, weights, bias, Convolution3dDescriptor(**fields), groups, output)
+        volume = Convolution3dDescriptor(**geometry.fields(), bias_enabled=bias is not None)
+        return _convolve_volume(op, x, weights, bias, volume, groups, output)
     if op.rank(weights) == 3:
         weights = rearranged(op, weights, lambda each: op.unsqueeze(each, [2]))
-    descriptor: Descriptor = Convolution2dDescriptor(**fields, groups=groups)
-    if groups > 1 and weights.shape[1] == 1:
+    if is_depthwise := groups > 1 and weights.shape[1] == 1:
         channels = OPEN if x.info.shape is None else x.shape[1]
         require(channels in (OPEN, groups), f"{channels} channels do not make {groups} groups of one")
         weights = rearranged(op, weights, lambda each: op.transpose(each, (1, 2, 3, 0)))
-        descriptor = DepthwiseConvolution2dDescriptor(**fields)
+    descriptor = _planar_descriptor(geometry, bias is not None, None if is_depthwise else groups)
     return _planar(op, descriptor, x, weights, bias, len(geometry.strides), output)
+
+
+@lru_cache(64)  # a model has a few kinds of convolution, many times over
+def _planar_descriptor(geometry: Geometry, has_bias: bool, groups: int | None) -> Descriptor:
+    """A depthwise one if there are no `groups`."""
+    if groups is None:
+        return DepthwiseConvolution2dDescriptor(**geometry.fields(), bias_enabled=has_bias)
+    return Convolution2dDescriptor(**geometry.fields(), bias_enabled=has_bias, groups=groups)
 
 
 def _planar(
