@@ -26,6 +26,9 @@ endif()
 
 if(ANN_SANITIZERS)
   add_compile_options(-fsanitize=${ANN_SANITIZERS} -fno-sanitize-recover=all -g1)
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")  # optimising the checks of unrolled tiles takes GCC ten times as long
+    add_compile_options(-Og -fno-sanitize-address-use-after-scope --param=asan-instrumentation-with-call-threshold=0)
+  endif()
   add_link_options(-fsanitize=${ANN_SANITIZERS})
 endif()
 

@@ -8,14 +8,20 @@ from collections.abc import Sequence
 from armnn_py.errors import UnsupportedError
 
 
+class LimitError(UnsupportedError):
+    """Tells a limit from a missing operator, which readers collect and report together."""
+
+
 class Limits:
     """The process's limits. Each is far above what real models need, and may be assigned to."""
 
-    __slots__ = ("arena_bytes", "layers", "nesting", "rank", "tensor_bytes")
+    __slots__ = ("arena_bytes", "constant_bytes", "layers", "nesting", "rank", "table_bytes", "tensor_bytes")
 
     def __init__(self) -> None:
         self.tensor_bytes = 2**31
         self.arena_bytes = 2**32
+        self.constant_bytes = 2**32
+        self.table_bytes = 2**26
         self.layers = 200_000
         self.rank = 16
         self.nesting = 32
@@ -35,6 +41,14 @@ class Limits:
         if size > self.arena_bytes:
             raise self._refusal(f"the model needs {size:,} bytes of working memory", "arena_bytes")
 
+    def check_constants(self, size: int) -> None:
+        if size > self.constant_bytes:
+            raise self._refusal(f"the model's constants come to {size:,} bytes", "constant_bytes")
+
+    def check_tables(self, size: int, what: str) -> None:
+        if size > self.table_bytes:
+            raise self._refusal(f"{what} brings the model's generated tables to {size:,} bytes", "table_bytes")
+
     def check_layers(self, count: int) -> None:
         if count > self.layers:
             raise self._refusal(f"the model has {count:,} layers", "layers")
@@ -43,8 +57,8 @@ class Limits:
         if depth > self.nesting:
             raise self._refusal(f"{what} is nested {depth:,} deep", "nesting")
 
-    def _refusal(self, fact: str, name: str) -> UnsupportedError:
-        return UnsupportedError(
+    def _refusal(self, fact: str, name: str) -> LimitError:
+        return LimitError(
             f"{fact}, over the limit of {getattr(self, name):,}; if you trust the model, raise armnn_py.limits.{name}"
         )
 

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple, TypeVar
 
 import numpy as np
 
-from armnn_py.errors import ParseError, UnsupportedError
-from armnn_py.limits import limits
+from armnn_py.errors import ParseError
+from armnn_py.limits import LimitError, limits
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -160,8 +160,8 @@ class _Decoder:
         return ParseError(f"the file is damaged: the field at byte {start:,} does not fit in its message")
 
 
-def _too_many_fields() -> UnsupportedError:
-    return UnsupportedError(
+def _too_many_fields() -> LimitError:
+    return LimitError(
         f"the file has more fields than the limit of {limits.layers:,} layers allows; "
         "if you trust the model, raise armnn_py.limits.layers"
     )

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections import Counter
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
-from armnn_py.graph import OPEN, AnyLayer, Network, OutputSlot, Shape
+from armnn_py.graph import OPEN, AnyLayer, ConstantDescriptor, Network, OutputSlot, Shape
 from armnn_py.graph.tensor import merge_shapes
 from armnn_py.layers.movement import ReshapeDescriptor
 from armnn_py.limits import limits
+from armnn_py.optimizer.passes.folding import VIEWS
 from armnn_py.options import OptimizerOptions, ShapeInferenceMethod
 
 
@@ -24,6 +25,7 @@ def validate(network: Network, options: OptimizerOptions) -> Counter[str]:
             if inferred is not None and inferred != slot.info.shape:
                 changes[_reconcile(network, slot, inferred, options)] += 1
     check_sizes(network)
+    limits.check_constants(_constant_bytes(network))
     return changes
 
 
@@ -37,6 +39,22 @@ def check_sizes(network: Network) -> None:
             if shape is not None and form not in seen:
                 seen.add(form)
                 limits.check_tensor(shape, itemsize, f"the output of {layer}")
+
+
+def _constant_bytes(network: Network) -> int:
+    """The size of all that depends on constants alone, which folding and packing may come to hold."""
+    constants: set[OutputSlot] = set()
+    sizes: dict[object, int] = {}
+    for layer in network:
+        descriptor = layer.descriptor
+        if isinstance(descriptor, ConstantDescriptor):
+            constants.add(layer.output)
+            sizes[id(descriptor)] = descriptor.value.nbytes
+        elif layer.input_slots and layer.input_slots[0].source in constants and constants.issuperset(layer.inputs):
+            constants.update(layer.outputs)
+            if not isinstance(descriptor, VIEWS):
+                sizes.update({slot: max(slot.info.nbytes, 0) for slot in layer.outputs})
+    return sum(sizes.values())
 
 
 def _check_types(layer: AnyLayer) -> None:

@@ -5,8 +5,8 @@ import pytest
 
 from armnn_py import layers as L
 from armnn_py.errors import InvalidArgumentError
-from armnn_py.graph import TensorInfo
-from tests.support.layers import counting, floats, quantized, quantized_type, refusal, run_layer
+from armnn_py.graph import Quantization, TensorInfo
+from tests.support.layers import build_layer, counting, floats, quantized, quantized_type, refusal, run_layer
 
 LARGE = 2**62 + 1
 GRID = counting(2, 3, dtype=np.int64)
@@ -124,3 +124,13 @@ def test_top_k_is_stable_and_orders_extreme_integers():
 def test_bad_indices_are_reported_with_the_layer(descriptor, operands, cause):
     with pytest.raises(InvalidArgumentError, match=f"'under test'.*{cause}"):
         run_layer(descriptor, GRID, *operands)
+
+
+@pytest.mark.parametrize(
+    "descriptor", [L.PadDescriptor(((2, 1), (0, 0))), L.TileDescriptor((2, 1)), L.StackDescriptor(1)]
+)
+def test_moving_values_cannot_also_requantise_them_per_axis(descriptor):
+    x = quantized([[1, 2], [3, 4]], "int8", 0.5)
+    size = build_layer(descriptor, x).output.shape[0]
+    per_axis = TensorInfo(None, "int8", Quantization(np.arange(1, size + 1), 0, 0))
+    assert "per-axis" in refusal(descriptor, x, output=per_axis)

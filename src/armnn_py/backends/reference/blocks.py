@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from armnn_py.backends.reference.movement import unless_type_is_kept
+from armnn_py.backends.reference.movement import unless_requantized_per_axis, unless_type_is_kept
 from armnn_py.backends.reference.registry import Node, implements
 from armnn_py.backends.reference.values import convert
 from armnn_py.backends.reference.window import from_channels_last, to_channels_last
@@ -21,7 +21,7 @@ from armnn_py.layers.blocks import (
 )
 
 
-@implements(SpaceToDepthDescriptor)
+@implements(SpaceToDepthDescriptor, refusal=unless_requantized_per_axis)
 def space_to_depth(node: Node[SpaceToDepthDescriptor], x: Array) -> Array:
     block, layout = node.descriptor.block_size, node.descriptor.data_layout
     x = to_channels_last(convert(x, node.inputs[0], node.output), layout)
@@ -45,7 +45,7 @@ def _places(blocks: Shape) -> Iterator[tuple[slice, ...]]:
         yield slice(None), *(slice(start, None, step) for start, step in zip(place, blocks, strict=True))
 
 
-@implements(SpaceToBatchNdDescriptor)
+@implements(SpaceToBatchNdDescriptor, refusal=unless_requantized_per_axis)
 def space_to_batch(node: Node[SpaceToBatchNdDescriptor], x: Array) -> Array:
     blocks, layout = node.descriptor.block_shape, node.descriptor.data_layout
     x = to_channels_last(convert(x, node.inputs[0], node.output), layout)
@@ -54,7 +54,7 @@ def space_to_batch(node: Node[SpaceToBatchNdDescriptor], x: Array) -> Array:
     return from_channels_last(np.concatenate([x[place] for place in _places(blocks)]), layout)
 
 
-@implements(BatchToSpaceNdDescriptor)
+@implements(BatchToSpaceNdDescriptor, refusal=unless_requantized_per_axis)
 def batch_to_space(node: Node[BatchToSpaceNdDescriptor], x: Array) -> Array:
     blocks, layout = node.descriptor.block_shape, node.descriptor.data_layout
     x = to_channels_last(convert(x, node.inputs[0], node.output), layout)
@@ -67,7 +67,7 @@ def batch_to_space(node: Node[BatchToSpaceNdDescriptor], x: Array) -> Array:
     return from_channels_last(whole[(slice(None), *kept)], layout)
 
 
-@implements(ChannelShuffleDescriptor)
+@implements(ChannelShuffleDescriptor, refusal=unless_requantized_per_axis)
 def channel_shuffle(node: Node[ChannelShuffleDescriptor], x: Array) -> Array:
     axis, groups = node.descriptor.axis, node.descriptor.num_groups
     order = np.arange(x.shape[axis]).reshape(groups, x.shape[axis] // groups).T.ravel()

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from armnn_py.backends.reference.movement import unless_requantized_per_axis
 from armnn_py.backends.reference.registry import Node, implements
 from armnn_py.backends.reference.values import as_float, convert, real
 from armnn_py.errors import InvalidArgumentError
@@ -228,7 +229,7 @@ def logical_binary(node: Node[LogicalBinaryDescriptor], a: Array, b: Array) -> A
     return np.logical_and(a, b) if is_and else np.logical_or(a, b)
 
 
-@implements(SelectDescriptor)
+@implements(SelectDescriptor, refusal=unless_requantized_per_axis)
 def select(node: Node[SelectDescriptor], condition: Array, chosen: Array, other: Array) -> Array:
     chosen, other = convert(chosen, node.inputs[1], node.output), convert(other, node.inputs[2], node.output)
     return np.where(condition, chosen, other)

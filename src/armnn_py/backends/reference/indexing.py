@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from armnn_py.backends.reference.movement import unless_requantized_per_axis
 from armnn_py.backends.reference.registry import Node, implements
 from armnn_py.backends.reference.replication import unless_output_is_declared
 from armnn_py.backends.reference.values import convert, real, store
@@ -56,7 +57,7 @@ def _addresses(shape: Shape, indices: Array, batch_dims: int = 0) -> tuple[Array
     return np.zeros(indices.shape[:-1], np.intp), *_counting(shape[:batch_dims], indices.ndim - 1), *columns
 
 
-@implements(GatherNdDescriptor)
+@implements(GatherNdDescriptor, refusal=unless_requantized_per_axis)
 def gather_nd(node: Node[GatherNdDescriptor], data: Array, indices: Array) -> Array:
     data = convert(data, node.inputs[0], node.output)
     return np.asarray(data[np.newaxis][_addresses(data.shape, indices, node.descriptor.batch_dims)])
@@ -95,7 +96,7 @@ def scatter_nd(node: Node[ScatterNdDescriptor], first: Array, indices: Array, up
     return store(data, node.output)
 
 
-@implements(ReverseV2Descriptor)
+@implements(ReverseV2Descriptor, refusal=unless_requantized_per_axis)
 def reverse(node: Node[ReverseV2Descriptor], x: Array, axes: Array) -> Array:
     chosen = checked(axes, x.ndim, "axis").ravel().tolist()
     if len(set(chosen)) < len(chosen):
@@ -103,7 +104,7 @@ def reverse(node: Node[ReverseV2Descriptor], x: Array, axes: Array) -> Array:
     return np.flip(convert(x, node.inputs[0], node.output), tuple(chosen))
 
 
-@implements(OneHotDescriptor)
+@implements(OneHotDescriptor, refusal=unless_requantized_per_axis)
 def one_hot(node: Node[OneHotDescriptor], indices: Array, on: Array, off: Array) -> Array:
     depth, places = node.descriptor.depth, np.arange(node.descriptor.depth)
     marked = indices[..., np.newaxis] == places

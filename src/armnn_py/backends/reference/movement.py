@@ -33,6 +33,14 @@ def unless_type_is_kept(node: Node[Descriptor]) -> str | None:
     return f"it copies values, so it cannot turn {source} into {changed[0]}" if changed else None
 
 
+def unless_requantized_per_axis(node: Node[Descriptor]) -> str | None:
+    """The refusal of layers that convert their inputs before they move them, when they are not yet along the axis."""
+    data = [info for info in node.inputs if info.quantization or info.dtype.kind == "f"] or node.inputs
+    if scale_axis(node.output) is not None and not all(map(node.output.same_type, data)):
+        return "it cannot requantise to per-axis scales; add a Quantize layer after it"
+    return None
+
+
 @implements(PermutationBase, refusal=unless_type_is_kept)
 def transpose(node: Node[PermutationBase], x: Array) -> Array:
     return x.transpose(node.descriptor.axes)
@@ -43,7 +51,7 @@ def reshape(node: Node[ReshapeDescriptor], x: Array) -> Array:
     return x.reshape(node.descriptor.output_shapes([x.shape])[0])
 
 
-@implements(ConcatDescriptor)
+@implements(ConcatDescriptor, refusal=unless_requantized_per_axis)
 def concat(node: Node[ConcatDescriptor], *parts: Array) -> Array:
     shapes = [part.shape for part in parts]
     joined = node.output.quantize(np.zeros(node.descriptor.output_shapes(shapes)[0], np.float32))
@@ -54,7 +62,7 @@ def concat(node: Node[ConcatDescriptor], *parts: Array) -> Array:
     return joined
 
 
-@implements(PadDescriptor)
+@implements(PadDescriptor, refusal=unless_requantized_per_axis)
 def pad(node: Node[PadDescriptor], x: Array) -> Array:
     pads, x = node.descriptor.pad_list, convert(x, node.inputs[0], node.output)
     if not any(map(any, pads)):
@@ -84,7 +92,7 @@ def mem_copy(node: Node[MemCopyDescriptor], x: Array) -> Array:
     return x.copy()
 
 
-@implements(StackDescriptor)
+@implements(StackDescriptor, refusal=unless_requantized_per_axis)
 def stack(node: Node[StackDescriptor], *parts: Array) -> Array:
     converted = [convert(part, info, node.output) for part, info in zip(parts, node.inputs, strict=True)]
     return np.stack(converted, node.descriptor.axis)

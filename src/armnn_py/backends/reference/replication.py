@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import numpy as np
 
+from armnn_py.backends.reference.movement import unless_requantized_per_axis
 from armnn_py.backends.reference.registry import Node, implements
 from armnn_py.backends.reference.values import convert, scalar
 from armnn_py.graph import Array, Descriptor
 from armnn_py.layers.replication import BroadcastToDescriptor, FillDescriptor, TileDescriptor
 
 
-@implements(TileDescriptor)
+@implements(TileDescriptor, refusal=unless_requantized_per_axis)
 def tile(node: Node[TileDescriptor], x: Array) -> Array:
     return np.tile(convert(x, node.inputs[0], node.output), node.descriptor.multiples)
 
 
-@implements(BroadcastToDescriptor)
+@implements(BroadcastToDescriptor, refusal=unless_requantized_per_axis)
 def broadcast_to(node: Node[BroadcastToDescriptor], x: Array) -> Array:
     return np.broadcast_to(convert(x, node.inputs[0], node.output), node.descriptor.broadcast_to_shape)
 

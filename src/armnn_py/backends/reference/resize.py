@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from armnn_py.backends.reference.movement import unless_requantized_per_axis
 from armnn_py.backends.reference.registry import Node, implements
 from armnn_py.backends.reference.values import convert, floating, store
 from armnn_py.graph import Array
@@ -20,7 +21,7 @@ def _linear(descriptor: ResizeDescriptor, x: Array, axis: int, target: int) -> A
     return np.asarray(x.take(pairs[:, 0], axis) * (1 - weight) + x.take(pairs[:, 1], axis) * weight)
 
 
-@implements(ResizeDescriptor)
+@implements(ResizeDescriptor, refusal=unless_requantized_per_axis)
 def resize(node: Node[ResizeDescriptor], x: Array) -> Array:
     descriptor = node.descriptor
     rows, height, width = descriptor.data_layout.index("H"), descriptor.target_height, descriptor.target_width

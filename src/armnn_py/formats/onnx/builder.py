@@ -10,6 +10,7 @@ import numpy as np
 
 from armnn_py.formats.onnx.document import Graph
 from armnn_py.formats.onnx.shape_values import elements
+from armnn_py.formats.tables import reserve_table
 from armnn_py.graph import OPEN, Array, Descriptor, Network, OutputSlot, Quantization, Shape, TensorInfo
 from armnn_py.layers.conversion import CastDescriptor
 from armnn_py.layers.elementwise import (
@@ -158,7 +159,7 @@ class Builder:
 
     def positions(self, count: int, trailing_axes: int = 0) -> Slot:
         """0, 1, ... count - 1, along an axis with others of size 1 after it."""
-        limits.check_tensor([count], 8)
+        reserve_table(self.network, [count], "a range")
         return self.constant(np.arange(count, dtype=np.int64).reshape((count,) + (1,) * trailing_axes))
 
     def cast(self, x: Slot, dtype: DTypeLike) -> Slot:

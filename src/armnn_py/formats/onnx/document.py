@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 from armnn_py.errors import ParseError, UnsupportedError
 from armnn_py.formats import protobuf
 from armnn_py.formats.onnx import schema
-from armnn_py.formats.onnx.tensors import Foreign, TensorReader, element_type
+from armnn_py.formats.onnx.tensors import Foreign, TensorReader, dense_bytes, element_type
 from armnn_py.graph import OPEN, Array, TensorInfo
 from armnn_py.limits import limits
 
@@ -120,6 +120,7 @@ class _Parser:
 
     def graph(self, graph: schema.GraphProto) -> Graph:
         limits.check_layers(len(graph.node) + len(graph.input) + len(graph.output) + len(graph.initializer))
+        limits.check_constants(sum(map(dense_bytes, graph.sparse_initializer)))
         initializers = {each.name: self.tensors.dense(each) for each in graph.initializer}
         initializers |= {each.values.name: self.tensors.sparse(each) for each in graph.sparse_initializer}
         inputs = [_port(each) for each in graph.input if each.name not in initializers]

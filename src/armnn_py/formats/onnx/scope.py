@@ -26,7 +26,7 @@ from armnn_py.formats.onnx.tensors import Foreign
 from armnn_py.graph import Array, Network, OutputSlot, TensorInfo
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.placeholders import StandInDescriptor
-from armnn_py.limits import limits
+from armnn_py.limits import LimitError, limits
 
 Value: TypeAlias = Slot | Array | Foreign
 
@@ -154,6 +154,8 @@ class Scope:
             try:
                 results = self._translate(node)
             except UnsupportedError as error:
+                if isinstance(error, LimitError) and not self.is_rehearsal:
+                    raise
                 self.missing[f"{node.operator} with {error}" if str(error) else node.operator] += 1
                 results = self._stand_in(node)
             except (ArmnnError, ArithmeticError, LookupError, TypeError, ValueError) as error:

@@ -166,6 +166,11 @@ class TensorReader:
         return self._external[path, offset, size]
 
 
+def dense_bytes(tensor: SparseTensorProto) -> int:
+    itemsize = _DTYPES.get(tensor.values.data_type, np.dtype(np.uint8)).itemsize
+    return itemsize * _checked_count(tensor.dims, itemsize, f"sparse tensor {tensor.values.name!r}")
+
+
 def _checked_count(dims: Sequence[int], itemsize: int, what: str) -> int:
     limits.check_tensor(dims, itemsize, what)
     if min(dims, default=0) < 0:

@@ -16,7 +16,7 @@ from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS, Key, Variables
 from armnn_py.graph import OPEN, Network, OutputSlot, Shape, TensorInfo
 from armnn_py.layers.placeholders import StandInDescriptor
 from armnn_py.layers.shapes import require
-from armnn_py.limits import limits
+from armnn_py.limits import LimitError, limits
 
 _REMEDIES = {
     "custom 'edgetpu-custom-op": "It was compiled for a Coral Edge TPU: use the file from before edgetpu_compiler",
@@ -45,6 +45,7 @@ class Scope:
     def call(self, network: Network, subgraph: int, inputs: Sequence[OutputSlot]) -> list[OutputSlot]:
         """Adds a subgraph's layers, and returns its outputs."""
         limits.check_nesting(self.depth + 1)
+        limits.check_layers(self.operator_count + self.file.inlined_size(subgraph))
         self.depth += 1
         try:
             return SubgraphImporter(self, network, subgraph).run(inputs)
@@ -121,9 +122,9 @@ class SubgraphImporter:
                 results = self._use_variable(self._scope.variables, operator, code["name"], inputs, outputs)
             else:
                 results = self._translate(operator, code, name, inputs, outputs)
+        except LimitError:
+            raise
         except UnsupportedError as reason:
-            if "armnn_py.limits" in str(reason):
-                raise
             missing[_with_reason(code["name"], reason)] += 1
             results = self._stand_in(code, inputs, outputs)
         except (LayerValidationError, InvalidArgumentError) as error:

@@ -12,6 +12,9 @@ from armnn_py.formats.flatbuffer_schema import Fields
 from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.tensors import constant_value, tensor_info
 from armnn_py.graph import Array, ConstantDescriptor, TensorInfo
+from armnn_py.limits import limits
+
+_COMPOSITE = "STABLEHLO_COMPOSITE"
 
 
 def _item(items: Sequence[Fields], index: int, what: str) -> Fields:
@@ -32,9 +35,20 @@ class ModelFile:
         self._buffers = [{"data": _stored_bytes(buffer, data)} for buffer in root["buffers"]]
         self._codes = [code | {"name": _operator_name(code)} for code in root["operator_codes"]]
         self._constants: dict[tuple[int, int], tuple[ConstantDescriptor, TensorInfo]] = {}
+        self._inlined_sizes: dict[int, int] = {}
 
     def subgraph(self, index: int) -> Fields:
         return _item(self.subgraphs, index, "subgraph")
+
+    def inlined_size(self, index: int, depth: int = 0) -> int:
+        """Counts a subgraph's operators before any composite is inlined, because nested ones multiply."""
+        limits.check_nesting(depth)
+        if index not in self._inlined_sizes:
+            operators = self.subgraph(index)["operators"]
+            composites = [each["options_2"][1] for each in operators if self.code(each)["name"] == _COMPOSITE]
+            bodies = [options["body_subgraph"] for options in composites if options and "body_subgraph" in options]
+            self._inlined_sizes[index] = len(operators) + sum(self.inlined_size(body, depth + 1) for body in bodies)
+        return self._inlined_sizes[index]
 
     def tensor(self, subgraph: int, index: int) -> Fields:
         return _item(self.subgraphs[subgraph]["tensors"], index, "tensor")

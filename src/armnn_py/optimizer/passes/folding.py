@@ -30,6 +30,9 @@ _FREE_GROWTH = 1 << 18
 _SHAPE_SIZED = 8
 _READING_SHAPES = (ShapeDescriptor, RankDescriptor, SlicingBase, GatherDescriptor)
 
+VIEWS = (PermutationBase, ReshapeDescriptor, SlicingBase)
+"""The layers whose folded results share the memory of their input."""
+
 
 def fold_constants(network: Network, layer: AnyLayer) -> Sequence[OutputSlot] | None:
     """Constants to take the place of the layer's outputs, if those are known and worth storing."""
@@ -59,7 +62,7 @@ def _reference() -> Backend:
 
 
 def _can_evaluate(layer: AnyLayer) -> bool:
-    if isinstance(layer.descriptor, PermutationBase | ReshapeDescriptor | SlicingBase):
+    if isinstance(layer.descriptor, VIEWS):
         return True
     if isinstance(layer.descriptor, DeferredDescriptor | PreCompiledDescriptor | DebugDescriptor):
         return False
@@ -132,5 +135,5 @@ def _partial_shape(slot: OutputSlot) -> Array | None:
     return None if shape is None else np.array(shape, dtype)
 
 
-VIEW_RULES = tuple(rule(kind)(fold_constants) for kind in (PermutationBase, ReshapeDescriptor, SlicingBase))
+VIEW_RULES = tuple(rule(kind)(fold_constants) for kind in VIEWS)
 """For the rearrangements of constants that other rules leave behind."""

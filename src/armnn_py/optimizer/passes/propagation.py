@@ -14,7 +14,7 @@ from armnn_py.layers.conversion import DequantizeDescriptor, QuantizeDescriptor
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase, ElementwiseBase
 from armnn_py.limits import limits
-from armnn_py.optimizer.passes.folding import fold_constants
+from armnn_py.optimizer.passes.folding import VIEWS, fold_constants
 from armnn_py.optimizer.passes.matching import source
 
 
@@ -35,7 +35,7 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
     touched: dict[AnyLayer, None] = {}
     # Tensors that may differ from what their readers' shapes were inferred from.
     changed = {layer.output for layer in (*network.inputs, *network.state_inputs)}
-    pending, kept_weights = deque(network), False
+    pending, kept_weights, folded_bytes = deque(network), False, 0
     while pending:
         layer = pending.popleft()
         if not layer.input_slots or not layer.outputs or layer not in network:
@@ -55,6 +55,9 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
                 continue
             if (constants := fold_constants(network, layer)) is None:
                 continue
+            if not isinstance(layer.descriptor, VIEWS):  # shapes may have been open when validation counted
+                folded_bytes += sum([slot.info.nbytes for slot in constants])
+                limits.check_constants(folded_bytes)
             replacement, added = constants, []
             changes["fold_constants"] += 1
         for old, new in zip(layer.outputs, replacement, strict=True):

@@ -12,9 +12,9 @@ from armnn_py.formats.onnx.builder import Builder, Ints, Slot
 from armnn_py.formats.onnx.operators.movement import stated_shape
 from armnn_py.formats.onnx.registry import operator
 from armnn_py.formats.onnx.tensors import element_type
+from armnn_py.formats.tables import reserve_table
 from armnn_py.graph import OPEN, Array, TensorInfo
 from armnn_py.layers.shapes import require
-from armnn_py.limits import limits
 
 
 def _constant_of_shape_outline(op: Builder) -> Sequence[TensorInfo]:
@@ -34,7 +34,7 @@ def range_(op: Builder, start: Array, limit: Array, delta: Array, *, stash_type:
     first, last, step = start.item(), limit.item(), delta.item()
     require(step and math.isfinite((last - first) / step), f"there is no range from {first} to {last} by {step}")
     count = max(-((first - last) // step) if start.dtype.kind != "f" else math.ceil((last - first) / step), 0)
-    limits.check_tensor([count], 8, "a range")
+    reserve_table(op.network, [count], "a range")
     return op.constant(first + np.arange(count) * step, start.dtype)
 
 

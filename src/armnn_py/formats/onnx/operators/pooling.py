@@ -12,6 +12,7 @@ from armnn_py.errors import UnsupportedError
 from armnn_py.formats.onnx.builder import Builder, Ints, Slot
 from armnn_py.formats.onnx.operators.windows import AutoPad, Geometry
 from armnn_py.formats.onnx.registry import operator, same_rank
+from armnn_py.formats.tables import reserve_table
 from armnn_py.graph import OPEN, Array, TensorInfo
 from armnn_py.layers.along_axis import GatherElementsDescriptor, ScatterElementsDescriptor
 from armnn_py.layers.elementwise import BinaryOperation, UnaryOperation
@@ -26,7 +27,6 @@ from armnn_py.layers.pooling import (
 from armnn_py.layers.reduction import ArgMinMaxDescriptor, ArgMinMaxFunction, ReduceOperation
 from armnn_py.layers.shapes import require
 from armnn_py.layers.window import Window
-from armnn_py.limits import limits
 
 
 def pool(
@@ -100,7 +100,7 @@ def max_pool(
     if not op.wants(1):
         return [values]
     batch, channels, *lengths = op.sizes(x)
-    taps, is_inside = _taps(lengths, geometry.windows(lengths, kernel_shape, ceil=ceil_mode))
+    taps, is_inside = _taps(op, lengths, geometry.windows(lengths, kernel_shape, ceil=ceil_mode))
     # A tap in the padding repeats the window's first real one, which therefore still wins a tie.
     first_inside = np.take_along_axis(taps, is_inside.argmax(-1)[..., None], -1)
     taps = np.where(is_inside, taps, first_inside)
@@ -113,10 +113,10 @@ def max_pool(
     return [values, op.plus(in_plane, op.times(planes, math.prod(lengths)))]
 
 
-def _taps(lengths: Sequence[int], windows: Sequence[Window]) -> tuple[Array, Array]:
+def _taps(op: Builder, lengths: Sequence[int], windows: Sequence[Window]) -> tuple[Array, Array]:
     """For each output and tap: the nearest position in the flattened image, and whether the tap is inside it."""
     outputs, sizes = [each.output for each in windows], [each.size for each in windows]
-    limits.check_tensor([*outputs, *sizes], 8, "the table of pooling windows")
+    reserve_table(op.network, [*outputs, *sizes], "a table of pooling windows")
     grids = np.indices([*outputs, *sizes], sparse=True)
     flat, is_inside = np.zeros((), np.int64), np.ones((), bool)
     for axis, (length, window) in enumerate(zip(lengths, windows, strict=True)):
@@ -144,7 +144,7 @@ def lp_pool(
 ) -> Slot:
     geometry, lengths = Geometry.of(len(kernel_shape), auto_pad, pads, strides, dilations), op.sizes(x)[2:]
     require(len(lengths) == len(kernel_shape), f"the kernel {list(kernel_shape)} does not fit {x.info}")
-    taps, is_inside = _taps(lengths, geometry.windows(lengths, kernel_shape, ceil=ceil_mode))
+    taps, is_inside = _taps(op, lengths, geometry.windows(lengths, kernel_shape, ceil=ceil_mode))
     return _norm(op, op.where(op.constant(is_inside), _gather(op, x, taps), 0), p, [-1], keep_dims=False)
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot
 from armnn_py.formats.onnx.operators.movement import stated_shape
 from armnn_py.formats.onnx.registry import operator, same_rank
+from armnn_py.formats.tables import reserve_table
 from armnn_py.graph import OPEN, Array, TensorInfo
 from armnn_py.layers.elementwise import UnaryOperation
 from armnn_py.layers.indexing import GatherDescriptor
@@ -114,6 +115,7 @@ def resize(
     limits.check_tensor(shape, 8, "the resized tensor")
     if 0 in shape and OPEN not in shape:
         return op.filled(shape, 0, x.info.dtype)
+    reserve_table(op.network, [sum(each.target for each in plan.values())], "a table of resize positions")
     sources = {axis: each.sources(coordinate_transformation_mode) for axis, each in plan.items()}
     require(all(np.isfinite(each).all() for each in sources.values()), "the region is not finite")
     if mode == "nearest":
@@ -128,7 +130,7 @@ def resize(
             blended, cubic = real, cubic_coeff_a if mode == "cubic" else None
             for axis, each in plan.items():
                 blended = _blend(
-                    op, blended, axis, *_taps(sources[axis], each.length, stretch[axis], cubic, exclude_outside)
+                    op, blended, axis, *_taps(op, sources[axis], each.length, stretch[axis], cubic, exclude_outside)
                 )
         result = blended if real is x else _to_integers(op, blended, x.info)
     for axis, each in plan.items():
@@ -204,11 +206,11 @@ def _pick(op: Builder, x: Slot, picks: dict[int, Array]) -> Slot:
 
 
 def _taps(
-    sources: Array, length: int, stretch: float, cubic: float | None, exclude_outside: bool
+    op: Builder, sources: Array, length: int, stretch: float, cubic: float | None, exclude_outside: bool
 ) -> tuple[Array, Array]:
     """The inputs of each output and their weights, as [taps, outputs]. A `stretch` below 1 widens the filter."""
     reach = math.ceil((1 if cubic is None else 2) / stretch)
-    limits.check_tensor((2 * reach, len(sources)), 8, "the table of resize weights")
+    reserve_table(op.network, (2 * reach, len(sources)), "a table of resize weights")
     limits.check_layers(6 * reach)
     centres = sources.astype(np.float64).clip(-1, length)
     indices = np.floor(centres) + np.arange(1 - reach, reach + 1)[:, None]

@@ -12,10 +12,10 @@ from armnn_py.formats.onnx.builder import Builder, Ints, Slot
 from armnn_py.formats.onnx.operators.matmul import product
 from armnn_py.formats.onnx.operators.movement import stated_shape
 from armnn_py.formats.onnx.registry import operator
+from armnn_py.formats.tables import reserve_table
 from armnn_py.graph import TensorInfo
 from armnn_py.layers.sampling import GridSampleDescriptor, Interpolation, Outside, RoiAlignDescriptor
 from armnn_py.layers.shapes import require
-from armnn_py.limits import limits
 
 
 @operator("GridSample", "com.microsoft.GridSample")
@@ -41,7 +41,7 @@ def _affine_grid_outline(op: Builder) -> Sequence[TensorInfo]:
 def affine_grid(op: Builder, theta: Slot, size: Ints, *, align_corners: bool = False) -> Slot:
     lengths = size[2:]
     require(len(lengths) in (2, 3) and min(size) > 0, f"{list(size)} is not the shape of an image or a volume")
-    limits.check_tensor((*lengths, 4), 8, "the grid")
+    reserve_table(op.network, (*lengths, 4), "a grid")
     edges = [1.0 if align_corners else 1 - 1 / length for length in lengths]
     axes = np.meshgrid(
         *[np.linspace(-edge, edge, length) for edge, length in zip(edges, lengths, strict=True)], indexing="ij"

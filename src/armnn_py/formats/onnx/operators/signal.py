@@ -9,12 +9,12 @@ import numpy as np
 from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot
 from armnn_py.formats.onnx.registry import operator, same_rank
 from armnn_py.formats.onnx.tensors import element_type
+from armnn_py.formats.tables import reserve_table
 from armnn_py.graph import OPEN, TensorInfo
 from armnn_py.layers.fourier import FourierDescriptor
 from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.noise import NoiseDescriptor
 from armnn_py.layers.shapes import require
-from armnn_py.limits import limits
 
 
 @operator("DFT", outline=same_rank)
@@ -62,7 +62,7 @@ def _window_outline(op: Builder) -> Sequence[TensorInfo]:
 
 def _cosine_window(op: Builder, size: int, terms: Floats, periodic: bool, output_datatype: int) -> Slot:
     require(size >= 0, "the size must not be negative")
-    limits.check_tensor([size], 8, "a window")
+    reserve_table(op.network, [size], "a window")
     angles = 2 * np.pi * np.arange(size) / max(size if periodic else size - 1, 1)
     return op.constant(sum(term * np.cos(k * angles) for k, term in enumerate(terms)), element_type(output_datatype))
 

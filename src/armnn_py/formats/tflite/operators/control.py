@@ -9,7 +9,7 @@ from armnn_py.formats.tflite.node import Node, Translator, translates
 from armnn_py.formats.tflite.operation import Operation
 from armnn_py.graph import OPEN, OutputSlot
 from armnn_py.layers.shapes import require
-from armnn_py.limits import limits
+from armnn_py.limits import LimitError, limits
 
 _TYPICAL_BODY_LAYERS = 50
 
@@ -54,5 +54,5 @@ def _turn(node: Node) -> Sequence[OutputSlot]:
     if not node.scalar(0):
         return values
     if turns * _TYPICAL_BODY_LAYERS >= limits.layers:
-        raise UnsupportedError(f"it has not ended after {turns:,} turns; if it will, raise armnn_py.limits.layers")
+        raise LimitError(f"it has not ended after {turns:,} turns; if it will, raise armnn_py.limits.layers")
     return _test(node, _call(node, "body_subgraph", values), turns + 1)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from armnn_py.errors import UnsupportedError
+from armnn_py.formats.tables import reserve_table
 from armnn_py.formats.tflite.node import Node, translates
 from armnn_py.graph import OutputSlot, TensorInfo
 from armnn_py.layers.conversion import CastDescriptor
@@ -15,7 +16,6 @@ from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.movement import ConcatDescriptor, ReshapeDescriptor, ShapeDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.layers.slicing import SliceDescriptor
-from armnn_py.limits import limits
 
 _REQUIRED_OPTIONS = {
     **dict.fromkeys(("max_detections", "max_classes_per_detection", "num_classes"), int),
@@ -39,7 +39,7 @@ def _non_max_suppression(node: Node) -> Sequence[OutputSlot]:
     if has_scores and node.scalar(5):
         raise UnsupportedError("soft suppression")
     require(most >= 0, "the number of boxes to keep is negative")
-    limits.check_tensor([most], 4, "the chosen boxes")
+    reserve_table(node.network, [most], "the padding of the chosen boxes")
     boxes, scores = node.step(ReshapeDescriptor((1, -1, 4)), node[0]), node.step(ReshapeDescriptor((1, 1, -1)), node[1])
     # TFLite also drops a box whose overlap equals the threshold.
     overlap = np.nextafter(np.float32(node.scalar(3)), np.float32(-1))

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from armnn_py.errors import UnsupportedError
+from armnn_py.formats.tables import reserve_table
 from armnn_py.formats.tflite.node import Node, translates
 from armnn_py.graph import OutputSlot, Shape
 from armnn_py.layers.conversion import DequantizeDescriptor
@@ -23,7 +24,6 @@ from armnn_py.layers.movement import ConcatDescriptor, ReshapeDescriptor, Transp
 from armnn_py.layers.replication import BroadcastToDescriptor, TileDescriptor
 from armnn_py.layers.search import NonZeroDescriptor, TopKDescriptor
 from armnn_py.layers.shapes import broadcast, require
-from armnn_py.limits import limits
 
 
 @translates("GATHER", 8, "Gather")
@@ -139,5 +139,5 @@ def _range(node: Node) -> OutputSlot:
         # Floats are counted in their own precision, in which 0.3 / 0.1 is 3.
         steps = float(dtype.type(stop - start) / dtype.type(step)) if dtype.kind == "f" else -((start - stop) // step)
     require(0 <= steps < math.inf, f"{start}:{stop}:{step} is not a range")
-    limits.check_tensor([math.ceil(steps)], 8, "a range")
+    reserve_table(node.network, [math.ceil(steps)], "a range")
     return node.network.add_constant((start + np.arange(math.ceil(steps)) * step).astype(dtype), name=node.name)

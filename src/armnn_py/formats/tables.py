@@ -1,0 +1,19 @@
+"""The allowance for constants that a reader makes from a few numbers in a file, such as ranges and sampling grids."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from weakref import WeakKeyDictionary
+
+from armnn_py.graph import Network
+from armnn_py.limits import limits
+
+_reserved: WeakKeyDictionary[Network, int] = WeakKeyDictionary()
+
+
+def reserve_table(network: Network, shape: Sequence[int], what: str) -> None:
+    """Call before making the table. Tables are worked out in 64 bits, and those of one network add up."""
+    total = _reserved.get(network, 0) + 8 * math.prod(max(int(size), 1) for size in shape)
+    limits.check_tables(total, what)
+    _reserved[network] = total
