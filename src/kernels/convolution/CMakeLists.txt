@@ -1,3 +1,4 @@
+ann_sources(byte_plane.c q8)
 ann_sources(plane.c f32 f16 q8)
 ann_sources(product.c f32 f16 q8)
 ann_kernels(direct.c f32 f16 q8)

@@ -11,13 +11,14 @@ enum { MAX_PIXELS = 8, MAX_FILTER_WIDTH = 5, ANY = 0 };
 #if defined(ANN_Q8)
 typedef struct {
     quantizer bytes;
-    vf scale;
+    vf offset, scale;
 } finisher;
 
 ANN_INLINE finisher make_finisher(const plane_job *job) {
     const epilogue_args *epilogue = job->epilogue;
-    return (finisher){make_quantizer(epilogue->zero_point, (int)epilogue->low, (int)epilogue->high),
-                      vf_load(job->weights + (1 + job->window->height * job->window->width) * LANES)};
+    const vf *terms = (const vf *)job->weights + 1 + job->window->height * job->window->width;
+    return (finisher){make_quantizer(epilogue->zero_point, (int)epilogue->low, (int)epilogue->high), terms[0],
+                      terms[1]};
 }
 
 ANN_INLINE void store_pixels(const vr sums[], const finisher *f, char *out, ptrdiff_t stride, const int pixels) {
@@ -25,7 +26,8 @@ ANN_INLINE void store_pixels(const vr sums[], const finisher *f, char *out, ptrd
     for (int first = 0; first < pixels; first += 4) {
         vf values[4];
         ANN_UNROLL
-        for (int part = 0; part < 4; part++) values[part] = sums[ann_min(first + part, pixels - 1)] * f->scale;
+        for (int part = 0; part < 4; part++)
+            values[part] = (sums[ann_min(first + part, pixels - 1)] + f->offset) * f->scale;
         const vb bytes = vb_quantize(values, &f->bytes);
         ANN_UNROLL
         for (int part = 0; part < 4; part++) {
@@ -79,7 +81,7 @@ ANN_INLINE void run_tiles(const plane_job *shared, ptrdiff_t begin, ptrdiff_t en
     for (ptrdiff_t y = 0; y < job.rows; y++) {
         for (ptrdiff_t x = begin; x < end; x += pixels) {
             const char *in = job.plane + y * window.stride_y * job.pitch + x * window.stride_x * VECTOR_BYTES;
-            const real *weights = job.weights + REAL_LANES;
+            const real *weights = (const real *)job.weights + REAL_LANES;
             vr sums[MAX_PIXELS];
             EACH_PIXEL sums[p] = vr_load(job.weights);
             ANN_UNROLL

@@ -1,7 +1,8 @@
 // Depthwise convolution of a plane: padded rows of pixels that are each one vector of channels.
 //
-// A plane holds reals in every precision. In q8 they are steps from the zero point, whose products and sums are exact
-// in float32, so the GEMM before it need not narrow its results and this need not widen them.
+// A plane of reals serves every filter. In q8 they are steps from the zero point, whose products and sums are exact in
+// float32, so the GEMM before it need not narrow its results and this need not widen them. A plane of bytes has four
+// times the channels, and serves 3x3 filters on the instruction sets that multiply bytes well.
 #pragma once
 
 #include "convolution/arguments.h"
@@ -12,17 +13,17 @@ typedef struct {
     const epilogue_args *epilogue;  // for its clamp and zero point
     const char *plane;
     ptrdiff_t pitch;
-    const real *weights;  // a vector each: the bias, the taps, and in q8 the scale
+    const void *weights;
+    int input_zero_point, weight_zero_point;  // of a plane of bytes
     char *output;
     ptrdiff_t row_stride, pixel_stride, rows, width;
     ptrdiff_t channels;  // how many lanes to store
 } plane_job;
 
-#if defined(ANN_Q8)
-enum { PLANE_EXTRA_WEIGHTS = 2 };
-#else
-enum { PLANE_EXTRA_WEIGHTS = 1 };
-#endif
-
+// The weights are a vector each: the bias, the taps, and in q8 the rest of the bias and the scale.
 #define convolve_plane ANN_NAME(convolve_plane)
 void convolve_plane(const plane_job *job);
+
+// The weights are a `stored_filter`. The stride is 1, or 2 without dilation.
+#define convolve_byte_plane ANN_NAME(convolve_byte_plane)
+void convolve_byte_plane(const plane_job *job);

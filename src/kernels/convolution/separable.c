@@ -3,6 +3,7 @@
 // The wide tensors between them never reach memory. For a band of rows and one panel of channels at a time, the first
 // convolution fills planes that fit the L1 cache and the depthwise one empties them; then the band is projected. The
 // rows that the next band shares with this one are put aside, so nothing is computed twice.
+#include "convolution/byte_window.h"
 #include "convolution/plane.h"
 #include "convolution/product.h"
 
@@ -11,11 +12,14 @@ ANN_ARGUMENTS(separable_args, {
     product_args expand, project;
     source_args source;  // the depthwise input; its image is used only without `expand`
     window_args window;
-    const real *weights;
+    bool has_byte_planes;
+    const char *weights;
+    ptrdiff_t plane_weight_bytes;
+    int32_t weight_zero_point;
     epilogue_args epilogue;
     image_args output;
     bands_args bands;  // of the depthwise output
-    ptrdiff_t panel_vectors, projected_columns;
+    ptrdiff_t panel_planes, projected_columns;
     ptrdiff_t plane_bytes, planes_at, shared_rows_at, band_at;  // in the scratch
 });
 
@@ -37,42 +41,72 @@ static row_range rows_for(const separable_args *args, const block *part, bool fo
     return range;
 }
 
-static void clear_vectors(char *target, ptrdiff_t bytes) {
-    for (ptrdiff_t at = 0; at < bytes; at += VECTOR_BYTES) vb_store(target + at, in_register((vb){0}));
+ANN_INLINE bool holds_bytes(const separable_args *args) {
+#if defined(ANN_Q8) && defined(HAS_BYTE_WINDOW)
+    return args->has_byte_planes;
+#else
+    (void)args;
+    return false;
+#endif
+}
+
+ANN_INLINE ptrdiff_t plane_channels(const separable_args *args) {
+    return holds_bytes(args) ? VECTOR_BYTES : REAL_LANES;
+}
+
+ANN_INLINE void pad(const separable_args *args, char *target, ptrdiff_t bytes) {
+    const vb padding = in_register(vb_set(holds_bytes(args) ? (int8_t)args->source.zero_point : 0));
+    for (ptrdiff_t at = 0; at < bytes; at += VECTOR_BYTES) vb_store(target + at, padding);
 }
 
 // Nothing else writes to the planes' left and right padding.
-static void clear_margins(const separable_args *args, char *planes) {
+static void pad_margins(const separable_args *args, char *planes) {
     const ptrdiff_t pitch = args->source.padded_width * VECTOR_BYTES, left = args->source.pad_left * VECTOR_BYTES;
     const ptrdiff_t right = left + args->source.width * VECTOR_BYTES;
-    for (char *row = planes; row < planes + args->panel_vectors * args->plane_bytes; row += pitch) {
-        clear_vectors(row, left);
-        clear_vectors(row + right, pitch - right);
+    for (char *row = planes; row < planes + args->panel_planes * args->plane_bytes; row += pitch) {
+        pad(args, row, left);
+        pad(args, row + right, pitch - right);
     }
 }
 
-static void gather_plane(const source_args *source, const char *pixels, const row_range *range, ptrdiff_t channels,
-                         char *target) {
+ANN_INLINE void gather_rows(const source_args *source, const char *pixels, const row_range *range, ptrdiff_t channels,
+                            char *target, const bool as_bytes, const bool is_ragged) {
     const ptrdiff_t width = source->width, stride = source->image.pixel_stride;
     const vr zero_point = vr_set((float)source->zero_point);
     for (ptrdiff_t y = range->first; y < range->end; y++, target += range->pitch) {
         const char *pixel = pixels + y * source->image.row_stride;
-        if (channels < REAL_LANES) {
-            for (ptrdiff_t x = 0; x < width; x++, pixel += stride) {
-                vr_store(target + x * VECTOR_BYTES, vr_read_n((const element *)pixel, channels) - zero_point);
-            }
-            continue;
-        }
         _Pragma("GCC unroll 4") for (ptrdiff_t x = 0; x < width; x++, pixel += stride) {
-            const vr value = vr_read((const element *)pixel);
+            if (as_bytes) {
+                vb_store(target + x * VECTOR_BYTES, is_ragged ? vb_load_n(pixel, channels) : vb_load(pixel));
+                continue;
+            }
+            const vr value = is_ragged ? vr_read_n((const element *)pixel, channels) : vr_read((const element *)pixel);
             vr_store(target + x * VECTOR_BYTES, ELEMENT_BYTES == 1 ? value - zero_point : value);
         }
     }
 }
 
+static void gather_plane(const separable_args *args, const char *pixels, const row_range *range, ptrdiff_t channels,
+                         char *target) {
+    if (channels < plane_channels(args))
+        gather_rows(&args->source, pixels, range, channels, target, holds_bytes(args), true);
+    else if (holds_bytes(args))
+        gather_rows(&args->source, pixels, range, channels, target, true, false);
+    else
+        gather_rows(&args->source, pixels, range, channels, target, false, false);
+}
+
+// The planner asks for this only where planes hold elements.
+static void activate_plane(const separable_args *args, const row_range *range, char *row) {
+    for (ptrdiff_t y = range->first; y < range->end; y++, row += range->pitch) {
+        ANN_NAME(activate)(&args->expand.epilogue.activation, (element *)row, (element *)row,
+                           args->source.width * VECTOR_BYTES / ELEMENT_BYTES);
+    }
+}
+
 // Fills the planes with one panel of channels, padding included.
 static void fill_planes(const separable_args *args, const ann_task *task, gemm_job *expansion, const row_range *range,
-                        ptrdiff_t image, ptrdiff_t channel, ptrdiff_t channels) {
+                        ptrdiff_t image, ptrdiff_t group_plane, ptrdiff_t channel, ptrdiff_t channels) {
     char *plane = task->scratch + args->planes_at;
     const ptrdiff_t fresh_at = (range->first - range->top) * range->pitch + args->source.pad_left * VECTOR_BYTES;
     const ptrdiff_t fresh_rows = range->end - range->first, shared_bytes = range->shared_rows * range->pitch;
@@ -81,22 +115,19 @@ static void fill_planes(const separable_args *args, const ann_task *task, gemm_j
         expansion->columns = channels, expansion->c = plane + fresh_at;
         gemm(expansion);
     }
-    for (const ptrdiff_t end = channel + channels; channel < end; channel += REAL_LANES, plane += args->plane_bytes) {
+    const ptrdiff_t step = plane_channels(args), end = channel + channels;
+    char *shared = task->scratch + args->shared_rows_at + group_plane * shared_bytes;
+    for (; channel < end; channel += step, plane += args->plane_bytes, shared += shared_bytes) {
         if (!args->expands) {
             const char *pixels = image_row(&args->source.image, task, image, 0) + channel * ELEMENT_BYTES;
-            gather_plane(&args->source, pixels, range, end - channel, plane + fresh_at);
-        } else if (args->expand.epilogue.activation.function != 0 && fresh_rows > 0) {
-            // The planner allows this where reals are elements, and for functions that leave the margins zero.
-            element *fresh = (element *)(plane + (range->first - range->top) * range->pitch);
-            ANN_NAME(activate)(&args->expand.epilogue.activation, fresh, fresh,
-                               fresh_rows * range->pitch / ELEMENT_BYTES);
+            gather_plane(args, pixels, range, end - channel, plane + fresh_at);
+        } else if (args->expand.epilogue.activation.function != 0) {
+            activate_plane(args, range, plane + fresh_at);
         }
-        clear_vectors(plane + (range->inherited - range->top) * range->pitch,
-                      (range->first - range->inherited) * range->pitch);
-        clear_vectors(plane + (range->end - range->top) * range->pitch, (range->bottom - range->end) * range->pitch);
+        pad(args, plane + (range->inherited - range->top) * range->pitch,
+            (range->first - range->inherited) * range->pitch);
+        pad(args, plane + (range->end - range->top) * range->pitch, (range->bottom - range->end) * range->pitch);
         if (shared_bytes == 0 || args->bands.count == 1) continue;
-        char *shared =
-            task->scratch + args->shared_rows_at + channel % args->bands.group_columns / REAL_LANES * shared_bytes;
         if (range->inherited > range->top) memcpy(plane, shared, (size_t)shared_bytes);
         memcpy(shared, plane + (range->bottom - range->top) * range->pitch - shared_bytes, (size_t)shared_bytes);
     }
@@ -108,7 +139,7 @@ static void run_band(const separable_args *args, const ann_task *task, const blo
     if (args->expands && range.end > range.first) {
         const char *pixels = image_row(&args->expand.source.image, task, part->image, 0);
         begin_product(&job, &args->expand, pixels, range.first, range.end - range.first, task->scratch);
-        job.output = GEMM_REALS, job.vector_stride = args->plane_bytes;
+        if (!holds_bytes(args)) job.output = GEMM_REALS, job.vector_stride = args->plane_bytes;
     }
 
     // The depthwise output is the step's own, or else a band in the scratch.
@@ -120,23 +151,27 @@ static void run_band(const separable_args *args, const ann_task *task, const blo
         written.image = written.first_row = 0;
     }
     char *output = image_row(&target, task, written.image, written.first_row);
-    const ptrdiff_t panel_width = args->panel_vectors * REAL_LANES, end = part->first_column + part->columns;
-    const ptrdiff_t weights_per_channel = args->window.height * args->window.width + PLANE_EXTRA_WEIGHTS;
+    const ptrdiff_t step = plane_channels(args), end = part->first_column + part->columns;
     plane_job plane = {&args->window,
                        &args->epilogue,
                        .pitch = range.pitch,
+                       .weights = args->weights + part->first_column / step * args->plane_weight_bytes,
+                       .input_zero_point = args->source.zero_point,
+                       .weight_zero_point = args->weight_zero_point,
                        .row_stride = target.row_stride,
                        .pixel_stride = target.pixel_stride,
                        .rows = part->rows,
                        .width = part->width};
-    for (ptrdiff_t channel = part->first_column; channel < end;) {
-        const ptrdiff_t panel_end = ann_min(channel + panel_width, end);
-        fill_planes(args, task, &job, &range, part->image, channel, panel_end - channel);
-        for (plane.plane = task->scratch + args->planes_at; channel < panel_end; channel += REAL_LANES) {
-            plane.weights = args->weights + channel * weights_per_channel;
+    for (ptrdiff_t channel = part->first_column, group_plane = 0; channel < end; group_plane += args->panel_planes) {
+        const ptrdiff_t panel_end = ann_min(channel + args->panel_planes * step, end);
+        fill_planes(args, task, &job, &range, part->image, group_plane, channel, panel_end - channel);
+        for (plane.plane = task->scratch + args->planes_at; channel < panel_end; channel += step) {
             plane.output = output + channel * ELEMENT_BYTES, plane.channels = end - channel;
-            convolve_plane(&plane);
-            plane.plane += args->plane_bytes;
+            if (holds_bytes(args))
+                convolve_byte_plane(&plane);
+            else
+                convolve_plane(&plane);
+            plane.plane += args->plane_bytes, plane.weights = (const char *)plane.weights + args->plane_weight_bytes;
         }
     }
     finish_block(&args->epilogue, &target, &written, task);
@@ -150,7 +185,7 @@ static void run_band(const separable_args *args, const ann_task *task, const blo
 
 static void separable(const void *arguments, const ann_task *task) {
     const separable_args *args = arguments;
-    if (!task->continues) clear_margins(args, task->scratch + args->planes_at);
+    if (!task->continues) pad_margins(args, task->scratch + args->planes_at);
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
         const block part = unit_block(&args->bands, unit);
         run_band(args, task, &part, part.first_row > 0 && (unit > task->begin || task->continues));

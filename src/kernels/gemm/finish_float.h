@@ -6,13 +6,15 @@ typedef struct {
     bool has_low, has_high;
 } finisher;
 
-ANN_INLINE finisher make_finisher(const gemm_job *job) {
-    return (finisher){vr_set(job->low), vr_set(job->high), job->low > -INFINITY, job->high < INFINITY};
+ANN_INLINE void begin_job(finisher *f, const gemm_job *job) {
+    *f = (finisher){vr_set(job->low), vr_set(job->high), job->low > -INFINITY, job->high < INFINITY};
 }
 
-ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, ptrdiff_t row, const int rows,
-                           const int vectors) {
-    (void)row;
+#define begin_panel(f, s, vectors)
+
+ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
+                           const int rows, const int vectors) {
+    (void)f, (void)row;
     ANN_UNROLL
     for (int v = 0; v < vectors; v++) {
         const vr bias = vr_read((const element *)s->panel + v * REAL_LANES);

@@ -1,39 +1,40 @@
 // How a tile of 8-bit products starts, and how it is requantised and stored.
 #pragma once
 
-typedef struct {
-    quantizer bytes;
-    vf low, high;  // in steps from the zero point
-} finisher;
+#include "gemm/requantizer.h"
 
-ANN_INLINE finisher make_finisher(const gemm_job *job) {
-    return (finisher){make_quantizer(job->zero_point, (int)job->low, (int)job->high),
-                      vf_set(job->low - (float)job->zero_point), vf_set(job->high - (float)job->zero_point)};
+typedef requantizer finisher;
+
+ANN_INLINE void begin_job(finisher *f, const gemm_job *job) { set_output(f, job->zero_point, job->low, job->high); }
+
+ANN_INLINE void begin_panel(finisher *f, const strip *s, int vectors) {
+    const gemm_job *job = s->job;
+    const float largest_product = (128 + OPERAND_OFFSET) * (job->row_terms ? 255 : 128);
+    const float largest_sum =
+        job->output == GEMM_SUMS ? INFINITY : largest_product * (float)(job->tap_count * job->depth);
+    set_channels(f, s->panel, s->panel + vectors * VECTOR_BYTES, vectors, largest_sum);
 }
 
-ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, ptrdiff_t row, const int rows,
-                           const int vectors) {
-    EACH_SUM(tile[m][v] = vi_load(s->panel + v * VECTOR_BYTES))
-    if (s->job->row_terms) EACH_SUM(tile[m][v] = (vi)((vu)tile[m][v] + (uint32_t)s->job->row_terms[row + m]))
-}
-
-ANN_INLINE void load_scales(vf scales[], const strip *s, const int vectors) {
-    ANN_UNROLL
-    for (int v = 0; v < vectors; v++) scales[v] = vf_load(s->panel + (vectors + v) * VECTOR_BYTES);
+ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
+                           const int rows, const int vectors) {
+    if (s->job->row_terms)
+        EACH_SUM(tile[m][v] = (vi)((vu)f->start[v] + (uint32_t)s->job->row_terms[row + m]))
+    else
+        EACH_SUM(tile[m][v] = f->start[v])
 }
 
 static void finish_ragged(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row, int rows) {
     const int vectors = (int)ann_min(ann_divide_up(s->columns, LANES), MAX_TILE_VECTORS);
-    vf scales[MAX_TILE_VECTORS], values[4] = {0};
-    load_scales(scales, s, vectors);
+    vf values[4] = {0};
     for (int m = 0; m < rows; m++) {
-        for (int v = 0; v < vectors; v++) values[v] = vf_from_int(tile[m][v]) * scales[v];
-        vb_store_n(s->c + s->job->c_offsets[row + m], vb_quantize(values, &f->bytes), s->columns);
+        for (int v = 0; v < vectors; v++)
+            values[v] = vf_clamp(scaled_sum(f, tile[m][v], v, f->sums_are_floats), f->low, f->high);
+        vb_store_n(s->c + s->job->c_offsets[row + m], narrow(values, f->zero_point), s->columns);
     }
 }
 
 // Four vectors of sums make one of bytes, so rows of the tile share a conversion if they are narrower than that.
-ANN_INLINE void store_bytes(sums tile[][MAX_TILE_VECTORS], char *const out[], const quantizer q, const int rows,
+ANN_INLINE void store_bytes(sums tile[][MAX_TILE_VECTORS], char *const out[], const vs zero_point, const int rows,
                             const int vectors) {
     ANN_UNROLL
     for (int first = 0; first < rows * vectors; first += 4) {
@@ -43,7 +44,7 @@ ANN_INLINE void store_bytes(sums tile[][MAX_TILE_VECTORS], char *const out[], co
             const int index = (int)ann_min(first + part, rows * vectors - 1);
             values[part] = (vf)tile[index / vectors][index % vectors];
         }
-        const vb bytes = vb_quantize(values, &q);
+        const vb bytes = narrow(values, zero_point);
         const int parts_per_store = vectors == 3 ? 1 : vectors;
         ANN_UNROLL
         for (int part = 0; part < 4; part += parts_per_store) {
@@ -55,19 +56,21 @@ ANN_INLINE void store_bytes(sums tile[][MAX_TILE_VECTORS], char *const out[], co
 
 ANN_INLINE void finish_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
                             const int rows, const int vectors) {
-    vf scales[MAX_TILE_VECTORS];
-    if (s->job->output == GEMM_TENSOR) {
-        char *out[MAX_TILE_ROWS];
-        load_scales(scales, s, vectors);
-        EACH_SUM(tile[m][v] = (vi)(vf_from_int(tile[m][v]) * scales[v]))
-        locate_rows(out, s->c, s->job->c_offsets + row, rows);
-        store_bytes(tile, out, f->bytes, rows, vectors);
-    } else if (s->job->output == GEMM_REALS) {
-        const vf low = f->low, high = f->high;
-        load_scales(scales, opaque(s), vectors);
-        EACH_SUM(tile[m][v] = (vi)vf_round_small(vf_clamp(vf_from_int(in_register(tile[m][v])) * scales[v], low, high)))
-        store_vectors(tile, s, row, rows, vectors);
-    } else {
-        store_vectors(tile, s, row, rows, vectors);
+    const gemm_output output = s->job->output;
+    f = opaque(f);
+    if (output != GEMM_SUMS) {
+        if (AVOIDS_CONVERSIONS && f->sums_are_floats)
+            EACH_SUM(tile[m][v] = (vi)scaled_sum(f, tile[m][v], v, true))
+        else
+            EACH_SUM(tile[m][v] = (vi)scaled_sum(f, tile[m][v], v, false))
+        if (f->clamps || output == GEMM_REALS) EACH_SUM(tile[m][v] = (vi)vf_clamp((vf)tile[m][v], f->low, f->high))
     }
+    if (output == GEMM_TENSOR) {
+        char *out[MAX_TILE_ROWS];
+        locate_rows(out, s->c, s->job->c_offsets + row, rows);
+        store_bytes(tile, out, f->zero_point, rows, vectors);
+        return;
+    }
+    if (output == GEMM_REALS) EACH_SUM(tile[m][v] = (vi)vf_round_small((vf)tile[m][v]))
+    store_vectors(tile, s, row, rows, vectors);
 }

@@ -50,7 +50,7 @@ ANN_INLINE void run_tile(const strip *s, const finisher *f, lookahead *ahead, pt
                          const int vectors) {
     const gemm_job *job = s->job;
     sums tile[MAX_TILE_ROWS][MAX_TILE_VECTORS];
-    start_tile(tile, s, row, rows, vectors);
+    start_tile(tile, s, f, row, rows, vectors);
 #if defined(REGROUPS_TILE)
     if (rows % 2) memcpy(tile[rows], tile[rows - 1], (size_t)vectors * sizeof(sums));
     regroup(tile, rows, vectors);
@@ -113,7 +113,8 @@ static tiling tile_column(ptrdiff_t rows, ptrdiff_t vectors) {
 }
 
 void gemm(const gemm_job *job) {
-    const finisher f = make_finisher(job);
+    finisher f;
+    begin_job(&f, job);
     const ptrdiff_t width = job->panel_vectors * REAL_LANES;
     const ptrdiff_t panel_bytes = width * gemm_column_bytes(job->tap_count, job->depth);
     const ptrdiff_t c_step =
@@ -126,6 +127,7 @@ void gemm(const gemm_job *job) {
             s.is_ragged = job->output == GEMM_TENSOR && left % REAL_LANES != 0;
             tiles = tile_column(job->rows, ann_divide_up(left, REAL_LANES));
         }
+        begin_panel(&f, &s, (int)ann_divide_up(s.columns, REAL_LANES));
         const uintptr_t next =
             left <= width && job->upcoming ? (uintptr_t)job->upcoming : (uintptr_t)(s.panel + panel_bytes);
         lookahead ahead = {next, tiles.pace};

@@ -35,12 +35,14 @@ ANN_INLINE void multiply_one(sums tile[][MAX_TILE_VECTORS], const operand *const
 }
 
 #if defined(ANN_NEON)
-// NEON multiplies by a lane, so one load serves several steps. The lane must be a literal.
+// NEON multiplies by a lane, so one load serves several steps. The lane must be a literal. In float16 the factor must
+// be in one of the first 16 registers, and given the intrinsic GCC would rather copy each lane than put it there.
 #if defined(ANN_NATIVE_F16)
-#define FMA_LANE vfmaq_laneq_f16
+#define FMA_LANE(total, b, factor, lane) \
+    __asm__("fmla %0.8h, %1.8h, %2.h[" #lane "]" : "+w"(total) : "w"(b), "x"(factor))
 #define EACH_LANE(step) step(0) step(1) step(2) step(3) step(4) step(5) step(6) step(7)
 #else
-#define FMA_LANE vfmaq_laneq_f32
+#define FMA_LANE(total, b, factor, lane) total = vfmaq_laneq_f32(total, b, factor, lane)
 #define EACH_LANE(step) step(0) step(1) step(2) step(3)
 #endif
 
@@ -51,13 +53,13 @@ ANN_INLINE void multiply_unrolled(sums tile[][MAX_TILE_VECTORS], const operand *
     vr factors[MAX_TILE_ROWS], b[MAX_TILE_VECTORS];
     ANN_UNROLL
     for (int m = 0; m < rows; m++) factors[m] = vr_load(a[m] + k);
-#define STEP(lane)                                                                                   \
-    ANN_UNROLL                                                                                       \
-    for (int v = 0; v < vectors; v++) b[v] = vr_read(w + (lane * vectors + v) * REAL_LANES);         \
-    ANN_UNROLL                                                                                       \
-    for (int m = 0; m < rows; m++) {                                                                 \
-        ANN_UNROLL                                                                                   \
-        for (int v = 0; v < vectors; v++) tile[m][v] = FMA_LANE(tile[m][v], b[v], factors[m], lane); \
+#define STEP(lane)                                                                           \
+    ANN_UNROLL                                                                               \
+    for (int v = 0; v < vectors; v++) b[v] = vr_read(w + (lane * vectors + v) * REAL_LANES); \
+    ANN_UNROLL                                                                               \
+    for (int m = 0; m < rows; m++) {                                                         \
+        ANN_UNROLL                                                                           \
+        for (int v = 0; v < vectors; v++) FMA_LANE(tile[m][v], b[v], factors[m], lane);      \
     }
     EACH_LANE(STEP)
 #undef STEP

@@ -23,6 +23,7 @@ T = TypeVar("T")
 
 # Sums of this many products of 255 by 255, or by 128, fit 32 bits.
 _LONGEST_SUM, _LONGEST_SYMMETRIC_SUM = 33_000, 65_000
+_LARGEST_BIAS = 2.0**31 - 2**25  # leaves room for short sums, which some variants add without wrapping
 
 
 class Filter(NamedTuple):
@@ -89,7 +90,7 @@ class Filter(NamedTuple):
     def integer_bias(self) -> Array:
         steps = np.rint(self.real_bias() / self._sum_scales())
         steps[np.isnan(steps)] = 0
-        return np.minimum(np.maximum(steps, -(2.0**31)), 2.0**31 - 1).astype(np.int32)
+        return np.minimum(np.maximum(steps, -_LARGEST_BIAS), _LARGEST_BIAS).astype(np.int32)
 
     def multipliers(self) -> Array:
         """What turns each column's sums into steps of the output."""
@@ -143,7 +144,7 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors
     panels = Panels(allocate(panel_bytes(tiles, filter.columns, tap_count * padded_depth)), vectors)
     if tiles.precision == "q8":
         values = filter.values
-        shift, zero_point, has_extreme_weights = _signed_form(filter)
+        shift, zero_point, has_extreme_weights = signed_form(filter)
         panels = panels._replace(zero_point=zero_point, has_extreme_weights=has_extreme_weights)
         terms = {
             "bias": filter.integer_bias(),
@@ -182,7 +183,7 @@ def _is_all_of(values: Array, whole: Array) -> bool:
     return values.nbytes == whole.nbytes and address(values) == address(whole)
 
 
-def _signed_form(filter: Filter) -> tuple[int, int, bool]:
+def signed_form(filter: Filter) -> tuple[int, int, bool]:
     """What to add to the weights to make them int8, the zero point that is left, and whether -128 occurs."""
     lowest, zero_point = int(filter.values.min()), filter.zero_point()
     highest = 127 if filter.values.dtype == np.int8 and zero_point >= 0 else int(filter.values.max())

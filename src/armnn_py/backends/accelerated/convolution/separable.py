@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.filters import Filter
 from armnn_py.backends.accelerated.convolution.images import (
@@ -17,15 +15,14 @@ from armnn_py.backends.accelerated.convolution.images import (
     reach,
     source_arguments,
 )
+from armnn_py.backends.accelerated.convolution.planes import choose_planes, plane_weights
 from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
-from armnn_py.backends.accelerated.convolution.tiles import Tiles, tiles_of
+from armnn_py.backends.accelerated.convolution.tiles import tiles_of
 from armnn_py.backends.accelerated.steps import StepList
 from armnn_py.backends.accelerated.storage import stored_zero_point
-from armnn_py.backends.accelerated.views import ABSOLUTE, View, aligned_bytes, round_up
-from armnn_py.graph import Array
+from armnn_py.backends.accelerated.views import ABSOLUTE, View, round_up
 from armnn_py.layers.window import Window
 
-_WIDEST_PANEL = 128  # bytes per pixel in all of a panel's planes
 _ROWS_PER_SHARED_ROW = 3.5  # a thread's share of the rows, over the rows that it must compute again
 
 
@@ -68,19 +65,19 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
     source, vertical, horizontal, filter, epilogue = depthwise
     tiles, scratch = tiles_of(steps.target, filter.precision), Scratch()
     images, height, width, channels = depthwise.output_shape
-    vector_bytes = steps.target.vector_bytes
-    vectors = tiles.panel_vectors(channels, _WIDEST_PANEL // vector_bytes)
+    vector_bytes, planes = steps.target.vector_bytes, choose_planes(steps.target, filter, vertical, horizontal)
     pitch = padded_length(horizontal, depthwise.input_shape[2]) * vector_bytes
 
     macs = images * height * width * filter.values.size
-    cycles = macs / tiles.lanes
+    cycles = macs / tiles.lanes / (1 + planes.hold_bytes)
     if isinstance(source, Expansion):
         macs, cycles = macs + source.convolution.macs, cycles + source.convolution.cycles(tiles)
     if projection:
         macs += images * height * width * projection.filter.values.size
         cycles += tiles.cycles(images * height * width, projection.filter.columns, channels)
     tasks = steps.tasks_for(cycles)
-    rows, group_columns = _cut(steps, depthwise, vectors * pitch, vectors * tiles.lanes, tasks, projection is not None)
+    panel = planes.per_panel * planes.channels
+    rows, group_columns = _cut(steps, depthwise, planes.per_panel * pitch, panel, tasks, projection is not None)
     units, bands = bands_arguments(depthwise.output_shape, rows, group_columns)
 
     zero_point = stored_zero_point(filter.source) if tiles.precision == "q8" else 0
@@ -88,17 +85,17 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
     arguments: dict[str, Any] = {
         "source": source_arguments(depthwise.input_shape, vertical, horizontal, zero_point),
         "plane_bytes": plane_bytes,
-        "planes_at": scratch.take(vectors * plane_bytes),
+        "planes_at": scratch.take(planes.per_panel * plane_bytes),
     }
     if isinstance(source, View):
         arguments["source"]["image"] = image_arguments(source)
     else:
-        arguments["shared_rows_at"] = scratch.take(-(-group_columns // tiles.lanes) * depthwise.shared_rows * pitch)
+        arguments["shared_rows_at"] = scratch.take(-(-group_columns // planes.channels) * depthwise.shared_rows * pitch)
         arguments["expand"] = product_arguments(
             steps,
             tiles,
             *source,
-            vectors=vectors,
+            vectors=planes.panel_vectors,
             band_rows=min(reach(vertical, rows), depthwise.input_shape[1]),
             output_strides=(pitch, vector_bytes),
             scratch=scratch,
@@ -132,12 +129,13 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
             "dilation_y": vertical.dilation,
             "dilation_x": horizontal.dilation,
         },
-        weights=filter.made_once(("plane", tiles, vector_bytes), lambda: _plane_weights(tiles, filter, vector_bytes)),
+        has_byte_planes=planes.hold_bytes,
         epilogue=epilogue.arguments(),
         output=image_arguments(output),
         bands=bands,
-        panel_vectors=vectors,
+        panel_planes=planes.per_panel,
         projected_columns=output.shape[3],
+        **plane_weights(steps.target, planes, filter)._asdict(),
         **arguments,
     )
 
@@ -155,18 +153,3 @@ def _cut(
         return even_part(height, rows), even_part(channels, -(-channels // tasks), panel)
     bands = round_up(-(-height // rows), 1 if images % steps.threads == 0 else steps.threads)
     return -(-height // bands), channels
-
-
-def _plane_weights(tiles: Tiles, filter: Filter, vector_bytes: int) -> Array:
-    """For each vector of channels: the bias, the taps and, in q8, the multipliers."""
-    if tiles.precision == "q8":
-        taps = filter.values.reshape(filter.columns, -1).astype(np.float32) - filter.zero_point()
-        terms = [filter.integer_bias(), taps, filter.multipliers()]
-    else:
-        terms = [filter.real_bias(), filter.real_values().reshape(filter.columns, -1)]
-    table = np.column_stack(terms)
-    padded = np.zeros((round_up(filter.columns, tiles.lanes), table.shape[1]), f"f{vector_bytes // tiles.lanes}")
-    padded[: filter.columns] = table
-    weights = aligned_bytes(padded.nbytes).view(padded.dtype).reshape(-1, table.shape[1], tiles.lanes)
-    weights[:] = padded.reshape(-1, tiles.lanes, table.shape[1]).transpose(0, 2, 1)
-    return weights

@@ -6,9 +6,9 @@ from armnn_py.backends.accelerated.convolution.choice import add_convolution, is
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue, absorb_epilogue
 from armnn_py.backends.accelerated.convolution.filters import Filter, filter_refusal
 from armnn_py.backends.accelerated.convolution.phases import split_into_phases
+from armnn_py.backends.accelerated.convolution.planes import choose_planes
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.separable import Depthwise, Expansion, Projection, add_separable
-from armnn_py.backends.accelerated.convolution.tiles import tiles_of
 from armnn_py.backends.accelerated.convolution.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.convolution.winograd import winograd_size
 from armnn_py.backends.accelerated.lowering import lowers
@@ -22,17 +22,8 @@ from armnn_py.layers.convolution import (
     DepthwiseConvolution2dDescriptor,
     TransposeConvolution2dDescriptor,
 )
-from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction
+from armnn_py.layers.elementwise import ActivationDescriptor
 from armnn_py.layers.window import Window
-
-_KEEP_ZERO = {
-    ActivationFunction.ELU,
-    ActivationFunction.GELU,
-    ActivationFunction.GELU_TANH,
-    ActivationFunction.HARD_SWISH,
-    ActivationFunction.LEAKY_RELU,
-    ActivationFunction.SWISH,
-}
 
 
 def _refusal(layer: Layer[ConvolutionBase]) -> str | None:
@@ -64,7 +55,7 @@ def convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None:
         return
     epilogue = absorb_epilogue(plan, layer.output, adds_first=not is_depthwise(first))
     depthwise = _depthwise_after(plan, epilogue.result)
-    if depthwise and _can_expand(plan, first, epilogue) and not winograd_size(plan, first):
+    if depthwise and _can_expand(plan, first, epilogue, depthwise) and not winograd_size(plan, first):
         plan.absorb(depthwise)
         _add_chain(plan, depthwise, Expansion(first, epilogue))
     else:
@@ -83,15 +74,14 @@ def _depthwise_after(plan: Planner, slot: OutputSlot) -> Layer[ConvolutionBase] 
     return layer if layer and _is_plain_depthwise(layer) else None
 
 
-def _can_expand(plan: Planner, convolution: Convolution, epilogue: Epilogue) -> bool:
-    """Whether the convolution can write straight into a depthwise one's planes, whose padding must stay zero."""
+def _can_expand(plan: Planner, convolution: Convolution, epilogue: Epilogue, depthwise: Layer[ConvolutionBase]) -> bool:
+    """Whether the convolution can write straight into a depthwise one's planes."""
     if epilogue.residual or convolution.filter.values.shape[3] != convolution.source.shape[3]:
         return False
     if epilogue.activation is None:
         return True
-    descriptor, tiles = epilogue.activation.descriptor, tiles_of(plan.target, convolution.filter.precision)
-    planes_hold_elements = tiles.lanes * convolution.source.dtype.itemsize == plan.target.vector_bytes
-    return planes_hold_elements and isinstance(descriptor, ActivationDescriptor) and descriptor.function in _KEEP_ZERO
+    planes = choose_planes(plan.target, _filter(depthwise), *_windows(depthwise))
+    return planes.channels * convolution.source.dtype.itemsize == plan.target.vector_bytes  # they hold elements
 
 
 def _add_chain(plan: Planner, layer: Layer[ConvolutionBase], source: View | Expansion) -> None:

@@ -1,0 +1,89 @@
+"""The two forms of plane in `convolution/plane.h`, and a depthwise filter's weights for each."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from armnn_py.backends.accelerated.convolution.filters import Filter, signed_form
+from armnn_py.backends.accelerated.convolution.tiles import tiles_of
+from armnn_py.backends.accelerated.target import Target
+from armnn_py.graph import Array
+from armnn_py.layers.window import Window
+from armnn_py.pages import allocate
+
+_WIDEST_PANEL = 128  # bytes per pixel in all of a panel's planes
+_BYTE_PLANE_COST = 2  # in planes of reals, which have a quarter of the channels
+_LOW_BIAS_BITS = 0xFFF
+
+
+class Planes(NamedTuple):
+    hold_bytes: bool
+    channels: int  # in each plane
+    panel_vectors: int  # of the GEMM that fills them
+
+    @property
+    def per_panel(self) -> int:
+        return 1 if self.hold_bytes else self.panel_vectors
+
+
+def choose_planes(target: Target, filter: Filter, vertical: Window, horizontal: Window) -> Planes:
+    tiles = tiles_of(target, filter.precision)
+    reals = Planes(False, tiles.lanes, tiles.panel_vectors(filter.columns, _WIDEST_PANEL // target.vector_bytes))
+    slides = vertical.size == horizontal.size == 3 and (horizontal.stride == 1 or horizontal[1:3] == (2, 1))
+    if filter.precision != "q8" or not slides or target.name not in ("neon", "dotprod", "i8mm", "avx512"):
+        return reals
+    _, zero_point, has_extreme_weights = signed_form(filter)
+    if zero_point == -128 or (target.name == "neon" and (zero_point or has_extreme_weights)):
+        return reals
+    if -(-filter.columns // target.vector_bytes) * _BYTE_PLANE_COST >= -(-filter.columns // tiles.lanes):
+        return reals
+    return Planes(True, target.vector_bytes, 4)
+
+
+class PlaneWeights(NamedTuple):
+    weights: Array
+    plane_weight_bytes: int
+    weight_zero_point: int = 0
+
+
+def plane_weights(target: Target, planes: Planes, filter: Filter) -> PlaneWeights:
+    pack = _for_bytes if planes.hold_bytes else _for_reals
+    return filter.made_once(("planes", planes, target.vector_bytes), lambda: pack(target, planes, filter))
+
+
+def _for_reals(target: Target, planes: Planes, filter: Filter) -> PlaneWeights:
+    if filter.precision == "q8":
+        # A large bias would round the sums, so most of it is added last.
+        bias, taps = filter.integer_bias(), filter.values.reshape(filter.columns, -1).astype(np.float32)
+        terms = [bias & _LOW_BIAS_BITS, taps - filter.zero_point(), bias & ~_LOW_BIAS_BITS, filter.multipliers()]
+    else:
+        terms = [filter.real_bias(), filter.real_values().reshape(filter.columns, -1)]
+    table = np.column_stack(terms).astype(f"f{target.vector_bytes // planes.channels}")
+    return PlaneWeights(*_joined([_by_plane(table, planes.channels)]))
+
+
+def _for_bytes(target: Target, planes: Planes, filter: Filter) -> PlaneWeights:
+    shift, zero_point, _ = signed_form(filter)
+    taps = (filter.values.reshape(filter.columns, -1).astype(np.int16) + shift).astype(np.int8)
+    terms = _by_plane(np.column_stack([filter.integer_bias(), filter.multipliers().view(np.int32)]), planes.channels)
+    # Each block of 16 channels is spread over four vectors of sums.
+    spread = terms.reshape(len(terms), 2, -1, 4, 4).swapaxes(2, 3)
+    return PlaneWeights(*_joined([_by_plane(taps, planes.channels), spread]), zero_point)
+
+
+def _by_plane(table: Array, lanes: int) -> Array:
+    """[channel, term] as [plane, term, lane], filled with zeros."""
+    channels, terms = table.shape
+    padded = np.zeros((-(-channels // lanes), lanes, terms), table.dtype)
+    padded.reshape(-1, terms)[:channels] = table
+    return padded.swapaxes(1, 2)
+
+
+def _joined(parts: list[Array]) -> tuple[Array, int]:
+    """The bytes of each plane's parts side by side, and how many a plane has."""
+    rows = [np.ascontiguousarray(part).reshape(len(part), -1).view(np.uint8) for part in parts]
+    joined = allocate(sum(part.size for part in rows)).reshape(len(rows[0]), -1)
+    np.concatenate(rows, axis=1, out=joined)
+    return joined, joined.shape[1]
