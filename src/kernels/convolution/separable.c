@@ -1,7 +1,7 @@
 // A depthwise convolution, with the convolution before it and the pointwise one after it if there are such.
 //
 // The wide tensors between them never reach memory. For a band of rows and one panel of channels at a time, the first
-// convolution fills planes that fit the L1 cache and the depthwise one empties them; then the band is projected. The
+// convolution fills planes that stay in cache and the depthwise one empties them; then the band is projected. The
 // rows that the next band shares with this one are put aside, so nothing is computed twice.
 #include "convolution/byte_window.h"
 #include "convolution/plane.h"

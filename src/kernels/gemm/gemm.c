@@ -107,9 +107,8 @@ static tiling tile_column(ptrdiff_t rows, ptrdiff_t vectors) {
     const uint32_t count = (uint32_t)(rows - 1) / (uint32_t)tile_rows[vectors - 1] + 1;
     const uint32_t height = (uint32_t)rows / count, taller = (uint32_t)rows % count;
     tile_function *const *functions = tile_functions + (vectors - 1) * MAX_TILE_ROWS + (height - 1);
-    const uint32_t step_bytes = (uint32_t)vectors * REAL_LANES * sizeof(weight);
     return (tiling){taller ? functions[1] : NULL, functions[0], taller * (height + 1),
-                    (step_bytes + count - 1) / count};
+                    ann_min((BYTES_PER_PREFETCH + count - 1) / count, LINE_BYTES)};
 }
 
 void gemm(const gemm_job *job) {

@@ -10,16 +10,24 @@
 
 enum { MAX_TILE_ROWS = 8, MAX_TILE_VECTORS = 4 };
 
-// While one panel is multiplied, the next is fetched into the L2 cache at an even pace.
+// While one panel is multiplied, the next is fetched into the L2 cache at an even pace, and with no line left out.
+enum { LINE_BYTES = 64, BYTES_PER_PREFETCH = VECTOR_BYTES > 16 ? 128 : 256 };  // of the weights that a tile reads
+
 typedef struct {
     uintptr_t next;
-    ptrdiff_t pace;  // bytes for each step of depth
+    ptrdiff_t pace;  // for each prefetch
 } lookahead;
 
-ANN_INLINE void look_ahead(lookahead *ahead, int steps) {
-    __builtin_prefetch((const void *)ahead->next, 0, 2);
-    ahead->next += (uintptr_t)(ahead->pace * steps);
+ANN_INLINE void prefetch_for(lookahead *ahead, const int bytes_read) {
+    const int count = (bytes_read + BYTES_PER_PREFETCH - 1) / BYTES_PER_PREFETCH;
+    ANN_UNROLL
+    for (int index = 0; index < count; index++) {
+        __builtin_prefetch((const void *)ahead->next, 0, 2);
+        ahead->next += (uintptr_t)(ahead->pace * bytes_read / (count * BYTES_PER_PREFETCH));
+    }
 }
+
+#define look_ahead(ahead, depth, vectors) prefetch_for(ahead, (depth) * (vectors) * REAL_LANES * (int)sizeof(weight))
 
 // A tile header defines the types `operand`, `weight` and `sums`; DEPTH_GROUP; DEPTH_STEP, which divides `depth`;
 // TILE_ROWS, by number of vectors; PREFERRED_VECTORS; MACS_PER_CYCLE, roughly; OPERAND_OFFSET, which staging adds; and

@@ -6,7 +6,7 @@ typedef element weight;
 typedef vr sums;
 
 enum { DEPTH_GROUP = 1, DEPTH_STEP = 1, OPERAND_OFFSET = 0, STAGED_PER_VECTOR = REAL_LANES };
-enum { MACS_PER_CYCLE = 2 * REAL_LANES };
+enum { MACS_PER_CYCLE = VECTOR_BYTES == 64 ? 20 : 2 * REAL_LANES };  // many cores have one 512-bit multiplier
 
 #if defined(ANN_AVX512)
 #define TILE_ROWS {8, 8, 8, 6}
@@ -81,7 +81,7 @@ ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *
     ptrdiff_t k = 0;
     for (; k + UNROLLED_DEPTH <= depth; k += UNROLLED_DEPTH, w += UNROLLED_DEPTH * vectors * REAL_LANES) {
         multiply_unrolled(tile, a, k, w, rows, vectors);
-        look_ahead(ahead, UNROLLED_DEPTH);
+        look_ahead(ahead, UNROLLED_DEPTH, vectors);
     }
     for (; k < depth; k++, w += vectors * REAL_LANES) multiply_one(tile, a, k, w, rows, vectors);
     return w;

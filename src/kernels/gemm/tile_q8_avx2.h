@@ -38,7 +38,7 @@ ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *
         ANN_UNROLL
         for (int step = 0; step < UNROLLED_DEPTH; step += DEPTH_GROUP)
             multiply_pair(tile, a, k + step, w + step * width, rows, vectors);
-        look_ahead(ahead, UNROLLED_DEPTH);
+        look_ahead(ahead, UNROLLED_DEPTH, vectors);
     }
     for (; k < depth; k += DEPTH_GROUP, w += DEPTH_GROUP * width) multiply_pair(tile, a, k, w, rows, vectors);
     return w;

@@ -5,7 +5,7 @@ typedef uint8_t operand;
 typedef int8_t weight;
 typedef vi sums;
 
-enum { DEPTH_GROUP = 4, DEPTH_STEP = 4, OPERAND_OFFSET = 128, STAGED_PER_VECTOR = VECTOR_BYTES, MACS_PER_CYCLE = 128 };
+enum { DEPTH_GROUP = 4, DEPTH_STEP = 4, OPERAND_OFFSET = 128, STAGED_PER_VECTOR = VECTOR_BYTES, MACS_PER_CYCLE = 80 };
 
 #define TILE_ROWS {8, 8, 8, 6}
 #define PREFERRED_VECTORS 4
@@ -17,7 +17,7 @@ ANN_INLINE vi add_operands(vi total, vb operands) { return add_quad_products(tot
 ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
                                   ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors) {
     for (ptrdiff_t k = 0; k < depth; k += DEPTH_GROUP, w += vectors * VECTOR_BYTES) {
-        look_ahead(ahead, DEPTH_GROUP);
+        look_ahead(ahead, DEPTH_GROUP, vectors);
         vb b[MAX_TILE_VECTORS];
         ANN_UNROLL
         for (int v = 0; v < vectors; v++) b[v] = vb_load(w + v * VECTOR_BYTES);

@@ -32,7 +32,7 @@ ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *
     for (; k + VECTOR_BYTES <= depth; k += VECTOR_BYTES) {
         ANN_UNROLL
         for (int m = 0; m < rows; m++) quads[m] = vb_load(a[m] + k);
-        STEP(0) STEP(1) STEP(2) STEP(3) look_ahead(ahead, VECTOR_BYTES);
+        STEP(0) STEP(1) STEP(2) STEP(3) look_ahead(ahead, VECTOR_BYTES, vectors);
     }
     for (; k < depth; k += DEPTH_STEP) {
         ANN_UNROLL

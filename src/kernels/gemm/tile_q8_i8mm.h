@@ -56,7 +56,7 @@ ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *
         }
         multiply_blocks(tile, first, w, rows, vectors);
         multiply_blocks(tile, second, w + step_bytes, rows, vectors);
-        look_ahead(ahead, 2 * DEPTH_STEP);
+        look_ahead(ahead, 2 * DEPTH_STEP, vectors);
     }
     if (k < depth) {
         ANN_UNROLL

@@ -20,7 +20,7 @@ ANN_INLINE const weight *multiply_pairs(sums tile[][MAX_TILE_VECTORS], const ope
                                         ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors,
                                         const bool singly) {
     for (ptrdiff_t k = 0; k < depth; k += DEPTH_STEP, w += DEPTH_STEP * vectors * LANES) {
-        look_ahead(ahead, DEPTH_STEP);
+        look_ahead(ahead, DEPTH_STEP, vectors);
         int8x8_t first[MAX_TILE_VECTORS], second[MAX_TILE_VECTORS];
         ANN_UNROLL
         for (int v = 0; v < vectors; v++) first[v] = vld1_s8(w + 8 * v), second[v] = vld1_s8(w + 8 * (vectors + v));

@@ -22,7 +22,7 @@ ANN_INLINE vi add_operands(vi total, vb operands) {
 ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
                                   ptrdiff_t depth, lookahead *ahead, const int rows, const int vectors) {
     for (ptrdiff_t k = 0; k < depth; k += DEPTH_GROUP, w += DEPTH_GROUP * vectors * LANES) {
-        look_ahead(ahead, DEPTH_GROUP);
+        look_ahead(ahead, DEPTH_GROUP, vectors);
         vs b[MAX_TILE_VECTORS];
         ANN_UNROLL
         for (int v = 0; v < vectors; v++) b[v] = vs_load_bytes(w + v * DEPTH_GROUP * LANES);

@@ -29,14 +29,14 @@ ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *
         int16x4_t b[MAX_TILE_VECTORS];
         ANN_UNROLL
         for (int m = 0; m < rows; m++) factors[m] = vs_load(a[m] + k);
-        STEP(0) STEP(1) STEP(2) STEP(3) STEP(4) STEP(5) STEP(6) STEP(7) look_ahead(ahead, DEPTH_STEP);
+        STEP(0) STEP(1) STEP(2) STEP(3) STEP(4) STEP(5) STEP(6) STEP(7) look_ahead(ahead, DEPTH_STEP, vectors);
     }
     return w;
 }
 
 #undef STEP
 #else
-enum { DEPTH_GROUP = 2, DEPTH_STEP = 8, MACS_PER_CYCLE = LANES > 4 ? 4 * LANES : 1 };
+enum { DEPTH_GROUP = 2, DEPTH_STEP = 8, MACS_PER_CYCLE = LANES == 16 ? 40 : LANES == 8 ? 32 : 1 };
 
 #if defined(ANN_AVX512)
 #define TILE_ROWS {8, 8, 8, 6}
@@ -61,7 +61,7 @@ ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *
                 for (int v = 0; v < vectors; v++) tile[m][v] = add_pair_products(tile[m][v], pair, b[v]);
             }
         }
-        look_ahead(ahead, DEPTH_STEP);
+        look_ahead(ahead, DEPTH_STEP, vectors);
     }
     return w;
 }

@@ -12,12 +12,8 @@ static const ann_variant *const variants[] = {&ann_variant_portable, &ann_varian
 // These builtins also ask whether the operating system saves the registers. Every AVX2 CPU has F16C.
 static int supported_count(void) {
     if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 1;
-#if defined(ANN_EMULATE_AVX512)
-    return 3;
-#else
     return 2 + (__builtin_cpu_supports("avx512bw") && __builtin_cpu_supports("avx512dq") &&
                 __builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512vnni"));
-#endif
 }
 
 #elif defined(__aarch64__)

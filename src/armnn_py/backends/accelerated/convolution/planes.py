@@ -14,7 +14,7 @@ from armnn_py.layers.window import Window
 from armnn_py.pages import allocate
 
 _WIDEST_PANEL = 128  # bytes per pixel in all of a panel's planes
-_BYTE_PLANE_COST = 2  # in planes of reals, which have a quarter of the channels
+_BYTE_PLANE_COST = 1.5  # in planes of reals, which have a quarter of the channels
 _LOW_BIAS_BITS = 0xFFF
 
 

@@ -23,6 +23,7 @@ from armnn_py.backends.accelerated.storage import stored_zero_point
 from armnn_py.backends.accelerated.views import ABSOLUTE, View, round_up
 from armnn_py.layers.window import Window
 
+_PLANES_PER_L2 = 8  # the rest of the cache is for the weights, the input and the band
 _ROWS_PER_SHARED_ROW = 3.5  # a thread's share of the rows, over the rows that it must compute again
 
 
@@ -146,7 +147,7 @@ def _cut(
     """The rows of a band and the channels of a group. A panel's planes take `row_bytes` for each input row."""
     images, height, _, channels = depthwise.output_shape
     stride, shared = depthwise.vertical.stride, depthwise.shared_rows
-    rows = max((steps.target.l1_bytes // row_bytes - shared) // stride, -(-2 * shared // stride), 1)
+    rows = max((steps.target.l2_bytes // _PLANES_PER_L2 // row_bytes - shared) // stride, -(-2 * shared // stride), 1)
     if tasks == 1:
         return even_part(height, rows), channels
     if not (projects or depthwise.splits_by_rows(steps.threads)):
