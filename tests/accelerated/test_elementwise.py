@@ -78,6 +78,29 @@ def test_arithmetic(descriptor, data, pair, info, clamps):
     assert info.dtype == "int16" or not any(kernel.startswith("unary") for kernel in kernels)
 
 
+@pytest.mark.parametrize("exponent", [0, 3, 4, -1, -2, 0.5, -0.5, 2.25])
+def test_powers_of_floats(exponent):
+    values = np.append(np.random.default_rng(0).normal(0, 3, 60), [0, 1, -3, np.inf, -np.inf, np.nan]).astype("f")
+    network = one_layer(ann.ElementwiseBinaryDescriptor("power"), ann.TensorInfo(values.shape), np.float32(exponent))
+    with np.errstate(all="ignore"):
+        exact = [np.float64(each) ** np.float64(exponent) for each in values]
+    for isa in available_instruction_sets():
+        (got,) = compile_network(network, isa)([values])
+        np.testing.assert_allclose(got, exact, rtol=1e-5, atol=0, err_msg=isa)
+        assert exponent != 3 or got[-4] == -27
+
+
+@given(st.data(), shapes(), types())
+def test_a_cube_of_any_type(data, shape, info):
+    network, info = ann.Network(), info.with_shape(shape)
+    three = info.quantization and ann.Quantization(1.0)
+    operands = network.add_input(info), network.add_constant(np.array(3, info.dtype), three)
+    network.add_output(
+        network.add(ann.ElementwiseBinaryDescriptor("power"), *operands, output_info=data.draw(like(info)))
+    )
+    check_against_reference(network)
+
+
 @pytest.mark.parametrize(
     "shapes", [((3, 2500), (3, 1)), ((700, 3), (3,)), ((2, 1, 1100), (2, 1)), ((2, 300, 5), (2, 1, 5))]
 )

@@ -106,3 +106,11 @@ def test_instance_and_l2_normalization(shape, info, layout):
         one_layer(ann.InstanceNormalizationDescriptor(0.7, 0.2, 1e-4, layout), info.with_shape(shape))
     )
     check_against_reference(one_layer(ann.L2NormalizationDescriptor(1e-9, layout), info.with_shape(shape)))
+
+
+@given(
+    types(), layouts, st.sampled_from([1, 3, 16, 70, 300]), st.sampled_from([1, 5, 64]), st.sampled_from([0.75, 0.4])
+)
+def test_local_response_normalization(info, layout, channels, size, beta):
+    descriptor = ann.NormalizationDescriptor("across", "local_brightness", size, 0.1, beta, 1.5, layout)
+    check_against_reference(one_layer(descriptor, info.with_shape(ann.DataLayout(layout).pack(2, (2, 3), channels))))

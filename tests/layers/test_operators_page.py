@@ -68,6 +68,10 @@ def test_the_page_matches_the_code(name):
     assert section_pattern(name).search(PAGE.read_text())[0] == SECTIONS[name](), __doc__
 
 
+def test_the_table_sees_both_backends():
+    assert re.search(r"^\| Activation .* yes \| yes \|$", layer_table(), re.MULTILINE)
+
+
 def test_every_layer_module_exports_its_descriptors():
     sources = "".join(path.read_text() for path in Path(layers.__file__).parent.glob("*.py"))
     defined = set(re.findall(r"^class ([A-Z]\w*Descriptor)\(", sources, re.MULTILINE))

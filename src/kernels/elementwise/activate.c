@@ -31,6 +31,15 @@ ANN_INLINE vf gelu_tanh(vf x) { return x * vf_sigmoid(x * POLYNOMIAL(x * x, 0.07
 
 ANN_INLINE vf soft_relu(vf x) { return vf_max(vf_set(0), x) + vf_log1p_near_zero(vf_exp_of_negative(-vf_abs(x))); }
 
+// By multiplying, so that results which a float can hold are exact.
+ANN_INLINE vf whole_power(vf x, int exponent) {
+    vf product = vf_set(1);
+    for (int bits = exponent < 0 ? -exponent : exponent; bits > 0; bits >>= 1, x *= x) {
+        if (bits & 1) product *= x;
+    }
+    return exponent < 0 ? 1 / product : product;
+}
+
 void ANN_NAME(activate)(const activation_args *args, const element *in, element *out, ptrdiff_t count) {
     const float a = args->a, b = args->b;
     const vr zero = vr_set(0), real_a = vr_set(a), real_b = vr_set(b);
@@ -60,6 +69,8 @@ void ANN_NAME(activate)(const activation_args *args, const element *in, element 
         case FUNCTION_FLOOR:        MAP_FLOATS(round_down(x))
         case FUNCTION_CEIL:         MAP_FLOATS(-round_down(-x))
         case FUNCTION_ROUND:        MAP_FLOATS(vf_round(x))
+        case FUNCTION_WHOLE_POWER:  MAP_FLOATS(whole_power(x, (int)a))
+        case FUNCTION_FRACTIONAL_POWER: MAP_FLOATS(vf_power(x, a))
         case FUNCTION_NONE:
         case FUNCTION_TABLE:        break;
     }

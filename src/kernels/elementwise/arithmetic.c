@@ -70,14 +70,18 @@ ANN_INLINE vb compute(operation op, const constants *c, vb a, vb b) {
         return vb_min(vb_max(chosen, vb_set((int8_t)c->low)), vb_set((int8_t)c->high));
     }
     const quantizer q = make_quantizer(c->zero_points[0], c->low, c->high);
-    // A product needs only one of the three scales.
-    const float scale = op == MUL ? c->scales[1] * c->scales[0] * c->scales[2] : c->scales[0];
     vf x[4], y[4];
-    vf_dequantize(x, a, c->zero_points[1], op == MUL ? 1 : c->scales[1]);
-    vf_dequantize(y, b, c->zero_points[2], op == MUL ? 1 : c->scales[2]);
+    if (op == MUL) {
+        vf_multiply_bytes(x, a, c->zero_points[1], b, c->zero_points[2]);
+        ANN_UNROLL
+        for (int part = 0; part < 4; part++) x[part] *= c->scales[1] * c->scales[0] * c->scales[2];
+        return vb_quantize(x, &q);
+    }
+    vf_dequantize(x, a, c->zero_points[1], c->scales[1]);
+    vf_dequantize(y, b, c->zero_points[2], c->scales[2]);
     ANN_UNROLL
     for (int part = 0; part < 4; part++) {
-        x[part] = apply(op, x[part], y[part]) * scale;
+        x[part] = apply(op, x[part], y[part]) * c->scales[0];
         if (op == DIV) x[part] = (vf)((vi)x[part] & (x[part] == x[part]));
     }
     return vb_quantize(x, &q);

@@ -31,6 +31,8 @@ typedef enum {
     FUNCTION_FLOOR,
     FUNCTION_CEIL,
     FUNCTION_ROUND,
+    FUNCTION_WHOLE_POWER,       // x to the a
+    FUNCTION_FRACTIONAL_POWER,  // likewise
 } activation_function;
 
 // `a` and `b` are ActivationDescriptor's. The table is indexed by the stored byte, taken as unsigned.

@@ -25,7 +25,7 @@ static uint32_t complete_column(const pack_matrices_args *args, char *line, ptrd
         const vb bytes = vb_load(line + at) ^ args->flip;
         vi wide[4];
         vb_store(line + at, bytes);
-        vi_widen_bytes(wide, bytes);
+        vi_widen_bytes(wide, bytes, 0);
         total += (wide[0] + wide[1]) + (wide[2] + wide[3]);
     }
     return (uint32_t)(vi_sum(total) - pitch * args->target.zero_point);

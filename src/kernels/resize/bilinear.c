@@ -65,11 +65,13 @@ static const float *stretched_row(const bilinear_args *args, const ann_task *tas
     return place;
 }
 
-// A store that spans two cache lines costs more than such a load, so the first one is cut short.
+// A store that spans two cache lines costs more than such a load, so the first one is cut short. The rows take turns,
+// which the hardware prefetcher does not follow, so each fetches its own next piece.
 static void blend_rows(float *out, const float *above, const float *below, float weight, ptrdiff_t count) {
     ptrdiff_t at = ann_min((ptrdiff_t)(-(uintptr_t)out % VECTOR_BYTES / sizeof *out), count);
     if (at > 0) vf_store_n(out, blend(vf_load(above), vf_load(below), weight), at);
     _Pragma("GCC unroll 4") for (; at + LANES <= count; at += LANES) {
+        __builtin_prefetch(out + at + count, 1, 2);
         vf_store(out + at, blend(vf_load(above + at), vf_load(below + at), weight));
     }
     if (at < count) vf_store_n(out + at, blend(vf_load(above + at), vf_load(below + at), weight), count - at);

@@ -107,3 +107,6 @@ ANN_INLINE vf vf_log(vf x) {
     const vf ordinary = vf_fma(vf_from_int(exponent), vf_set(LN_2), vf_log1p_near_zero(mantissa - 1));
     return vf_select((x > 0) & (x < INFINITY), ordinary, vf_select(x == 0, vf_set(-INFINITY), vf_sqrt(x)));
 }
+
+// For an exponent that is not a whole number, so a negative x gives NaN.
+ANN_INLINE vf vf_power(vf x, float exponent) { return vf_exp(vf_log(vf_select(x == -INFINITY, -x, x)) * exponent); }

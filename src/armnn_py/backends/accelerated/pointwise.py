@@ -21,12 +21,13 @@ _FUNCTIONS = {
         (
             *("none", "table", "bounded_relu", "linear", "leaky_relu", "hard_sigmoid", "hard_swish", "abs", "neg"),
             *("square", "sigmoid", "tanh", "swish", "gelu", "gelu_tanh", "elu", "soft_relu", "exp", "log", "erf"),
-            *("sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round"),
+            *("sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round", "whole_power", "fractional_power"),
         )
     )
 }
 _BYTES = np.arange(256, dtype=np.uint8).view(np.int8)
 _ADD_FRACTION_BITS = 6
+_LARGEST_EXPONENT = 64  # an exponent multiplies the rounding errors
 
 
 def stored_byte(value: float, info: TensorInfo) -> int:
@@ -112,6 +113,17 @@ def function_arguments(descriptor: Descriptor) -> dict[str, Any] | None:
         return {"function": _FUNCTIONS[descriptor.function], "a": descriptor.a, "b": descriptor.b}
     operation = getattr(descriptor, "operation", None)
     return {"function": _FUNCTIONS[operation]} if operation in _FUNCTIONS else None
+
+
+def power_arguments(layer: AnyLayer) -> dict[str, Any] | None:
+    """The `activation_args` of a Power whose exponent is one constant of moderate size."""
+    base, exponent = layer.inputs
+    if (value := exponent.value) is None or value.size != 1 or base.shape != layer.output.shape:
+        return None
+    real = float(exponent.info.dequantize(value).item())
+    if not abs(real) <= _LARGEST_EXPONENT:
+        return None
+    return {"function": _FUNCTIONS["whole_power" if real.is_integer() else "fractional_power"], "a": real}
 
 
 def add_arguments(

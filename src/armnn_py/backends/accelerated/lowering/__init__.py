@@ -34,13 +34,8 @@ def lowers(*descriptors: type[Descriptor], refusal: Callable[[Any], str | None] 
     return register
 
 
-def find(descriptor: Descriptor) -> Lowering | None:
-    kind: type = type(descriptor)
-    return _find(kind)
-
-
 @cache
-def _find(descriptor: type) -> Lowering | None:
+def find(descriptor: type) -> Lowering | None:
     for base in descriptor.__mro__:
         package, _, family = base.__module__.rpartition(".")
         if package == "armnn_py.layers":
@@ -54,14 +49,19 @@ def _find(descriptor: type) -> Lowering | None:
     return None
 
 
+def _lowering_of(layer: AnyLayer) -> Lowering | None:
+    descriptor: type = type(layer.descriptor)
+    return find(descriptor)
+
+
 def refusal(layer: AnyLayer) -> str | None:
-    lowering = find(layer.descriptor)
+    lowering = _lowering_of(layer)
     if lowering is None:
         return f"there is no kernel for {layer.type} layers"
     return lowering.refusal(layer) if lowering.refusal else None
 
 
 def lower(plan: Planner, layer: AnyLayer) -> None:
-    lowering = find(layer.descriptor)
+    lowering = _lowering_of(layer)
     assert lowering is not None
     lowering.lower(plan, layer)

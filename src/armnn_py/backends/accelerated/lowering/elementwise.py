@@ -16,6 +16,7 @@ from armnn_py.backends.accelerated.pointwise import (
     activation_arguments,
     add_arguments,
     function_arguments,
+    power_arguments,
 )
 from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_values, stored_zero_point
 from armnn_py.backends.accelerated.tables import lower_as_table
@@ -53,9 +54,9 @@ def _shared_precision(layer: AnyLayer) -> str | None:
     return None if others else precision
 
 
-def _through_floats(plan: Planner, layer: AnyLayer, kernel: str, **values: Any) -> None:
+def _through_floats(plan: Planner, layer: AnyLayer, kernel: str, *operands: OutputSlot, **values: Any) -> None:
     """For int16 and mixed types, which have no kernels of their own."""
-    sources = [converted(plan, plan.tensor(slot), slot.info, FLOAT32) for slot in layer.inputs]
+    sources = [converted(plan, plan.tensor(slot), slot.info, FLOAT32) for slot in operands]
     result = plan.temporary(layer.output.shape, np.float32)
     map_elements(plan, kernel, 4, result, *sources, **values)
     convert(plan, result, FLOAT32, plan.output(layer.output), layer.output.info)
@@ -76,15 +77,20 @@ def _unary_refusal(layer: AnyLayer) -> str | None:
 def unary(plan: Planner, layer: AnyLayer) -> None:
     if lower_as_table(plan, layer):
         return
-    source = plan.tensor(layer.inputs[0])
     if _is_logical_not(layer):
-        exact_step(plan, layer, "equal", source, View.of_constant(np.array(False)))
-    elif precision := _shared_precision(layer):
-        map_elements(
-            plan, f"unary_{precision}", 5, plan.output(layer.output), source, activation=activation_arguments(layer)
-        )
+        exact_step(plan, layer, "equal", plan.tensor(layer.inputs[0]), View.of_constant(np.array(False)))
     else:
-        _through_floats(plan, layer, "unary_f32", activation=function_arguments(layer.descriptor))
+        _apply_function(plan, layer, function_arguments(layer.descriptor))
+
+
+def _apply_function(plan: Planner, layer: AnyLayer, activation: dict[str, Any] | None) -> None:
+    source, precision = layer.inputs[0], precision_of(layer.output.info)
+    if precision == "q8" and (table := activation_arguments(layer)):
+        activation = table
+    elif precision not in ("f32", "f16") or precision != precision_of(source.info):
+        _through_floats(plan, layer, "unary_f32", source, activation=activation)
+        return
+    map_elements(plan, f"unary_{precision}", 5, plan.output(layer.output), plan.tensor(source), activation=activation)
 
 
 def _operation(layer: AnyLayer) -> str:
@@ -99,7 +105,11 @@ def _is_integral(layer: AnyLayer) -> bool:
 def _binary_refusal(layer: AnyLayer) -> str | None:
     if _is_integral(layer):
         return None if _operation(layer) in INTEGER_OPERATIONS else _no_kernel(layer)
-    return None if _operation(layer) in _OPERATIONS and all(map(holds_reals, _infos(layer))) else _no_kernel(layer)
+    if not all(map(holds_reals, _infos(layer))):
+        return _no_kernel(layer)
+    if _operation(layer) == "power":
+        return None if power_arguments(layer) else "its exponent is not one constant of moderate size"
+    return None if _operation(layer) in _OPERATIONS else _no_kernel(layer)
 
 
 def _stored_as(plan: Planner, slot: OutputSlot, info: TensorInfo) -> View | None:
@@ -119,10 +129,12 @@ def binary(plan: Planner, layer: AnyLayer) -> None:
     operation, precision, (a, b) = _operation(layer), _shared_precision(layer), layer.inputs
     if _is_integral(layer):
         exact_step(plan, layer, operation, plan.tensor(a), plan.tensor(b))
+    elif operation == "power":
+        if not lower_as_table(plan, layer):
+            _apply_function(plan, layer, power_arguments(layer))
     elif precision is None:
-        _through_floats(
-            plan, layer, "binary_f32", operation=_OPERATIONS.index(operation), add={"low": -np.inf, "high": np.inf}
-        )
+        unbounded = {"low": -np.inf, "high": np.inf}
+        _through_floats(plan, layer, "binary_f32", a, b, operation=_OPERATIONS.index(operation), add=unbounded)
     elif not (lower_as_table(plan, layer) or _lower_with_normalization(plan, layer)):
         _binary_step(plan, layer, operation, precision)
 

@@ -18,8 +18,13 @@ from armnn_py.layers.normalization import (
     L2NormalizationDescriptor,
     LayerNormalizationDescriptor,
     LogSoftmaxDescriptor,
+    NormalizationAlgorithmChannel,
+    NormalizationAlgorithmMethod,
+    NormalizationDescriptor,
     SoftmaxBase,
 )
+
+_LARGEST_RADIUS = 32  # as in reduction/local_response.c
 
 
 def _along(plan: Planner, layer: AnyLayer, axes: Sequence[int], kernel: str, cycles: float, **values: Any) -> None:
@@ -99,3 +104,21 @@ def l2_normalization(plan: Planner, layer: Layer[L2NormalizationDescriptor]) -> 
     layout = layer.descriptor.data_layout
     axis = layer.output.info.rank + (-1 if layout.channels_last else 1 - len(layout))
     _along(plan, layer, [axis] if axis >= 0 else [], "l2_normalize_any", 3, eps=layer.descriptor.eps)
+
+
+def _local_response_refusal(layer: Layer[NormalizationDescriptor]) -> str | None:
+    descriptor = layer.descriptor
+    kind = descriptor.norm_channel_type, descriptor.norm_method_type
+    if kind != (NormalizationAlgorithmChannel.ACROSS, NormalizationAlgorithmMethod.LOCAL_BRIGHTNESS):
+        return "there is a kernel only for LOCAL_BRIGHTNESS across channels"
+    if descriptor.norm_size // 2 > _LARGEST_RADIUS or float(descriptor.beta).is_integer():
+        return "its window is very wide or its beta is a whole number"
+    return unless_reals(layer)
+
+
+@lowers(NormalizationDescriptor, refusal=_local_response_refusal)
+def local_response_normalization(plan: Planner, layer: Layer[NormalizationDescriptor]) -> None:
+    descriptor = layer.descriptor
+    axis = layer.output.info.rank - 1 if descriptor.data_layout.channels_last else 1
+    values = {"k": descriptor.k, "alpha": descriptor.alpha, "beta": descriptor.beta}
+    _along(plan, layer, [axis], "local_response_any", 30, radius=descriptor.norm_size // 2, **values)
