@@ -64,6 +64,19 @@ def test_a_new_batch_size_reuses_the_packed_weights():
     packed = dict(constant.derived)
     assert np.array_equal(model.run(weights[:3])[0], ann.load(network).run(weights[:3])[0])
     assert constant.derived.keys() == packed.keys()
+    assert not is_held(constant)
+
+
+@pytest.mark.parametrize("transposed", [False, True])
+def test_a_new_length_leaves_packed_weights_dropped(transposed):
+    network, table = ann.Network(), np.random.default_rng(0).normal(size=(256, 256)).astype(np.float32)
+    descriptor = ann.FullyConnectedDescriptor(transpose_weight_matrix=transposed, keep_dims=True)
+    network.add_output(network.add(descriptor, network.add_input(ann.TensorInfo((1, -1, 256))), table))
+    model = sole_owner(network)
+    for length in (3, 100, 1):
+        x = table[None, :length]
+        np.testing.assert_allclose(model.run(x)[0], x @ (table.T if transposed else table), atol=1e-2)
+        assert list(map(is_held, weights_of(model))) == [False]
 
 
 def test_weights_that_another_layer_reads_are_right_there_too():

@@ -30,6 +30,10 @@ class OutputSlot:
         return self.info.shape or self.info.dims
 
     @property
+    def is_constant(self) -> bool:
+        return isinstance(self.layer.descriptor, ConstantDescriptor)
+
+    @property
     def value(self) -> Array | None:
         """The data, if a Constant layer makes this tensor."""
         descriptor = self.layer.descriptor

@@ -22,7 +22,7 @@ from armnn_py.runtime import arguments
 from armnn_py.runtime.arguments import Binding
 from armnn_py.runtime.blueprint import Blueprint
 from armnn_py.runtime.locks import ForkSafeLock
-from armnn_py.runtime.specialization import Plan, Specializer, expects_one_plan
+from armnn_py.runtime.specialization import Plan, Specializer
 from armnn_py.runtime.weights import take_over_constants
 
 if TYPE_CHECKING:
@@ -197,7 +197,7 @@ def _canonical_network(source: Source | Network | Blueprint, settings: Settings)
         network = source.copy() if isinstance(source, Network) else read_network(source)
         Pipeline(settings).canonicalize(network)
     if not isinstance(source, Network):  # whose constants, and what is packed from them, serve all its models
-        take_over_constants(network, expendable=expects_one_plan(network))
+        take_over_constants(network)
     return network
 
 

@@ -149,12 +149,6 @@ class Specializer:
         return None
 
 
-def expects_one_plan(network: Network) -> bool:
-    """Whether most programs would call the network at one set of shapes only."""
-    inputs = [layer for layer in network.inputs if not layer.output.info.is_static]
-    return all(layer.output.info.shape and _has_only_its_batch_open(layer) for layer in inputs)
-
-
 def _has_only_its_batch_open(layer: AnyLayer) -> bool:
     shape = layer.output.shape
     return OPEN not in (shape[1:] or shape)

@@ -10,13 +10,13 @@ from armnn_py.pages import WORTH_OWN_PAGES, detach
 _WORTH_THE_TIME = 8 << 20
 
 
-def take_over_constants(network: Network, *, expendable: bool) -> None:
+def take_over_constants(network: Network) -> None:
     """Makes each constant hold its own bytes, and neither the whole file nor the constant that it was made from.
 
-    Large ones that are `expendable` then give theirs back as they are packed.
+    Large ones then give theirs back as they are packed.
     """
     if sum(layer.output.info.nbytes for layer, _ in _constants(network)) >= _WORTH_THE_TIME:
-        _replace_descriptors(network, expendable)
+        _replace_descriptors(network)
         collect_early()  # discarded layers still hold the file
 
 
@@ -24,11 +24,11 @@ def _constants(network: Network) -> list[tuple[AnyLayer, ConstantDescriptor]]:
     return [(layer, layer.descriptor) for layer in network if isinstance(layer.descriptor, ConstantDescriptor)]
 
 
-def _replace_descriptors(network: Network, expendable: bool) -> None:
+def _replace_descriptors(network: Network) -> None:
     twins: dict[int, ConstantDescriptor] = {}
     for layer, descriptor in _constants(network):
         if id(descriptor) not in twins:
             is_large = descriptor.value.nbytes >= WORTH_OWN_PAGES
-            kind = ExpendableConstant if expendable and is_large else ConstantDescriptor
+            kind = ExpendableConstant if is_large else ConstantDescriptor
             twins[id(descriptor)] = kind(detach(descriptor.value))
         layer.descriptor = twins[id(descriptor)]

@@ -65,7 +65,7 @@ class Planner(StepList):
 
     def is_ready(self, slot: OutputSlot) -> bool:
         """Whether the steps so far have made this tensor."""
-        return slot in self._views or slot in self._input_arrays or slot.value is not None
+        return slot in self._views or slot in self._input_arrays or slot.is_constant
 
     def tensor(self, slot: OutputSlot) -> View:
         """A tensor in its stored form, with whatever strides it has."""

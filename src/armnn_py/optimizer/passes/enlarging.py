@@ -64,7 +64,7 @@ def _is_pointwise(layer: AnyLayer) -> bool:
     if not isinstance(descriptor, Convolution2dDescriptor) or descriptor.data_layout is not DataLayout.NHWC:
         return False
     x, weights, *_ = layer.inputs
-    if not is_ranked(layer) or weights.value is None or weights.shape[1:3] != (1, 1) or descriptor.groups != 1:
+    if not is_ranked(layer) or not weights.is_constant or weights.shape[1:3] != (1, 1) or descriptor.groups != 1:
         return False
     if not is_float(x) or any(slot.info.dtype != x.info.dtype for slot in (weights, layer.output)):
         return False

@@ -49,17 +49,19 @@ def fold_transpose_into_weights(network: Network, layer: Layer[FullyConnectedDes
     rows, weights, *bias = layer.inputs
     flatten = producer(rows, ReshapeDescriptor, sole=True)
     transpose = producer(source(flatten) if flatten else rows, PermutationBase, sole=True)
-    value, axis = weights.value, 1 - filter_axis(layer.descriptor)
-    if transpose is None or value is None or not 0 < value.size <= _CHEAP_TO_REORDER:
+    if transpose is None or not 0 < weights.info.size <= _CHEAP_TO_REORDER or not weights.is_constant:
         return None
+    axis = 1 - filter_axis(layer.descriptor)
     x, axes, row = source(transpose), transpose.descriptor.axes, transpose.output.shape[1:]
     quantization = weights.info.quantization
-    if axes[:1] != (0,) or not moves_data(x.shape, axes) or min(row) < 0 or math.prod(row) != value.shape[axis]:
+    if axes[:1] != (0,) or not moves_data(x.shape, axes) or min(row) < 0 or math.prod(row) != weights.shape[axis]:
         return None
     if not x.info.same_type(rows.info) or is_per_axis(x) or (quantization and quantization.axis == axis):
         return None
     if not (flatten and keeps_type(flatten)) and layer.descriptor.keep_dims:
         return None
+    value = weights.value
+    assert value is not None
     matrices, order = (value.T if axis == 0 else value), inverse(axes)
     reordered = derive(
         network,

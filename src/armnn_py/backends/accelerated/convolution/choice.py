@@ -13,7 +13,7 @@ from armnn_py.backends.accelerated.views import View
 
 
 def is_depthwise(convolution: Convolution) -> bool:
-    return convolution.filter.values.shape[3] == 1 and convolution.source.shape[3] > 1
+    return convolution.filter.shape[3] == 1 and convolution.source.shape[3] > 1
 
 
 def add_convolution(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
@@ -26,10 +26,10 @@ def add_convolution(plan: Planner, convolution: Convolution, epilogue: Epilogue,
             output,
         )
         return
-    depth = filter.values.shape[3]
+    depth = filter.shape[3]
     columns = filter.columns * depth // source.shape[3]
     for group, first in enumerate(range(0, filter.columns, columns)):
-        group_filter = filter._replace(values=filter.values[first : first + columns], first_column=first)
+        group_filter = filter.with_columns(first, columns)
         part = Convolution(_channels(source, group * depth, depth), vertical, horizontal, group_filter)
         residual = epilogue.residual and _channels(epilogue.residual, first, columns)
         _add_dense(plan, part, epilogue._replace(residual=residual), _channels(output, first, columns))

@@ -56,7 +56,7 @@ def add_direct(steps: StepList, convolution: Convolution, epilogue: Epilogue, ou
 def _cut(steps: StepList, tiles: Tiles, convolution: Convolution, vectors: int, tasks: int) -> tuple[int, int]:
     """The rows of a band and the columns of a group."""
     images, height, width, columns = convolution.output_shape
-    weight_bytes = convolution.filter.values.size * tiles.weight_bytes
+    weight_bytes = convolution.filter.size * tiles.weight_bytes
     strides = convolution.vertical.stride * convolution.horizontal.stride
     input_bytes = convolution.source.shape[3] * tiles.operand_bytes * strides  # per output pixel
 

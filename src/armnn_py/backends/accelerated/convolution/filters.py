@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Hashable
 from functools import partial, reduce
 from typing import Any, NamedTuple, TypeVar
@@ -15,7 +16,7 @@ from armnn_py.backends.accelerated.planner import derived
 from armnn_py.backends.accelerated.steps import StepList, run_now
 from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_zero_point
 from armnn_py.backends.accelerated.views import round_up
-from armnn_py.graph import AnyLayer, Array, OutputSlot, TensorInfo
+from armnn_py.graph import AnyLayer, Array, OutputSlot, Shape, TensorInfo
 from armnn_py.graph.expendable import ExpendableConstant
 from armnn_py.pages import allocate
 
@@ -27,25 +28,55 @@ _LARGEST_BIAS = 2.0**31 - 2**25  # leaves room for short sums, which some varian
 
 
 class Filter(NamedTuple):
-    """`values` is [O, H, W, I] of any strides: the weights, or the part of them that `part` names."""
+    """The weights, or a part of them, as [O, H, W, I].
+
+    Only packing should read `values`: a model drops the weights that it has packed, and would have to unpack them.
+    """
 
     weights: OutputSlot
-    values: Array
+    axes: Shape
+    shape: Shape
     bias: OutputSlot | None
     source: TensorInfo
     result: TensorInfo
     first_column: int = 0
-    part: Hashable = None
+    taps: tuple[slice, slice] = (slice(None), slice(None))
+    is_blank: bool = False  # every weight is real zero, which leaves the bias
 
     @classmethod
-    def of(cls, layer: AnyLayer, arrange: Callable[[Array], Array] = np.asarray) -> Filter:
+    def of(cls, layer: AnyLayer, axes: Shape = (0, 1, 2, 3)) -> Filter:
+        """`axes` are those of the weights that are O, H, W and I, or those of a matrix that are O and I."""
         source, weights, *bias = layer.inputs
-        assert weights.value is not None
-        return cls(weights, arrange(weights.value), bias[0] if bias else None, source.info, layer.output.info)
+        columns, *window, channels = [weights.shape[axis] for axis in axes]
+        shape = (columns, *(window or (1, 1)), channels)
+        return cls(weights, axes, shape, bias[0] if bias else None, source.info, layer.output.info)
+
+    def with_columns(self, first: int, count: int) -> Filter:
+        return self._replace(shape=(count, *self.shape[1:]), first_column=first)
+
+    def with_taps(self, rows: slice, columns: slice) -> Filter:
+        outputs, height, width, inputs = self.shape
+        shape = (outputs, len(range(height)[rows]), len(range(width)[columns]), inputs)
+        return self._replace(shape=shape, taps=(rows, columns))
+
+    @property
+    def values(self) -> Array:
+        """Of any strides."""
+        stored = self.weights.value
+        assert stored is not None
+        whole = stored.transpose(self.axes)
+        if whole.ndim == 2:
+            whole = whole[:, None, None, :]
+        part = whole[self.first_column : self.first_column + self.columns, *self.taps]
+        return np.full_like(part, self.zero_point()) if self.is_blank else part
 
     @property
     def columns(self) -> int:
-        return len(self.values)
+        return self.shape[0]
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
 
     @property
     def precision(self) -> str:
@@ -54,7 +85,7 @@ class Filter(NamedTuple):
     def made_once(self, form: Hashable, make: Callable[[], T]) -> T:
         bias = self.bias and (self.bias.layer.descriptor, self.bias.info)
         types = [(info.dtype, info.quantization) for info in (self.weights.info, self.source, self.result)]
-        geometry = (self.values.shape, self.values.strides, self.first_column, self.part)
+        geometry = (self.axes, self.shape, self.first_column, repr(self.taps), self.is_blank)
         return derived(self.weights, (form, geometry, bias, *types), make)
 
     def _per_column(self, values: Array) -> Array:
@@ -100,7 +131,7 @@ class Filter(NamedTuple):
 def filter_refusal(layer: AnyLayer, channel_axis: int) -> str | None:
     """Why kernels cannot use a layer's weights, whose output channels lie along `channel_axis`."""
     source, weights, *bias = layer.inputs
-    if any(slot.value is None for slot in (weights, *bias)):
+    if not all(slot.is_constant for slot in (weights, *bias)):
         return "the weights or the bias are not constant"
     given, result, quantization = source.info, layer.output.info, weights.info.quantization
     precision = precision_of(given)
@@ -139,7 +170,7 @@ def pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors:
 
 
 def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
-    depth = filter.values[0].size // tap_count
+    depth = filter.size // filter.columns // tap_count
     padded_depth = round_up(depth, tiles.depth_step)
     panels = Panels(allocate(panel_bytes(tiles, filter.columns, tap_count * padded_depth)), vectors)
     if tiles.precision == "q8":

@@ -7,8 +7,6 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-import numpy as np
-
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.layers.slicing import BasicIndex
 from armnn_py.layers.window import Window
@@ -41,12 +39,10 @@ def split_into_phases(transposed: Convolution) -> Iterator[tuple[Convolution, Ba
     every = slice(None)
     for rows, columns in itertools.product(_phases(vertical, source.shape[1]), _phases(horizontal, source.shape[2])):
         if rows.taps and columns.taps:
-            taps = filter._replace(
-                values=filter.values[:, rows.taps, columns.taps], part=repr((rows.taps, columns.taps))
-            )
+            taps = filter.with_taps(rows.taps, columns.taps)
             windows = rows.window, columns.window
         else:
-            taps = filter._replace(values=np.full_like(filter.values[:, :1, :1], filter.zero_point()), part="bias only")
+            taps = filter.with_taps(slice(1), slice(1))._replace(is_blank=True)
             windows = rows.window._replace(size=1), columns.window._replace(size=1)
         pixels = source.indexed((every, rows.inputs, columns.inputs, every))
         yield Convolution(pixels, *windows, taps), (every, rows.outputs, columns.outputs, every)

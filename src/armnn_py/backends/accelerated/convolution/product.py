@@ -43,7 +43,7 @@ class Convolution(NamedTuple):
 
     @property
     def macs(self) -> int:
-        return self.pixels * self.filter.values.size
+        return self.pixels * self.filter.size
 
     @property
     def is_padded(self) -> bool:
@@ -60,7 +60,7 @@ class Convolution(NamedTuple):
         return self.pointwise(self.source.indexed((slice(None), rows, columns, slice(None))), self.filter)
 
     def cycles(self, tiles: Tiles) -> float:
-        return tiles.cycles(self.pixels, self.filter.columns, self.filter.values[0].size)
+        return tiles.cycles(self.pixels, self.filter.columns, self.filter.size // self.filter.columns)
 
 
 def product_arguments(

@@ -69,12 +69,12 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
     vector_bytes, planes = steps.target.vector_bytes, choose_planes(steps.target, filter, vertical, horizontal)
     pitch = padded_length(horizontal, depthwise.input_shape[2]) * vector_bytes
 
-    macs = images * height * width * filter.values.size
+    macs = images * height * width * filter.size
     cycles = macs / tiles.lanes / (1 + planes.hold_bytes)
     if isinstance(source, Expansion):
         macs, cycles = macs + source.convolution.macs, cycles + source.convolution.cycles(tiles)
     if projection:
-        macs += images * height * width * projection.filter.values.size
+        macs += images * height * width * projection.filter.size
         cycles += tiles.cycles(images * height * width, projection.filter.columns, channels)
     tasks = steps.tasks_for(cycles)
     panel = planes.per_panel * planes.channels

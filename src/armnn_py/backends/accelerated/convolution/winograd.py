@@ -40,12 +40,10 @@ def winograd_size(plan: Planner, convolution: Convolution) -> int | None:
     ):
         return None
     direct = tiles_of(plan.target, filter.precision)
-    costs: dict[int | None, float] = {
-        None: _overlapped(convolution.cycles(direct), filter.values.size * direct.weight_bytes)
-    }
+    costs: dict[int | None, float] = {None: _overlapped(convolution.cycles(direct), filter.size * direct.weight_bytes)}
     tiles = tiles_of(plan.target, filter.precision, winograd=True)
     for size in (2,) if filter.precision == "f16" else (2, 4):  # float16 is too coarse for the larger transform
-        weight_bytes = (size + 2) ** 2 * filter.values.size // 9 * tiles.weight_bytes
+        weight_bytes = (size + 2) ** 2 * filter.size // 9 * tiles.weight_bytes
         costs[size] = 1.1 * _overlapped(_cycles(plan, tiles, convolution, size), weight_bytes)
     by_cost = sorted(costs, key=costs.__getitem__)
     is_float = filter.precision != "q8"
@@ -98,7 +96,7 @@ class _Weights(NamedTuple):
 
 
 def _pack(steps: StepList, tiles: Tiles, filter: Filter, size: int, vectors: int) -> _Weights:
-    columns, channels = filter.columns, filter.values.shape[3]
+    columns, channels = filter.columns, filter.shape[3]
     depth = round_up(channels, tiles.depth_step)
     position_bytes = (
         panel_bytes(tiles, columns, depth) + CACHE_LINE

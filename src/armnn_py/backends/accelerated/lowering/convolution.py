@@ -34,7 +34,7 @@ def _refusal(layer: Layer[ConvolutionBase]) -> str | None:
 
 def _filter(layer: Layer[ConvolutionBase]) -> Filter:
     if isinstance(layer.descriptor, DepthwiseConvolution2dDescriptor):
-        return Filter.of(layer, lambda weights: weights.swapaxes(0, 3))
+        return Filter.of(layer, (3, 1, 2, 0))
     return Filter.of(layer)
 
 
@@ -76,7 +76,7 @@ def _depthwise_after(plan: Planner, slot: OutputSlot) -> Layer[ConvolutionBase] 
 
 def _can_expand(plan: Planner, convolution: Convolution, epilogue: Epilogue, depthwise: Layer[ConvolutionBase]) -> bool:
     """Whether the convolution can write straight into a depthwise one's planes."""
-    if epilogue.residual or convolution.filter.values.shape[3] != convolution.source.shape[3]:
+    if epilogue.residual or convolution.filter.shape[3] != convolution.source.shape[3]:
         return False
     if epilogue.activation is None:
         return True

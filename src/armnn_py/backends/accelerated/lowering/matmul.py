@@ -19,7 +19,7 @@ from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescript
 
 
 def _has_constant_weights(layer: AnyLayer) -> bool:
-    return all(slot.value is not None for slot in layer.inputs[1:])
+    return all(slot.is_constant for slot in layer.inputs[1:])
 
 
 def _weights_refusal(layer: Layer[FullyConnectedDescriptor]) -> str | None:
@@ -34,8 +34,7 @@ def fully_connected(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> No
     if not _has_constant_weights(layer):
         _with_varying_weights(plan, layer)
         return
-    transposed = layer.descriptor.transpose_weight_matrix
-    filter = Filter.of(layer, lambda weights: (weights if transposed else weights.T)[:, None, None, :])
+    filter = Filter.of(layer, (0, 1) if layer.descriptor.transpose_weight_matrix else (1, 0))
     if prefers_bytes(plan, layer, filter.columns):
         add_hybrid(plan, layer, filter)
     else:
@@ -51,7 +50,7 @@ def _with_varying_weights(plan: Planner, layer: Layer[FullyConnectedDescriptor])
 
 
 def _as_convolution(plan: Planner, layer: AnyLayer, filter: Filter) -> None:
-    source, depth = layer.inputs[0], filter.values.shape[3]
+    source, depth = layer.inputs[0], filter.shape[3]
     rows = kernel_input(plan, source, plan.rows(source) if source.shape[-1:] == (depth,) else plan.dense(source))
     epilogue = absorb_epilogue(plan, layer.output)
     epilogue = epilogue._replace(residual=epilogue.residual and as_column(epilogue.residual))
