@@ -7,11 +7,7 @@ import signal
 import sys
 import traceback
 from collections import Counter
-from unittest import mock
 
-import numpy as np
-
-from armnn_py.backends.accelerated import steps, views
 from tests.fuzz.cases import KINDS, run_case
 
 _CPU_SECONDS_PER_CASE = 30
@@ -65,26 +61,11 @@ def _work(kind, numbers, sender):
     for number in numbers:
         signal.setitimer(signal.ITIMER_PROF, _CPU_SECONDS_PER_CASE)
         try:
-            with mock.patch.object(steps, "place_buffers", _place_apart([])):
-                sender.send((run_case(kind, number), None, None))
+            sender.send((run_case(kind, number), None, None))
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
             place = (kind, number) if isinstance(error, AssertionError) else (frame.filename, frame.lineno)
             sender.send(("faulted", place, "".join(traceback.format_exception(error, limit=-5))))
-
-
-def _place_apart(blocks):
-    """A sanitizer cannot see an overrun within the arena, so each tensor gets a block of its own, full of NaNs."""
-
-    def place_buffers(buffers):
-        buffers = list(buffers)
-        steps.limits.check_arena(sum(buffer.size for buffer in buffers))
-        for buffer in buffers:
-            blocks.append(np.full(buffer.size, 0xFF, np.uint8))
-            buffer.base, buffer.offset = views.ABSOLUTE, views.address(blocks[-1])
-        return 0
-
-    return place_buffers
 
 
 if __name__ == "__main__":

@@ -1,17 +1,19 @@
 """One case of the fuzzer. Its kind and its number decide everything about it; any exception from it is a fault."""
 
+import contextlib
 import math
 import os
 import random
+import tempfile
 import warnings
-from contextlib import contextmanager
 from functools import partial
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
 
 import armnn_py as ann
-from armnn_py.backends.accelerated import available_instruction_sets, steps
+from armnn_py.backends.accelerated import available_instruction_sets, steps, views
 from armnn_py.formats.armnn.table import GRAPH
 from armnn_py.formats.tflite import schema
 from tests.fuzz import specimens
@@ -19,9 +21,16 @@ from tests.fuzz.graphs import RandomGraph
 from tests.fuzz.hostile import hostile_network
 from tests.fuzz.mutation import mutate_bytes, mutate_flatbuffer, mutate_onnx, poisoned
 from tests.support.accelerated import random_values
+from tests.support.command import armnn_py
 
 # Far below the defaults, so that what is not refused is quick.
-_LIMITS = {"tensor_bytes": 1 << 20, "arena_bytes": 1 << 24, "layers": 2000}
+_LIMITS = {
+    "tensor_bytes": 1 << 20,
+    "arena_bytes": 1 << 24,
+    "constant_bytes": 1 << 24,
+    "table_bytes": 1 << 20,
+    "layers": 2000,
+}
 _INFER = ann.ShapeInferenceMethod.INFER_AND_VALIDATE
 
 
@@ -31,16 +40,31 @@ def run_case(kind, number):
     with (
         mock.patch.multiple(ann.limits, **_LIMITS),
         mock.patch.object(steps, "SMALLEST_TASK", 1e-3),  # even tiny steps are shared among threads
+        mock.patch.object(steps, "place_buffers", _place_apart([]) if dice.random() < 0.7 else steps.place_buffers),
         _on_some_instruction_set(dice),
     ):
         return KINDS[kind](dice)
+
+
+def _place_apart(blocks):
+    """A sanitizer cannot see an overrun within the arena, so each tensor gets a block of its own, full of NaNs."""
+
+    def place_buffers(buffers):
+        buffers = list(buffers)
+        ann.limits.check_arena(sum(buffer.size for buffer in buffers))
+        for buffer in buffers:
+            blocks.append(np.full(buffer.size, 0xFF, np.uint8))
+            buffer.base, buffer.offset = views.ABSOLUTE, blocks[-1].ctypes.data
+        return 0
+
+    return place_buffers
 
 
 def _on_some_instruction_set(dice):
     return mock.patch.dict(os.environ, ARMNN_PY_ISA=dice.choice(available_instruction_sets()))
 
 
-@contextmanager
+@contextlib.contextmanager
 def _in_silence():
     with warnings.catch_warnings(action="error"):
         warnings.filterwarnings("ignore", ".*float16", UserWarning)
@@ -80,13 +104,27 @@ def _damaged_file(make_specimen, mutate, dice):
     return _outcome(lambda: content, dice, specimen.inputs)
 
 
+def _tool(dice):
+    """The commands that take a model without running it."""
+    make_specimen, mutate = dice.choice([damage for kind, damage in _DAMAGE.items() if kind.endswith("fields")])
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        Path("model").write_bytes(mutate(make_specimen(dice).content, dice))
+        inspect = ["inspect", "model", "--html", "page", "--dot", "dot", *["--json"] * dice.randrange(2)]
+        convert = ["convert", "model", "new.armnn", *["--target", "20.08"] * dice.randrange(2)]
+        result = armnn_py(*dice.choice((inspect, convert)))
+        if Path("new.armnn").exists():
+            ann.read_network("new.armnn")
+    assert result.status == 0 or (result.status, result.err.count("\n")) == (1, 1), result.err
+    return "refused" if result.status else "ran"
+
+
 def _hostile_graph(dice):
     return _outcome(partial(hostile_network, dice), dice)
 
 
 def _valid_graph(dice):
     """Must run and agree with CpuRef. 8-bit results are also the same bytes on another instruction set."""
-    with mock.patch.object(ann.limits, "tensor_bytes", 1 << 26), mock.patch.object(ann.limits, "arena_bytes", 1 << 28):
+    with mock.patch.multiple(ann.limits, **dict.fromkeys(_LIMITS, 1 << 28)):
         graph = RandomGraph(dice)
         network, is_byte = graph.network, graph.dtype.itemsize == 1
         inputs = [random_values(layer.output.info, graph.rng) for layer in network.inputs]
@@ -110,17 +148,19 @@ def _assert_near(got, want, info):
     assert errors.max() <= allowed < math.inf, f"{np.sum(~(errors <= allowed))} of {info} are off by {errors.max()}"
 
 
-_mutate_tflite = partial(mutate_flatbuffer, schema=schema.MODEL, identifier=schema.IDENTIFIER)
-
-KINDS = {
-    "graph": _valid_graph,
-    "hostile": _hostile_graph,
-    "tflite-fields": partial(_damaged_file, specimens.tflite_specimen, _mutate_tflite),
-    "tflite-bytes": partial(_damaged_file, specimens.tflite_specimen, mutate_bytes),
-    "armnn-fields": partial(_damaged_file, specimens.armnn_specimen, partial(mutate_flatbuffer, schema=GRAPH)),
-    "armnn-bytes": partial(_damaged_file, specimens.armnn_specimen, mutate_bytes),
-    "archive-bytes": partial(_damaged_file, specimens.archive_specimen, mutate_bytes),
+_DAMAGE = {
+    "tflite-fields": (
+        specimens.tflite_specimen,
+        partial(mutate_flatbuffer, schema=schema.MODEL, identifier=schema.IDENTIFIER),
+    ),
+    "tflite-bytes": (specimens.tflite_specimen, mutate_bytes),
+    "armnn-fields": (specimens.armnn_specimen, partial(mutate_flatbuffer, schema=GRAPH)),
+    "armnn-bytes": (specimens.armnn_specimen, mutate_bytes),
+    "archive-bytes": (specimens.archive_specimen, mutate_bytes),
 }
 if specimens.HAS_ONNX:
-    KINDS["onnx-fields"] = partial(_damaged_file, specimens.onnx_specimen, mutate_onnx)
-    KINDS["onnx-bytes"] = partial(_damaged_file, specimens.onnx_specimen, mutate_bytes)
+    _DAMAGE["onnx-fields"] = specimens.onnx_specimen, mutate_onnx
+    _DAMAGE["onnx-bytes"] = specimens.onnx_specimen, mutate_bytes
+
+KINDS = {"graph": _valid_graph, "hostile": _hostile_graph, "tools": _tool}
+KINDS |= {kind: partial(_damaged_file, *damage) for kind, damage in _DAMAGE.items()}

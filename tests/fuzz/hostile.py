@@ -7,6 +7,7 @@ import numpy as np
 import armnn_py as ann
 from tests.fuzz.graphs import RandomGraph
 from tests.fuzz.mutation import odd_integer, odd_real, poisoned
+from tests.optimizer.passes import test_random_graphs
 from tests.support.armnn_examples import EXAMPLES
 
 _TYPES = "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 c8"
@@ -14,7 +15,7 @@ _TYPES = "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 c8"
 
 def hostile_network(dice):
     """Most layers infer their shapes anew, so that the damage is consistent enough to reach the planner."""
-    source = RandomGraph(dice).network if dice.random() < 0.5 else EXAMPLES[dice.choice(sorted(EXAMPLES))]
+    source = _sound_network(dice)
     victims = dice.choices([layer for layer in source if layer.outputs], k=dice.choice((1, 1, 2)))
     network, copies = ann.Network(), {}
     for layer in source:
@@ -39,6 +40,15 @@ def hostile_network(dice):
     return network
 
 
+def _sound_network(dice):
+    match dice.randrange(3):
+        case 0:
+            return RandomGraph(dice).network
+        case 1:  # in the forms that the passes rewrite
+            return test_random_graphs.RandomGraph(dice.getrandbits(32), dice.choice((1, 2, -1)), dice.random() < 0.5)
+    return EXAMPLES[dice.choice(sorted(EXAMPLES))]
+
+
 def _odd_info(info, dice):
     change = dice.choice(("size", "size", "size", "rank", "type", "scale", "scale", "zero point", "axis"))
     if change == "size":
@@ -52,7 +62,7 @@ def _odd_info(info, dice):
     scales, zero_points, axis = info.quantization.scales, info.quantization.zero_points, info.quantization.axis
     if change == "axis" and info.shape:
         axis = dice.randrange(info.rank)
-        scales, zero_points = np.linspace(0.01, 0.02, info.shape[axis]), dice.choice((0, 1))
+        scales, zero_points = np.linspace(0.01, 0.02, abs(info.shape[axis])), dice.choice((0, 1))
     scales = poisoned(scales, dice) if change == "scale" else scales
     zero_points = poisoned(zero_points, dice) if change == "zero point" else zero_points
     return info.with_type(info.dtype, ann.Quantization(scales, zero_points, axis))

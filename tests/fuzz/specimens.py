@@ -8,6 +8,8 @@ import zipfile
 from functools import cache
 from typing import NamedTuple
 
+import numpy as np
+
 from armnn_py.formats.armnn import serialize
 from tests.formats.tflite import test_constants, test_control_flow
 from tests.support import armnn_examples, tflite
@@ -59,8 +61,29 @@ def armnn_specimen(dice):
     )
 
 
+@cache
+def _onnx_graphs():
+    from benchmarks.onnx_graph import encoder
+    from tests.support.onnx import Fed, codes, floats, model, node
+
+    nodes = [
+        node("QuantizeLinear", "x scale zero", "q"),
+        node("DequantizeLinear", "q scale zero", "image"),
+        node("DequantizeLinear", "w scales", "filters", axis=0),
+        node("Conv", "image filters", "sums", pads=[1] * 4, strides=[1, 2], dilations=[1, 1], group=1),
+        node("QuantizeLinear", "sums scale zero", "y"),
+    ]
+    operands = {"x": Fed(floats(1, 3, 5, 6), [0]), "w": codes("int8", 4, 3, 3, 3), "zero": np.uint8(9)}
+    operands |= {"scale": np.float32(0.05), "scales": np.float32([0.001, 0.002, 0.003, 0.004])}
+    return [encoder(length=3, width=8, heads=2, blocks=1), model(nodes, operands).SerializeToString()]
+
+
 def onnx_specimen(dice):
-    """One of ONNX's node tests. Half the time its later inputs are constants, as in real models."""
+    return Specimen(dice.choice(_onnx_graphs())) if dice.random() < 0.15 else _onnx_node_test(dice)
+
+
+def _onnx_node_test(dice):
+    """Half the time its later inputs are constants, as in real models."""
     from tests.support.onnx import node_cases, node_families, onnx
 
     while True:

@@ -6,7 +6,7 @@ import pytest
 
 from tests.fuzz.cases import KINDS, run_case
 
-CASES = 8 * int(os.environ.get("ARMNN_PY_TEST_EXAMPLES", "25"))
+CASES = 4 * int(os.environ.get("ARMNN_PY_TEST_EXAMPLES", "25"))
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 
 import armnn_py as ann
+from tests.support.command import report
+from tests.support.shared import SHARED, needs_shared
 from tests.support.small_networks import NEGATE, mobilenet, noise, on_each_backend, one_layer
 from tests.support.toy_backends import Picky
 
@@ -53,18 +55,28 @@ def test_fp16_changes_the_answer_only_slightly(backends):
     assert 0 < abs(reduced - exact).max() < 0.01 * abs(exact).max()
 
 
+@needs_shared
+@pytest.mark.parametrize("name", ["mobilenet_v1_025_224", "mlperf_tiny_resnet8", "mlperf_tiny_vww"])
+def test_fp16_keeps_the_top_class_of_real_models(name):
+    for photo in ("parrot.jpg", "cat.png", "coffee.png", "grace_hopper.bmp"):
+        command = "run", SHARED / "models" / f"{name}_float.tflite", SHARED / "models" / photo
+        exact, reduced = (report(*command, *flags)["outputs"][0]["top"][0][0] for flags in ([], ["--fp16"]))
+        assert reduced["class"] == exact["class"]
+
+
 def test_fp16_halves_the_packed_weights():
     network, options = mobilenet(channels=64), ann.OptimizerOptions(reduce_fp32_to_fp16=True)
     assert 0.4 < ann.load(network, options=options).packed_bytes / ann.load(network).packed_bytes < 0.65
 
 
-def test_keep_fp32_mends_an_overflow():
+@on_each_backend
+def test_keep_fp32_mends_an_overflow(backends):
     network, x = one_layer(ann.ActivationDescriptor("square"), (1,)), np.float32([1000])
     options = ann.OptimizerOptions(reduce_fp32_to_fp16=True)
-    assert ann.load(network, backends="CpuRef", options=options).run(x)[0] == np.inf
-    assert ann.load(network, backends="CpuRef", options=options.replace(keep_fp32=["layer"])).run(x)[0] == 1e6
+    assert ann.load(network, backends=backends, options=options).run(x)[0] == np.inf
+    assert ann.load(network, backends=backends, options=options.replace(keep_fp32=["layer"])).run(x)[0] == 1e6
     with pytest.raises(ann.InvalidArgumentError, match="keep_fp32 names no layer of the network: 'lyer'"):
-        ann.load(network, backends="CpuRef", options=options.replace(keep_fp32=["lyer"]))
+        ann.load(network, backends=backends, options=options.replace(keep_fp32=["lyer"]))
 
 
 @pytest.mark.parametrize("backend", ["CpuRef", "CpuAcc"])
@@ -78,11 +90,12 @@ def test_debug_prints_every_tensor(backend, capsys):
     ]
 
 
+@on_each_backend
 @pytest.mark.parametrize("folder", ["chosen", None])
-def test_debug_to_file_writes_a_file_per_tensor(folder, tmp_path, monkeypatch, capsys):
+def test_debug_to_file_writes_a_file_per_tensor(backends, folder, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     options = ann.OptimizerOptions(debug=True, debug_to_file=tmp_path / folder if folder else True)
-    ann.load(one_layer(), backends="CpuRef", options=options).run(noise(2, 3))
+    ann.load(one_layer(), backends=backends, options=options).run(noise(2, 3))
     files = (tmp_path / (folder or "ArmNNIntermediateLayerOutputs")).iterdir()
     assert sorted(json.loads(file.read_text())["layerName"] for file in files) == ["layer", "x"]
     assert capsys.readouterr().out == ""
@@ -141,6 +154,8 @@ def test_profiling_records_each_pass_and_its_changes():
     assert all(each.seconds > 0 for each in profile)
     assert changes["reduce_to_fp16"]["layers_in_fp16"] == 1
     assert changes["assign_backends"] == {"CpuRef": 3}
+    compiled = ann.optimize(mobilenet(), options=ann.OptimizerOptions(profiling_enabled=True)).profile
+    assert any(each.name == "CpuAcc.optimize_subgraph" and each.changes for each in compiled)
 
 
 @on_each_backend

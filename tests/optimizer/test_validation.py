@@ -16,7 +16,7 @@ def declaring(shape, descriptor=RELU, input_shape=(2, 3)):
 
 
 def output_shape(network, options=None):
-    model = ann.load(network, backends="CpuRef", options=options)
+    model = ann.load(network, options=options)
     shape = model.run(noise(*model.inputs[0].shape))[0].shape
     assert model.outputs[0].shape == shape
     return shape

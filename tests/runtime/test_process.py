@@ -134,6 +134,18 @@ def test_workers_sleep_between_calls():
 
 
 @on_linux
+def test_the_thread_count_is_what_was_asked_for():
+    program = """
+        before = len(os.listdir("/proc/self/task"))
+        for count in (1, 2, 3):
+            options = ann.OptimizerOptions(model_options=[ann.BackendOptions("CpuAcc", {"NumberOfThreads": count})])
+            ann.load(network, options=options).run(image)
+            print(len(os.listdir("/proc/self/task")) - before + 1)
+    """
+    assert output_of(program) == ["1", "2", "3"]
+
+
+@on_linux
 def test_calls_loads_and_new_shapes_leak_nothing():
     program = """
         def growth(action, count):
