@@ -11,8 +11,7 @@ import numpy as np
 from armnn_py.backends.accelerated import _native
 from armnn_py.graph import Array, Shape
 from armnn_py.layers.slicing import BasicIndex
-from armnn_py.pages import CACHE_LINE as CACHE_LINE
-from armnn_py.pages import allocate
+from armnn_py.pages import CACHE_LINE
 
 ABSOLUTE, ARENA, FIRST_ARRAY = 0, 1, 2
 """The values of `ann_tensor.base`; the call's inputs and then its outputs count from FIRST_ARRAY."""
@@ -31,9 +30,6 @@ class Buffer:
 
 def round_up(size: int, multiple: int = CACHE_LINE) -> int:
     return -(-size // multiple) * multiple
-
-
-aligned_bytes = allocate
 
 
 def dense_strides(shape: Shape, itemsize: int) -> Shape:

@@ -8,9 +8,10 @@ from armnn_py.backends.accelerated.copying import compact
 from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.backends.accelerated.rearranging import output_in_order
 from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.views import CACHE_LINE, View, coalesce, round_up
+from armnn_py.backends.accelerated.views import View, coalesce, round_up
 from armnn_py.graph import OutputSlot, Shape
 from armnn_py.layers.movement import PermutationBase
+from armnn_py.pages import CACHE_LINE
 
 
 def stack_arguments(view: View, batch: Shape) -> dict[str, Any]:

@@ -12,8 +12,9 @@ from armnn_py.backends.accelerated.convolution.tiles import Tiles
 from armnn_py.backends.accelerated.matmul.matrices import scratch_pitch, stack_arguments
 from armnn_py.backends.accelerated.planner import Planner, derived
 from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.views import View, aligned_bytes, round_up
+from armnn_py.backends.accelerated.views import View, round_up
 from armnn_py.graph import Array, OutputSlot, Shape
+from armnn_py.pages import allocate
 
 T = TypeVar("T")
 
@@ -72,7 +73,7 @@ def pack(
     *batch, depth, columns = matrices.shape
     shape, terms = (*batch, 1, packed_bytes(tiles, depth, columns)), terms or ByteTerms()
     is_constant = not isinstance(matrices, View) and not isinstance(bias, View)
-    data = aligned_bytes(math.prod(shape)).reshape(shape) if is_constant else View.dense(shape, np.dtype(np.uint8))
+    data = allocate(math.prod(shape)).reshape(shape) if is_constant else View.dense(shape, np.dtype(np.uint8))
     extreme = tiles.precision == "q8" and (isinstance(matrices, View) or _has_lowest_byte(matrices, terms))
     panels = Panels(data, tiles, depth, columns, terms.zero_point, extreme)
 
