@@ -16,10 +16,13 @@ ANN_INLINE void each_block(block_function *convert, int block, const format_args
         memcpy(target, out, (size_t)(count * target_bytes));
         return;
     }
-    for (ptrdiff_t next = 0; next < count; next += block) {
-        const ptrdiff_t at = ann_min(next, count - block);
-        convert(&format, source + at * source_bytes, target + at * target_bytes);
+    const char *last_source = source + (count - block) * source_bytes;
+    char *last_target = target + (count - block) * target_bytes;
+    _Pragma("GCC unroll 2") for (; source < last_source;
+                                 source += block * source_bytes, target += block * target_bytes) {
+        convert(&format, source, target);
     }
+    convert(&format, last_source, last_target);
 }
 
 ANN_INLINE void read_half(const format_args *format, const void *source, void *target) {

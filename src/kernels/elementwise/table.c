@@ -7,7 +7,7 @@ void ANN_NAME(activate)(const activation_args *args, const element *in, element 
         if (in != out) memcpy(out, in, (size_t)count);
         return;
     }
-    const byte_table table = load_byte_table(args->table);
+    LOAD_BYTE_TABLE(table, args->table);
     ptrdiff_t at = 0;
     for (; at + VECTOR_BYTES <= count; at += VECTOR_BYTES) vb_store(out + at, vb_lookup(table, vb_load(in + at)));
     if (at < count) vb_store_n(out + at, vb_lookup(table, vb_load_n(in + at, count - at)), count - at);

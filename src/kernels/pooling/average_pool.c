@@ -12,6 +12,17 @@ static ptrdiff_t divisor(const pool_axis_args *axis, ptrdiff_t output) {
     return clip_window(axis, output, axis->counted_from, axis->counted_to).count;
 }
 
+ANN_INLINE void average_taps(int vectors, float *mean, const float *tap, ptrdiff_t stride, ptrdiff_t taps,
+                             float share) {
+    vf sums[4] = {0};
+    for (; taps > 0; taps--, tap += stride) {
+        ANN_UNROLL
+        for (int part = 0; part < vectors; part++) sums[part] += vf_load(tap + part * LANES);
+    }
+    ANN_UNROLL
+    for (int part = 0; part < vectors; part++) vf_store(mean + part * LANES, sums[part] * share);
+}
+
 static void average_pool(const void *arguments, const ann_task *task) {
     const average_pool_args *args = arguments;
     const pool_args *pool = &args->pool;
@@ -27,11 +38,11 @@ static void average_pool(const void *arguments, const ann_task *task) {
         for (ptrdiff_t x = 0; x < pool->x.outputs; x++) {
             const span taps = inputs_of(&pool->x, x);
             const float share = 1 / (float)(height * divisor(&pool->x, x)), *first = sums + taps.first * channels;
-            for (ptrdiff_t at = 0; at < channels; at += LANES) {
-                vf sum = vf_load(first + at);
-                for (ptrdiff_t tap = 1; tap < taps.count; tap++) sum += vf_load(first + tap * channels + at);
-                vf_store(means + x * channels + at, sum * share);
-            }
+            float *mean = means + x * channels;
+            ptrdiff_t at = 0;
+            for (; at + 4 * LANES <= channels; at += 4 * LANES)
+                average_taps(4, mean + at, first + at, channels, taps.count, share);
+            for (; at < channels; at += LANES) average_taps(1, mean + at, first + at, channels, taps.count, share);
         }
         write_pixels(&args->target, band.output, pool->output_stride, means, pool->x.outputs, channels);
     }

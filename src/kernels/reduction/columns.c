@@ -14,11 +14,11 @@ ANN_INLINE void combine_vectors(reduction op, int vectors, const char *source, p
     vf total[4];
     ANN_UNROLL
     for (int part = 0; part < vectors; part++) total[part] = vf_load(source + part * VECTOR_BYTES);
-    while (--rows > 0) {
-        source += stride;
+    for (ptrdiff_t row = 1; row < rows; row++) {
+        const char *next = source + row * stride;
         ANN_UNROLL
         for (int part = 0; part < vectors; part++)
-            total[part] = combine(op, total[part], vf_load(source + part * VECTOR_BYTES));
+            total[part] = combine(op, total[part], vf_load(next + part * VECTOR_BYTES));
     }
     ANN_UNROLL
     for (int part = 0; part < vectors; part++) vf_store(totals + part * LANES, total[part]);

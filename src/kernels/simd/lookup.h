@@ -1,4 +1,5 @@
-// vb_lookup(table, x) gives the entries of a 256-byte table at the lanes of x, taken as unsigned.
+// After LOAD_BYTE_TABLE(table, entries), vb_lookup(table, x) gives the entries of a 256-byte table at the lanes of x,
+// taken as unsigned.
 #pragma once
 
 #include "simd/simd.h"
@@ -58,20 +59,16 @@ ANN_INLINE vb vb_lookup(byte_table table, vb x) {
 }
 
 #elif defined(ANN_NEON)
-typedef struct {
-    int8x16x4_t first, second, third, fourth;
-} byte_table;
-
-ANN_INLINE byte_table load_byte_table(const int8_t *entries) {
-    return (byte_table){vld1q_s8_x4(entries), vld1q_s8_x4(entries + 64), vld1q_s8_x4(entries + 128),
-                        vld1q_s8_x4(entries + 192)};
-}
+// Four variables, because GCC keeps a struct of them in memory and copies it for every lookup.
+#define LOAD_BYTE_TABLE(name, entries)                                                         \
+    const int8x16x4_t name##_0 = vld1q_s8_x4(entries), name##_1 = vld1q_s8_x4((entries) + 64), \
+                      name##_2 = vld1q_s8_x4((entries) + 128), name##_3 = vld1q_s8_x4((entries) + 192)
+#define vb_lookup(name, x) lookup_quarters(name##_0, name##_1, name##_2, name##_3, (uint8x16_t)(x))
 
 // An index beyond a quarter gives zero.
-ANN_INLINE vb vb_lookup(byte_table table, vb x) {
-    const uint8x16_t index = (uint8x16_t)x;
-    return (vqtbl4q_s8(table.first, index) | vqtbl4q_s8(table.second, index ^ 64)) |
-           (vqtbl4q_s8(table.third, index ^ 128) | vqtbl4q_s8(table.fourth, index ^ 192));
+ANN_INLINE vb lookup_quarters(int8x16x4_t a, int8x16x4_t b, int8x16x4_t c, int8x16x4_t d, uint8x16_t index) {
+    return (vqtbl4q_s8(a, index) | vqtbl4q_s8(b, index ^ 64)) |
+           (vqtbl4q_s8(c, index ^ 128) | vqtbl4q_s8(d, index ^ 192));
 }
 
 #else
@@ -82,4 +79,8 @@ ANN_INLINE vb vb_lookup(byte_table table, vb x) {
     for (int lane = 0; lane < VECTOR_BYTES; lane++) x[lane] = table[(uint8_t)x[lane]];
     return x;
 }
+#endif
+
+#if !defined(ANN_NEON)
+#define LOAD_BYTE_TABLE(name, entries) const byte_table name = load_byte_table(entries)
 #endif

@@ -8,7 +8,7 @@ ANN_INLINE void transpose_tile(char *to, ptrdiff_t to_stride, const char *from, 
     const int side = 16 / size;
     bytes16 lines[16], zipped[16];
     ANN_UNROLL
-    for (int line = 0; line < side; line++) lines[line] = load16(from + line * from_stride);
+    for (int line = 0; line < side; line++, from = opaque(from + from_stride)) lines[line] = load16(from);
     ANN_UNROLL
     for (int round = 0; round < __builtin_ctz((unsigned)side); round++) {
         ANN_UNROLL
@@ -18,7 +18,7 @@ ANN_INLINE void transpose_tile(char *to, ptrdiff_t to_stride, const char *from, 
         for (int line = 0; line < side; line++) lines[line] = zipped[line];
     }
     ANN_UNROLL
-    for (int line = 0; line < side; line++) store16(to + line * to_stride, lines[line]);
+    for (int line = 0; line < side; line++, to = opaque(to + to_stride)) store16(to, lines[line]);
 }
 
 #if defined(ANN_AVX512) || defined(ANN_AVX2)
