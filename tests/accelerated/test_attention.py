@@ -59,7 +59,12 @@ edits = st.tuples(st.sampled_from(["scale", "add", "sub", "mul", "keep", "drop"]
 
 
 @pytest.mark.parametrize(("dtype", "precision"), [("float32", "f32"), ("float16", "f16")])
-@given(queries=lengths, keys=lengths, depth=st.sampled_from([1, 8, 17, 32]), steps=st.lists(edits, max_size=4))
+@given(
+    queries=lengths.map(lambda length: length + 1),
+    keys=lengths,
+    depth=st.sampled_from([1, 8, 17, 32]),
+    steps=st.lists(edits, max_size=4),
+)
 def test_scales_and_masks_in_any_order(dtype, precision, queries, keys, depth, steps):
     builder = Builder(queries, keys, depth, dtype)
     for name, varies in steps:
@@ -89,9 +94,11 @@ def test_a_query_that_sees_no_key(guarded, barrier):
     assert kernels_of(builder.finish()) == ["attention_f32"]
 
 
-@pytest.mark.parametrize("obstacle", ["weights are an output", "another axis", "negative scale", "five masks"])
+@pytest.mark.parametrize(
+    "obstacle", ["weights are an output", "another axis", "negative scale", "five masks", "one query"]
+)
 def test_near_misses_run_layer_by_layer(obstacle):
-    builder = Builder()
+    builder = Builder(1 if obstacle == "one query" else 9)
     if obstacle == "negative scale":
         builder.apply("mul", builder.number(-1))
     for _ in range(5 * (obstacle == "five masks")):
@@ -99,4 +106,4 @@ def test_near_misses_run_layer_by_layer(obstacle):
     builder.softmax(2 if obstacle == "another axis" else -1)
     if obstacle == "weights are an output":
         builder.network.add_output(builder.x)
-    assert kernels_of(builder.finish()).count("matmul_f32") == 2
+    assert kernels_of(builder.finish()).count("matvec_f32" if obstacle == "one query" else "matmul_f32") == 2

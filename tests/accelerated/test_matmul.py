@@ -42,6 +42,19 @@ def test_products_of_several_bands_or_groups(shapes):
     check_against_reference(one_layer(ann.BatchMatMulDescriptor(), *map(ann.TensorInfo, shapes)))
 
 
+@given(types(["float32", "float16"]), widths, widths | st.just(531), st.booleans(), st.booleans())
+def test_a_single_row_or_column_is_not_packed(info, k, n, transposed, is_row):
+    vector, matrix = (
+        info.with_shape((1, k) if is_row else (k, 1)),
+        info.with_shape((2, n, k) if transposed else (2, k, n)),
+    )
+    if is_row:
+        network = one_layer(ann.BatchMatMulDescriptor(transpose_y=transposed), vector, matrix)
+    else:
+        network = one_layer(ann.BatchMatMulDescriptor(transpose_x=not transposed), matrix, vector)
+    assert [kernel[:6] for kernel in check_against_reference(network)] == ["matvec"]
+
+
 def test_products_of_the_lowest_bytes_are_exact():
     info, output = (ann.TensorInfo((8, 8), "int8", ann.Quantization(scale)) for scale in (1.0, 2048.0))
     network = one_layer(ann.BatchMatMulDescriptor(), info, info, output=output)
@@ -63,7 +76,7 @@ def test_fully_connected_with_weights_that_vary(data, info, m, k, n, transposed,
     bias = [ann.TensorInfo((n,), "int32" if info.quantization else info.dtype)] * has_bias
     descriptor = ann.FullyConnectedDescriptor(has_bias, transposed)
     check_against_reference(
-        one_layer(descriptor, info.with_shape((m, 2, k)), weights, *bias, output=result_type(info, k))
+        one_layer(descriptor, info.with_shape((m, 1, k)), weights, *bias, output=result_type(info, k))
     )
 
 

@@ -100,6 +100,22 @@ def test_conv_integer_is_exact(depth):
     check("ConvInteger", x, filters, Fed(np.uint8(3)), np.uint8(7), pads=(1, 1, 1, 1))
 
 
+@pytest.mark.parametrize(
+    ("image", "filters", "attributes"),
+    [
+        ((1, 32, 20, 20), (32, 32, 3, 3), {"auto_pad": "SAME_UPPER"}),  # where floats would take Winograd's algorithm
+        ((2, 6, 9, 8), (4, 3, 3, 2), {"group": 2, "strides": (2, 1), "dilations": (1, 2), "pads": (2, 0, 1, 1)}),
+        ((2, 5, 7, 7), (5, 1, 3, 3), {"group": 5, "pads": (1, 1, 1, 1)}),
+        ((2, 5, 3, 4), (7, 5, 1, 1), {}),
+        ((1, 3, 11), (2, 3, 4), {"strides": (3,), "pads": (1, 2)}),
+        ((1, 2, 3, 4, 5), (3, 2, 2, 2, 3), {}),
+    ],
+)
+def test_conv_integer_geometry(image, filters, attributes):
+    x = Fed(codes(np.uint8, *image), open_axes=(0, 2))
+    check("ConvInteger", x, codes(np.uint8, *filters), Fed(np.uint8(3)), np.uint8(127), **attributes)
+
+
 @pytest.mark.parametrize("zero_points", [None, codes(np.uint8, 5, 2)])
 def test_four_bit_weights(zero_points):
     operands = (Fed(floats(2, 40)), codes(np.uint8, 5, 3, 8), floats(5, 3), zero_points)

@@ -66,6 +66,8 @@ def find_attention(plan: Planner, scoring: Layer[BatchMatMulDescriptor]) -> Atte
     """A product; scales, masks and reshapes of the stack, in any order; softmax; and another product."""
     if precision_of(scoring.output.info) not in ("f32", "f16") or not _is_plain_product(scoring):
         return None
+    if scoring.output.shape[-2] == 1:  # a decoder's single query would not repay packing the keys
+        return None
     chain: list[Layer[Any]] = [scoring]
     edits: list[_Edit] = []
     factor = 1.0

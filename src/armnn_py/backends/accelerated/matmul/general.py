@@ -6,6 +6,7 @@ import numpy as np
 
 from armnn_py.backends.accelerated.converting import FLOAT32, convert, converted, holds_reals
 from armnn_py.backends.accelerated.convolution.tiles import tiles_of
+from armnn_py.backends.accelerated.matmul.matvec import add_matvec
 from armnn_py.backends.accelerated.matmul.panels import ByteTerms, pack
 from armnn_py.backends.accelerated.matmul.product import add_product
 from armnn_py.backends.accelerated.planner import Planner
@@ -52,7 +53,8 @@ def multiply(plan: Planner, layer: AnyLayer, a: View, b: View, c: View) -> None:
         panels = pack(plan, tiles, b, bias, ByteTerms(stored_zero_point(second), stored_zero_point(first), scales))
         add_product(plan, a, panels, c, low=-128, high=127, zero_point=stored_zero_point(result))
         return
-    panels = pack(plan, tiles, converted(plan, b, second, working), bias)
+    a, b = converted(plan, a, first, working), converted(plan, b, second, working)
     sums = c if result.same_type(working) else plan.temporary(c.shape, working.dtype)
-    add_product(plan, converted(plan, a, first, working), panels, sums)
+    if not add_matvec(plan, tiles.precision, a, b, bias, sums):
+        add_product(plan, a, pack(plan, tiles, b, bias), sums)
     convert(plan, sums, working, c, result)

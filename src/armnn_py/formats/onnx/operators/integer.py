@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Final, Literal, Unpack
 
@@ -13,10 +14,13 @@ from armnn_py.formats.onnx.operators.matmul import product
 from armnn_py.formats.onnx.operators.quantization import Affine
 from armnn_py.formats.onnx.registry import operator, same_rank
 from armnn_py.graph import TensorInfo
-from armnn_py.layers.elementwise import BinaryOperation, UnaryOperation
+from armnn_py.layers.elementwise import BinaryOperation
+from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.integer import DynamicQuantizeDescriptor, MatMulIntegerDescriptor
-from armnn_py.layers.movement import StackDescriptor
+from armnn_py.layers.movement import PadDescriptor, StackDescriptor
+from armnn_py.layers.replication import BroadcastToDescriptor
 from armnn_py.layers.shapes import require
+from armnn_py.layers.window import Window
 
 _EXACT_IN_FLOAT32: Final = 2**24
 
@@ -76,28 +80,50 @@ def conv_integer(
     w_zero: Slot | None = None,
     **attributes: Unpack[ConvAttributes],
 ) -> Slot:
-    """Runs as a float convolution, in float32 where no sum can outgrow that type's integers."""
-    geometry, group = geometry_and_groups(op, weights, attributes)
+    geometry, groups = geometry_and_groups(op, weights, attributes)
     for each in filter(None, op.inputs):
         require(each.info.dtype in (np.int8, np.uint8), f"the inputs must be int8 or uint8, not {each.info.dtype}")
-    dtype = np.float32 if _largest_sum(weights, w_zero) <= _EXACT_IN_FLOAT32 else np.float64
+    filters, depth, *kernel = op.sizes(weights)
+    require(groups > 0 and filters % groups == 0, f"{filters} filters do not make {groups} groups")
+    x_zero = op.reshape(x_zero, ()) if x_zero else op.constant(0, x.info.dtype)
+    w_zero = op.reshape(w_zero, (-1,)) if w_zero else op.constant([0], weights.info.dtype)
+    require(op.size(w_zero, 0) in (1, filters), "the weights need one zero point, or one for each filter")
 
-    def centred(values: Slot, zero: Slot | None) -> Slot:
-        real = op.cast(values, dtype)
-        return op.minus(real, op.cast(Affine(zero, axis=0).spread(op, zero, values), dtype)) if zero else real
+    # A depthwise filter makes poor matrices, and its few products are exact in float32.
+    if groups > 1 and depth == 1 and math.prod(kernel) * 255**2 <= _EXACT_IN_FLOAT32:
+        pairs = (x, x_zero), (weights, op.unsqueeze(w_zero, range(1, op.rank(weights))))
+        image, taps = (op.minus(op.cast(values, np.float32), op.cast(zero, np.float32)) for values, zero in pairs)
+        return op.cast(convolve(op, image, taps, None, geometry, groups), np.int32)
 
-    sums = convolve(op, centred(x, x_zero), centred(weights, w_zero), None, geometry, group)
-    return op.cast(op.unary(UnaryOperation.ROUND, sums), np.int32)
+    batch, channels, *lengths = op.sizes(x)
+    require(len(lengths) == len(kernel), f"{x.info} does not have {len(kernel)} spatial axes")
+    require(channels == groups * depth, f"{x.info} does not have {groups} group(s) of {depth} channels")
+    windows, taps_per_filter = geometry.windows(lengths, tuple(kernel)), math.prod(kernel)
+    sizes = [window.output for window in windows]
+    patches = op.reshape(_patches(op, x, x_zero, windows), (batch, math.prod(sizes), taps_per_filter, groups, depth))
+    rows = op.flatten(op.move_axis(patches, 3, 1), 3, 5)
+    columns = op.transpose(op.reshape(weights, (groups, filters // groups, depth, taps_per_filter)), (0, 3, 2, 1))
+    w_zero = op.reshape(w_zero, (groups, 1, filters // groups)) if op.size(w_zero, 0) > 1 else w_zero
+    sums = op.add(MatMulIntegerDescriptor(), rows, op.flatten(columns, 1, 3), x_zero, w_zero)
+    return op.move_axis(op.reshape(op.move_axis(sums, 1, 2), (batch, *sizes, filters)), -1, 1)
 
 
-def _largest_sum(weights: Slot, zero_point: Slot | None) -> float:
-    offsets = zero_point.value if zero_point else np.zeros(1, np.uint8)
-    if weights.value is None or offsets is None or not weights.value.size:
-        return np.inf
-    filters = weights.value.reshape(len(weights.value), -1)
-    require(offsets.size in (1, len(filters)), "the weights need one zero point, or one for each filter")
-    steps = np.subtract(filters, offsets.reshape(-1, 1), dtype=np.int16)
-    return 255 * int(np.abs(steps).sum(1).max())
+def _patches(op: Builder, x: Slot, padding: Slot, windows: Sequence[Window]) -> Slot:
+    """What each window covers, as [batch, outputs..., taps..., channels]."""
+    (batch, channels, *lengths), rank = op.sizes(x), len(windows)
+    count = math.prod(lengths)
+    pixels = op.reshape(op.move_axis(x, 1, -1), (batch, count, channels))
+    if all(window.size == window.stride == 1 and not window.before + window.after for window in windows):
+        return pixels
+    # The padding is a run-time value, so it becomes one more pixel, which every place outside the image names.
+    pixels = op.concat([pixels, op.add(BroadcastToDescriptor((batch, 1, channels)), padding)], 1)
+    pads = tuple((window.before, window.after) for window in windows)
+    places = op.add(PadDescriptor(pads, count), op.reshape(op.positions(count), lengths))
+    for axis, window in enumerate(windows):
+        starts = op.times(op.positions(window.output, 1), window.stride)
+        read = op.plus(starts, op.times(op.positions(window.size), window.dilation))
+        places = op.add(GatherDescriptor(2 * axis), places, read)
+    return op.add(GatherDescriptor(1), pixels, op.transpose(places, (*range(0, 2 * rank, 2), *range(1, 2 * rank, 2))))
 
 
 @operator("com.microsoft.MatMulNBits")
