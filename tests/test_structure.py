@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import armnn_py as ann
 
 PACKAGE = Path(ann.__file__).parent
@@ -52,6 +54,11 @@ def test_the_public_names_are_these_and_the_layers():
 def test_the_api_page_has_every_public_name():
     words = set(re.findall(r"\w+", (Path(__file__).parents[1] / "docs" / "api.md").read_text()))
     assert [name for name in ann.__all__ if name not in words and name.removesuffix("Descriptor") not in words] == []
+
+
+@pytest.mark.skipif("site-packages" not in PACKAGE.parts, reason="a build in place has debug symbols")
+def test_the_installed_files_take_under_5_mb():
+    assert sum(path.stat().st_size for path in PACKAGE.rglob("*.*") if path.suffix != ".pyc") < 5e6
 
 
 def test_importing_loads_nothing_that_can_wait():

@@ -116,6 +116,15 @@ def test_extreme_bytes_do_not_saturate(value, weight):
     check_against_reference(network, [np.full((7, 64), value, np.int8)], steps=0)
 
 
+def test_a_bias_beyond_32_bits_saturates():
+    network = Network()
+    x = network.add_input(TensorInfo((5, 40), "uint8", Quantization(2.0, 120)))
+    weights = network.add_constant(np.arange(80, dtype=np.uint8).reshape(40, 2) * 3, Quantization(0.5, 120))
+    bias = network.add_constant(np.int32([90, -90]), Quantization(1e9))
+    network.add_output(network.add(FullyConnectedDescriptor(bias_enabled=True), x, weights, bias))
+    check_against_reference(network, steps=0)
+
+
 def test_sums_that_could_overflow_are_left_to_cpuref():
     b = Builder("uint8")
     assert "overflow" in CpuAcc().refusal(b.fully_connected(b.input(1, 70_000), 1, 70_000).layer)

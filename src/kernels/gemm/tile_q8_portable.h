@@ -12,7 +12,10 @@ enum { DEPTH_GROUP = 2, DEPTH_STEP = 2, OPERAND_OFFSET = 0, STAGED_PER_VECTOR = 
 
 ANN_INLINE void stage_vector(operand *target, const element *source) { vb_store(target, vb_load(source)); }
 
-ANN_INLINE vi add_pairs(vi total, vs pairs) { return total + ((vi)((vu)pairs << 16) >> 16) + ((vi)pairs >> 16); }
+// Unsigned, so that a sum beside a huge bias wraps as it does in every other variant.
+ANN_INLINE vi add_pairs(vi total, vs pairs) {
+    return (vi)((vu)total + (vu)((vi)((vu)pairs << 16) >> 16) + (vu)((vi)pairs >> 16));
+}
 
 ANN_INLINE vi add_operands(vi total, vb operands) {
     const int8_t *bytes = (const int8_t *)&operands;
