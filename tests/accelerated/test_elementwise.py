@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 import armnn_py as ann
 from armnn_py.backends.accelerated import available_instruction_sets
 from tests.support.accelerated import check_against_reference, compile_network, random_values
+from tests.support.convolutions import Builder
 from tests.support.tensors import BYTES, like, one_layer, shapes, types
 
 UNARY = ["abs", "neg", "exp", "log", "erf", "sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round"]
@@ -212,3 +213,14 @@ def test_a_table_that_only_turns_the_sign_bit_is_a_flip():
     )
     network.add_output(network.add(ann.QuantizeDescriptor(), x, output_info=info))
     assert check_against_reference(network, steps=0) == ["flip_any"]
+
+
+@given(st.sampled_from(BYTES), st.sampled_from([3, 16, 64, 150]), st.sampled_from([3, 5]), st.booleans())
+def test_a_ceiling_per_channel_joins_a_depthwise_convolution(dtype, channels, size, projects):
+    b = Builder(dtype)
+    y = b.depthwise(b.input(2, 9, 8, channels), (size, size))
+    info = ann.TensorInfo((1, 1, 1, channels), dtype, ann.Quantization(y.info.quantization.scale * 0.8, 100))
+    limits = b.network.add_constant(random_values(info, np.random.default_rng(0)), info.quantization)
+    y = b.network.add(ann.MinimumDescriptor(), limits, y, output_info=y.info)
+    kernels = check_against_reference(b.finish(b.convolution(y, 8) if projects else y))
+    assert "binary_q8" not in kernels

@@ -16,6 +16,7 @@ ANN_ARGUMENTS(separable_args, {
     const char *weights;
     ptrdiff_t plane_weight_bytes;
     int32_t weight_zero_point;
+    const int8_t *ceilings;  // in q8, if any: the most that each channel of the depthwise output holds
     epilogue_args epilogue;
     image_args output;
     bands_args bands;  // of the depthwise output
@@ -133,6 +134,21 @@ static void fill_planes(const separable_args *args, const ann_task *task, gemm_j
     }
 }
 
+// Lowers the bytes that a plane has just given, which are still in L1, to their channels' ceilings.
+static void cap_plane(const plane_job *job, const int8_t *ceilings, ptrdiff_t channels) {
+    const vb most = vb_load_n(ceilings, channels);
+    const ptrdiff_t stride = job->pixel_stride, width = job->width;
+    for (ptrdiff_t y = 0; y < job->rows; y++) {
+        char *pixel = job->output + y * job->row_stride;
+        if (channels == VECTOR_BYTES) {
+            for (ptrdiff_t x = 0; x < width; x++, pixel += stride) vb_store(pixel, vb_min(vb_load(pixel), most));
+        } else {
+            for (ptrdiff_t x = 0; x < width; x++, pixel += stride)
+                vb_store_n(pixel, vb_min(vb_load_n(pixel, channels), most), channels);
+        }
+    }
+}
+
 static void run_band(const separable_args *args, const ann_task *task, const block *part, bool follows_last_band) {
     const row_range range = rows_for(args, part, follows_last_band);
     gemm_job job;
@@ -171,6 +187,8 @@ static void run_band(const separable_args *args, const ann_task *task, const blo
                 convolve_byte_plane(&plane);
             else
                 convolve_plane(&plane);
+            if (ELEMENT_BYTES == 1 && args->ceilings)
+                cap_plane(&plane, args->ceilings + channel, ann_min(step, end - channel));
             plane.plane += args->plane_bytes, plane.weights = (const char *)plane.weights + args->plane_weight_bytes;
         }
     }

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.planner import Planner, derived
 from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_values, stored_zero_point
 from armnn_py.errors import ArmnnError
 from armnn_py.graph import AnyLayer, Array, Descriptor, InputDescriptor, Layer, OutputSlot, TensorInfo
@@ -34,6 +34,15 @@ def stored_byte(value: float, info: TensorInfo) -> int:
     """A real value as a q8 tensor stores it, saturated."""
     steps = float(np.float32(min(max(value / scale_of(info), -256.0), 256.0)))
     return min(max(int(steps + math.copysign(0.5, steps)) + stored_zero_point(info), -128), 127)
+
+
+def stored_as(constant: OutputSlot, info: TensorInfo) -> Array:
+    """A constant's real values as a q8 tensor stores them, saturated."""
+    value, key = constant.value, ("requantised", constant.info, info.dtype, info.quantization)
+    assert value is not None
+    return derived(
+        constant, key, lambda: np.array(stored_values(info.quantize(constant.info.dequantize(value)), info), order="C")
+    )
 
 
 def absorb_clamp(plan: Planner, slot: OutputSlot) -> tuple[OutputSlot, float, float]:

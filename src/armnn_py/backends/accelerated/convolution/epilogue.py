@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated.convolution.images import image_arguments
 from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.pointwise import absorb_clamp, activation_arguments, add_arguments
+from armnn_py.backends.accelerated.pointwise import absorb_clamp, activation_arguments, add_arguments, stored_as
 from armnn_py.backends.accelerated.storage import precision_of, stored_zero_point
 from armnn_py.backends.accelerated.views import View
-from armnn_py.graph import AnyLayer, OutputSlot
+from armnn_py.graph import AnyLayer, Array, OutputSlot
 from armnn_py.layers.convolution import ConvolutionBase
 from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation, ElementwiseBase
 
@@ -24,6 +24,7 @@ class Epilogue(NamedTuple):
     activation: AnyLayer | None = None
     residual: View | None = None
     add: dict[str, Any] | None = None
+    ceilings: Array | None = None  # for the depthwise kernel alone
 
     def arguments(self) -> dict[str, Any]:
         return {
@@ -61,6 +62,20 @@ def absorb_epilogue(plan: Planner, slot: OutputSlot, *, adds_first: bool = True)
         add = add_arguments(epilogue.result.info, other.info, layer.output.info, low, high)
         epilogue = epilogue._replace(result=result, residual=plan.rows(other), add=add)
     return epilogue
+
+
+def absorb_ceilings(plan: Planner, epilogue: Epilogue) -> Epilogue:
+    """Takes over an 8-bit Minimum with a constant per channel: what equalising a network's channels makes of ReLU6."""
+    slot, layer = epilogue.result, plan.follower(epilogue.result, ArithmeticBase)
+    if layer is None or layer.descriptor.operation is not BinaryOperation.MINIMUM or layer.output.info != slot.info:
+        return epilogue
+    limits = layer.inputs[1 - slot.consumers[0].index]
+    if epilogue.activation or epilogue.residual or {precision_of(slot.info), precision_of(limits.info)} != {"q8"}:
+        return epilogue
+    if limits.value is None or limits.shape[-1:] != slot.shape[-1:] or limits.info.size != slot.shape[-1]:
+        return epilogue
+    plan.absorb(layer)
+    return epilogue._replace(result=layer.output, ceilings=stored_as(limits, slot.info))
 
 
 def _residual_addition(plan: Planner, slot: OutputSlot) -> tuple[AnyLayer, OutputSlot] | None:

@@ -131,6 +131,7 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
             "dilation_x": horizontal.dilation,
         },
         has_byte_planes=planes.hold_bytes,
+        ceilings=epilogue.ceilings,
         epilogue=epilogue.arguments(),
         output=image_arguments(output),
         bands=bands,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from armnn_py.backends.accelerated.convolution.choice import add_convolution, is_depthwise
-from armnn_py.backends.accelerated.convolution.epilogue import Epilogue, absorb_epilogue
+from armnn_py.backends.accelerated.convolution.epilogue import Epilogue, absorb_ceilings, absorb_epilogue
 from armnn_py.backends.accelerated.convolution.filters import Filter, filter_refusal
 from armnn_py.backends.accelerated.convolution.phases import split_into_phases
 from armnn_py.backends.accelerated.convolution.planes import choose_planes
@@ -85,7 +85,7 @@ def _can_expand(plan: Planner, convolution: Convolution, epilogue: Epilogue, dep
 
 
 def _add_chain(plan: Planner, layer: Layer[ConvolutionBase], source: View | Expansion) -> None:
-    epilogue = absorb_epilogue(plan, layer.output, adds_first=False)
+    epilogue = absorb_ceilings(plan, absorb_epilogue(plan, layer.output, adds_first=False))
     depthwise, projection = Depthwise(source, *_windows(layer), _filter(layer), epilogue), None
     pointwise = plan.follower(epilogue.result, Convolution2dDescriptor)
     if pointwise and not epilogue.residual and _can_project(plan, pointwise) and depthwise.splits_by_rows(plan.threads):

@@ -10,15 +10,16 @@ from armnn_py.backends.accelerated.converting import FLOAT32, convert, converted
 from armnn_py.backends.accelerated.copying import map_elements
 from armnn_py.backends.accelerated.exact import INTEGER_OPERATIONS, exact_step, is_plain
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner, derived
+from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.backends.accelerated.pointwise import (
     absorb_clamp,
     activation_arguments,
     add_arguments,
     function_arguments,
     power_arguments,
+    stored_as,
 )
-from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_values, stored_zero_point
+from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_zero_point
 from armnn_py.backends.accelerated.tables import lower_as_table
 from armnn_py.backends.accelerated.views import View
 from armnn_py.graph import AnyLayer, Layer, OutputSlot, TensorInfo
@@ -116,12 +117,7 @@ def _stored_as(plan: Planner, slot: OutputSlot, info: TensorInfo) -> View | None
     """A q8 tensor under another quantisation, if that takes no step."""
     if slot.info.same_type(info):
         return plan.tensor(slot)
-    if (value := slot.value) is None:
-        return None
-    key = ("requantised", slot.info, info.dtype, info.quantization)
-    return View.of_constant(
-        derived(slot, key, lambda: np.array(stored_values(info.quantize(slot.info.dequantize(value)), info), order="C"))
-    )
+    return None if slot.value is None else View.of_constant(stored_as(slot, info))
 
 
 @lowers(ArithmeticBase, PreluDescriptor, refusal=_binary_refusal)
