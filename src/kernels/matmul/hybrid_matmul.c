@@ -54,24 +54,29 @@ static void stage_digits(const hybrid_matmul_args *args, const ann_task *task, c
     }
 }
 
-// Finishes `count` columns from `column` of B, a vector at most, down all the rows.
-ANN_INLINE void finish_columns(const hybrid_matmul_args *args, const float *steps, const char *source, ptrdiff_t pitch,
-                               char *target, ptrdiff_t rows, ptrdiff_t column, ptrdiff_t count) {
-    const vf scale = vf_load(args->scales + column), bias = vf_load(args->bias + column);
-    const ptrdiff_t digits = args->digits, stride = args->product.c.row_stride;
-    for (ptrdiff_t m = 0; m < rows; m++, source += digits * pitch, target += stride) {
-        vf total = vf_from_int(vi_load(source + (digits - 1) * pitch));
-        for (ptrdiff_t digit = digits - 2; digit >= 0; digit--)
-            total = vf_fma(total, vf_set(1.f / BASE), vf_from_int(vi_load(source + digit * pitch)));
-        store_words(target, (vi)vf_fma(total * scale, vf_set(steps[m]), bias), count);
-    }
+// The sums of a row's digits, which are `width` apart, as one number.
+ANN_INLINE vf join_digits(const int32_t *totals, ptrdiff_t digits, ptrdiff_t width) {
+    vf joined = vf_from_int(vi_load(totals + (digits - 1) * width));
+    for (ptrdiff_t digit = digits - 2; digit >= 0; digit--)
+        joined = vf_fma(joined, vf_set(1.f / BASE), vf_from_int(vi_load(totals + digit * width)));
+    return joined;
+}
+
+static void finish_panel(const hybrid_matmul_args *args, const ann_task *task, const product_part part, ptrdiff_t first,
+                         ptrdiff_t columns) {
+    const ptrdiff_t digits = args->digits, width = args->product.b.vectors * LANES, stride = args->product.c.row_stride;
+    const float *scales = args->scales + part.first_column + first, *bias = args->bias + part.first_column + first;
+    const float *steps = (const float *)(task->scratch + args->steps_at);
+    const int32_t *totals = (const int32_t *)(task->scratch + args->sums_at);
+    STORE_PANEL(&part, first, columns, stride,
+                vf_fma(join_digits(totals + m * digits * width + at, digits, width) * vf_load(scales + at),
+                       vf_set(steps[m]), vf_load(bias + at)))
 }
 
 static void hybrid_matmul(const void *arguments, const ann_task *task) {
     const hybrid_matmul_args *args = arguments;
     const product_stack_args *product = &args->product;
     const ptrdiff_t width = product->b.vectors * LANES, pitch = product->b.vectors * VECTOR_BYTES;
-    const float *steps = (const float *)(task->scratch + args->steps_at);
     band rows;
     gemm_job *job = start_band(&rows, &product->b, product->band_rows * args->digits, staged_pitch(product->b.depth),
                                pitch, GEMM_SUMS);
@@ -82,10 +87,7 @@ static void hybrid_matmul(const void *arguments, const ann_task *task) {
         if (part.has_new_rows) stage_digits(args, task, &part);
         for (ptrdiff_t first = 0; first < part.columns; first += width) {
             multiply_panel(job, &part, first);
-            for (ptrdiff_t at = 0; at < job->columns; at += LANES) {
-                finish_columns(args, steps, job->c + at * 4, pitch, part.c + (first + at) * 4, part.rows,
-                               part.first_column + first + at, ann_min(LANES, job->columns - at));
-            }
+            finish_panel(args, task, part, first, job->columns);
         }
         activate_part(&args->activation, &part, product->c.row_stride);
     }

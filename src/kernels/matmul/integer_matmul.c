@@ -29,22 +29,33 @@ static void stage_with_zero_row(const integer_matmul_args *args, const ann_task 
     stage_band(task->scratch + part->rows * pitch, line, 0, 1, depth);
 }
 
-// Finishes `count` columns from `column` of B, a vector at most, down all the rows.
-ANN_INLINE void finish_columns(const integer_matmul_args *args, const ann_task *task, const char *source,
-                               ptrdiff_t pitch, char *target, ptrdiff_t rows, ptrdiff_t column, ptrdiff_t count) {
+// The panel's sums have a row for each row of the part, and then the zero point's.
+static void finish_panel(const integer_matmul_args *args, const ann_task *task, const product_part part,
+                         ptrdiff_t first, ptrdiff_t columns) {
+    const ptrdiff_t width = args->product.b.vectors * LANES, stride = args->product.c.row_stride;
+    const ptrdiff_t column = part.first_column + first;
     const int8_t *b_zeros = ann_address(task, args->b_zeros);
     const float *scales = ann_address(task, args->scales), *biases = ann_address(task, args->bias);
+    const int32_t *totals = (const int32_t *)(task->scratch + args->sums_at);
     const uint32_t *row_sums = (const uint32_t *)(task->scratch + args->row_sums_at);
-    const vb zero_bytes = b_zeros ? vb_load_n(b_zeros + column, count) ^ args->b_flip : vb_set(0);
-    const vu b_zero = (vu)vi_load_bytes((const int8_t *)&zero_bytes), of_zero_row = (vu)vi_load(source + rows * pitch);
-    const vf scale = scales ? vf_load_n(scales + column, count) : vf_set(0);
-    const vf bias = biases ? vf_load_n(biases + column, count) : vf_set(0);
-    const ptrdiff_t stride = args->product.c.row_stride;
-    for (ptrdiff_t m = 0; m < rows; m++, source += pitch, target += stride) {
-        vu exact = (vu)vi_load(source) - of_zero_row;
-        if (b_zeros) exact -= b_zero * (row_sums[m] - row_sums[rows]);
-        store_words(target, scales ? (vi)(vf_from_int((vi)exact) * scale + bias) : (vi)exact, count);
+    struct {
+        vu b_zero, of_zero_row;
+        vf scale, bias;
+    } terms[MAX_TILE_VECTORS];
+    for (ptrdiff_t at = 0; at < columns; at += LANES) {
+        const ptrdiff_t count = ann_min(LANES, columns - at);
+        const vb zero_bytes = b_zeros ? vb_load_n(b_zeros + column + at, count) ^ args->b_flip : vb_set(0);
+        terms[at / LANES].b_zero = (vu)vi_load_bytes((const int8_t *)&zero_bytes);
+        terms[at / LANES].of_zero_row = (vu)vi_load(totals + part.rows * width + at);
+        terms[at / LANES].scale = scales ? vf_load_n(scales + column + at, count) : vf_set(0);
+        terms[at / LANES].bias = biases ? vf_load_n(biases + column + at, count) : vf_set(0);
     }
+    STORE_PANEL(&part, first, columns, stride, __extension__({
+        const size_t v = (size_t)at / LANES;
+        vu exact = (vu)vi_load(totals + m * width + at) - terms[v].of_zero_row;
+        if (b_zeros) exact -= terms[v].b_zero * (row_sums[m] - row_sums[part.rows]);
+        scales ? (vi)(vf_from_int((vi)exact) * terms[v].scale + terms[v].bias) : (vi)exact;
+    }))
 }
 
 static void integer_matmul(const void *arguments, const ann_task *task) {
@@ -65,10 +76,7 @@ static void integer_matmul(const void *arguments, const ann_task *task) {
         }
         for (ptrdiff_t first = 0; first < part.columns; first += width) {
             multiply_panel(job, &part, first);
-            for (ptrdiff_t at = 0; at < job->columns; at += LANES) {
-                finish_columns(args, task, job->c + at * 4, pitch, part.c + (first + at) * 4, part.rows,
-                               part.first_column + first + at, ann_min(LANES, job->columns - at));
-            }
+            finish_panel(args, task, part, first, job->columns);
         }
         activate_part(&args->activation, &part, product->c.row_stride);
     }

@@ -14,12 +14,15 @@ ANN_INLINE void multiply_panel(gemm_job *job, const product_part *part, ptrdiff_
     gemm(job);
 }
 
-ANN_INLINE void store_words(char *target, vi words, ptrdiff_t count) {
-    if (count == LANES)
-        vi_store(target, words);
-    else
-        vi_store_n(target, words, count);
-}
+// Stores an expression for each vector of the panel's results, a row at a time. It sees the row `m`, and the vector's
+// place `at` in the panel.
+#define STORE_PANEL(part, first, columns, row_stride, ...)                                     \
+    for (ptrdiff_t m = 0; m < (part)->rows; m++) {                                             \
+        int32_t *target = (int32_t *)((part)->c + m * (row_stride)) + (first);                 \
+        ptrdiff_t at = 0;                                                                      \
+        for (; at + LANES <= (columns); at += LANES) vi_store(target + at, (vi)(__VA_ARGS__)); \
+        if (at < (columns)) vi_store_n(target + at, (vi)(__VA_ARGS__), (columns) - at);        \
+    }
 
 ANN_INLINE void activate_part(const activation_args *activation, const product_part *part, ptrdiff_t row_stride) {
     for (ptrdiff_t m = 0; m < part->rows && activation->function != FUNCTION_NONE; m++) {
