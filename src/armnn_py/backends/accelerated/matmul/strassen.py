@@ -29,14 +29,16 @@ def add_strassen(plan: Planner, convolution: Convolution, epilogue: Epilogue, ou
     if filter.precision != "f32" or not plan.options.get("WinogradEnabled", True):
         return False
     tiles = tiles_of(plan.target, "f32")
-    if rows < _FEWEST_ROWS or depth < _LEAST_DEPTH or columns < _FEWEST_COLUMNS or depth % (2 * tiles.lanes):
+    if depth < _LEAST_DEPTH or columns < _FEWEST_COLUMNS or depth % (2 * tiles.lanes):
         return False
     vectors = tiles.panel_vectors(columns)
     pair = 2 * vectors * tiles.lanes
-    if (band_rows := _band_rows(plan, rows, depth, -(-columns // pair))) is None:
-        return False
-    sums = filter.made_once(("strassen", plan.target.name), lambda: _sum_weights(plan, convolution, vectors))
-    if sums is None:
+    band_rows = _band_rows(plan, rows, depth, -(-columns // pair))
+
+    # The first shapes decide, since making the sums later would hold up a model that is already answering.
+    form = ("strassen", plan.target.name)
+    sums = filter.made_once(form, lambda: _sum_weights(plan, convolution, vectors) if band_rows else None)
+    if band_rows is None or sums is None:
         return False
 
     units, bands = bands_arguments(output.shape, band_rows, pair)
