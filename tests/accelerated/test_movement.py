@@ -60,6 +60,13 @@ def test_layers_write_straight_into_a_concatenation():
     assert check_exactly(network) == ["unary_f32"] * 2
 
 
+def test_a_layer_writes_straight_into_its_channel_padding():
+    network = ann.Network()
+    x = network.add(ann.ActivationDescriptor("abs"), network.add_input(ann.TensorInfo((2, 9, 24))))
+    network.add_output(network.add(ann.PadDescriptor([(0, 0), (0, 0), (3, 0)], 7), x))
+    assert check_exactly(network) == ["unary_f32", "copy_any"]
+
+
 @given(st.data(), shapes(), any_type, st.sampled_from([ann.PaddingMode.CONSTANT] * 3 + list(ann.PaddingMode)))
 def test_pad(data, shape, info, mode):
     pads = [data.draw(st.tuples(st.integers(0, 2), st.sampled_from([0, 1, 5]))) for _ in shape]

@@ -14,7 +14,7 @@ from armnn_py.backends.accelerated.target import Target
 from armnn_py.backends.accelerated.views import FIRST_ARRAY, View
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Layer, OutputSlot, Shape
 from armnn_py.graph.descriptor import Descriptor
-from armnn_py.layers.movement import ConcatDescriptor, ReshapeDescriptor
+from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, PaddingMode, ReshapeDescriptor
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -34,6 +34,10 @@ def derived(constant: OutputSlot, key: Hashable, make: Callable[[], T]) -> T:
         descriptor.derived[key] = make()
     made: T = descriptor.derived[key]
     return made
+
+
+def _pads_last_axis_alone(pad: PadDescriptor) -> bool:
+    return pad.padding_mode is PaddingMode.CONSTANT and not any(map(any, pad.pad_list[:-1]))
 
 
 class Planner(StepList):
@@ -110,7 +114,7 @@ class Planner(StepList):
     def output(self, slot: OutputSlot, *, dense: bool = False) -> View:
         """Where to write a tensor: a view with a `row_stride`, or a dense one.
 
-        If it can be, this is the caller's array or the tensor's part of a concatenation, which saves a copy.
+        If it can be, this is the caller's array or the tensor's part of a concatenation or padding, which saves a copy.
         """
         home = self._home(slot, _HOME_SEARCH_DEPTH)
         if home is None or not (home.is_dense or (not dense and home.row_stride is not None)):
@@ -118,7 +122,7 @@ class Planner(StepList):
         return self.bind(slot, home)
 
     def joined(self, slot: OutputSlot, depth: int = _HOME_SEARCH_DEPTH) -> View:
-        """The place of a Concat's output, of any strides. Some of its inputs may have been written there already."""
+        """A Concat's or Pad's output place, of any strides. Some of its inputs may have been written there already."""
         if slot not in self._homes:
             self._homes[slot] = self._home(slot, depth) or self.temporary(slot.shape, stored_dtype(slot.info))
         return self._homes[slot]
@@ -133,6 +137,10 @@ class Planner(StepList):
             if isinstance(descriptor, ConcatDescriptor) and not descriptor.view_origins:
                 origin = descriptor.origins([each.shape for each in layer.inputs])[reader.index]
                 return self.joined(layer.output, depth - 1).box(origin, slot.shape)
+            if isinstance(descriptor, PadDescriptor) and _pads_last_axis_alone(descriptor):
+                return self.joined(layer.output, depth - 1).box(
+                    tuple(pair[0] for pair in descriptor.pad_list), slot.shape
+                )
             if isinstance(descriptor, ReshapeDescriptor) and (home := self._home(layer.output, depth - 1)):
                 return home.reshaped(slot.shape)
         return None

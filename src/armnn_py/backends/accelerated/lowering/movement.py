@@ -68,7 +68,7 @@ def pad(plan: Planner, layer: Layer[PadDescriptor]) -> None:
 
         with np.errstate(over="ignore"):
             value = stored_values(scalar(descriptor.pad_value, info), info)
-        pad_with(plan, view, plan.output(layer.output), descriptor.pad_list, value)
+        pad_with(plan, view, plan.bind(layer.output, plan.joined(layer.output)), descriptor.pad_list, value)
         return
     mode: Any = descriptor.padding_mode.value
     for axis, pair in reversed(list(enumerate(descriptor.pad_list))):
