@@ -5,10 +5,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from armnn_py.backends.accelerated import CpuAcc
+from armnn_py.backends.accelerated import CpuAcc, available_instruction_sets
 from armnn_py.backends.accelerated.convolution import choice
 from armnn_py.graph import Network, Quantization, TensorInfo
-from armnn_py.layers import ConcatDescriptor, Convolution2dDescriptor, FullyConnectedDescriptor, SliceDescriptor
+from armnn_py.layers import (
+    ConcatDescriptor,
+    Convolution2dDescriptor,
+    DepthwiseConvolution2dDescriptor,
+    FullyConnectedDescriptor,
+    SliceDescriptor,
+)
 from tests.support.accelerated import check_against_reference, compile_network, random_values
 from tests.support.convolutions import Builder, channel_counts, dtypes, geometries, seeds
 
@@ -182,3 +188,47 @@ def test_int16_activations(geometry, kind, seed):
     else:
         y = b.convolution(x, 5, size, transposed=kind == "transposed", **fields)
     check_against_reference(b.finish(b.activation(y, "relu")))
+
+
+@given(geometries(3), st.tuples(*[st.sampled_from([3, 4, 12, 40])] * 3), seeds)
+def test_fast_math_stays_close(geometry, channels, seed):
+    network = inverted_residual("float32", seed, geometry, channels, "relu6", keep_all=seed % 2)
+    check_against_reference(network, tolerance=0.02, FastMathEnabled=True)
+
+
+@pytest.mark.parametrize("enabled", [False, True])
+def test_bfloat16_needs_fast_math_and_the_instruction(enabled):
+    b = Builder("float32")
+    kernels = check_against_reference(
+        b.finish(b.convolution(b.input(1, 5, 5, 12), 20)), tolerance=0.02 if enabled else None, FastMathEnabled=enabled
+    )
+    assert kernels == ["convolution_bf16" if enabled and "i8mm" in available_instruction_sets() else "convolution_f32"]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+@pytest.mark.parametrize("depthwise", [False, True])
+@pytest.mark.parametrize("gain", [1e-7, 1e-3, 50])
+def test_huge_biases_and_scales(dtype, depthwise, gain):
+    """Each breaks a bound that a short cut in requantisation relies on."""
+    rng, network = np.random.default_rng(0), Network()
+    x = network.add_input(TensorInfo((1, 9, 11, 80), dtype, Quantization(1.0, 3)))
+    shape = (1, 3, 3, 80) if depthwise else (80, 1, 1, 80)
+    weights = network.add_constant(rng.integers(-127, 128, shape, np.int8), Quantization(1.0))
+    bias = network.add_constant(np.int32(rng.uniform(-1, 1, 80) * min(100 / gain, 2**31 - 1)), Quantization(1.0))
+    kind = DepthwiseConvolution2dDescriptor if depthwise else Convolution2dDescriptor
+    result = TensorInfo(None, dtype, Quantization(1 / gain, 101))
+    network.add_output(network.add(kind(bias_enabled=True, data_layout="NHWC"), x, weights, bias, output_info=result))
+    check_against_reference(network)
+
+
+@given(
+    st.sampled_from(["int8", "uint8"]), st.integers(1, 12), st.integers(1, 150), st.integers(0, 3), st.booleans(), seeds
+)
+def test_3x3_depthwise_on_bytes(dtype, width, channels, dilation, narrow, seed):
+    b = Builder(dtype, seed, narrow=narrow)
+    fields = {"dilation_x": dilation, "dilation_y": dilation} if dilation else {"stride_x": 2, "stride_y": 2}
+    x = b.input(1, 5, width, channels)
+    y = b.depthwise(
+        b.activation(b.convolution(x, channels), "hard_swish") if seed % 2 else x, padding="same_upper", **fields
+    )
+    check_against_reference(b.finish(b.activation(y, "relu6" if seed % 3 else None)), steps=CHAIN_STEPS)

@@ -19,7 +19,9 @@ seeds = st.integers(0, 2**16)
 
 
 class Builder:
-    def __init__(self, dtype, seed=0):
+    def __init__(self, dtype, seed=0, narrow=False):
+        """`narrow` leaves -128 out of int8 weights, as converters do."""
+        self.narrow = narrow
         self.network, self.dtype, self.rng = Network(), np.dtype(dtype), np.random.default_rng(seed)
 
     def info(self, shape=None):
@@ -43,7 +45,7 @@ class Builder:
         if self.dtype == np.uint8:
             quantization = Quantization(spread / 74, int(self.rng.integers(100, 156)))
         else:
-            stored = stored.view(np.int8)
+            stored = np.maximum(stored.view(np.int8), -128 + self.narrow)
             quantization = Quantization(self.rng.uniform(0.5, 1.5, columns) * spread / 74, 0, axis)
         sums = Quantization(quantization.scales * x.info.quantization.scale, 0, 0)
         return add(stored, quantization), add(np.rint(bias / sums.scales).astype(np.int32), sums)

@@ -5,9 +5,9 @@ static void fill(char *target, ptrdiff_t bytes, vb pattern) {
 }
 
 void stage_rows(const source_args *source, const char *pixels, ptrdiff_t first, ptrdiff_t rows, char *target) {
-    const vb zero_points = vb_set((int8_t)source->zero_point);
+    const vb zero_points[] = {vb_set((int8_t)source->zero_point), vb_set((int8_t)source->zero_point)};
     vb padding;
-    stage_vector((operand *)&padding, (const element *)&zero_points);
+    stage_vector((operand *)&padding, (const element *)zero_points);
 
     const ptrdiff_t channels = source->channels, width = source->width, pixel_stride = source->image.pixel_stride;
     const ptrdiff_t pixel_bytes = channels * (ptrdiff_t)sizeof(operand), pitch = source->padded_width * pixel_bytes;

@@ -33,7 +33,9 @@ ANN_INLINE void prefetch_for(lookahead *ahead, const int bytes_read) {
 // TILE_ROWS, by number of vectors; PREFERRED_VECTORS; MACS_PER_CYCLE, roughly; OPERAND_OFFSET, which staging adds; and
 //   stage_vector(target, source)                  converts STAGED_PER_VECTOR elements to operands
 //   multiply(tile, a, w, depth, ahead, rows, vectors)    adds one tap's products, and returns the next tap's `w`
-#if !defined(ANN_Q8)
+#if defined(ANN_BF16)
+#include "gemm/tile_mmla.h"
+#elif !defined(ANN_Q8)
 #include "gemm/tile_float.h"
 #elif defined(ANN_WIDE_GEMM)
 #include "gemm/tile_wide.h"
@@ -42,7 +44,7 @@ ANN_INLINE void prefetch_for(lookahead *ahead, const int bytes_read) {
 #elif defined(ANN_AVX2)
 #include "gemm/tile_q8_avx2.h"
 #elif defined(ANN_I8MM)
-#include "gemm/tile_q8_i8mm.h"
+#include "gemm/tile_mmla.h"
 #elif defined(ANN_DOTPROD)
 #include "gemm/tile_q8_dotprod.h"
 #elif defined(ANN_NEON)

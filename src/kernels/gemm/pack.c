@@ -20,8 +20,7 @@ enum {
     CHUNK = 256 / sizeof(weight),
     MAX_WIDTH = MAX_TILE_VECTORS * REAL_LANES,
 };
-_Static_assert(sizeof(weight) == sizeof(element) && 16 % CELL_BYTES == 0 && CHUNK % DEPTH_STEP == 0,
-               "cells and chunks are whole");
+_Static_assert(16 % CELL_BYTES == 0 && CHUNK % DEPTH_STEP == 0, "cells and chunks are whole");
 
 typedef struct {
     char *start, *source;

@@ -51,7 +51,7 @@ class Planner(StepList):
         inputs: Sequence[OutputSlot],
         outputs: Sequence[OutputSlot],
     ) -> None:
-        super().__init__(target, options.get("NumberOfThreads") or 1)
+        super().__init__(target, options.get("NumberOfThreads") or 1, fast_math=bool(options.get("FastMathEnabled")))
         self.options = options
         self._waiting = dict.fromkeys(layers)
         self._postponed: dict[AnyLayer, tuple[Sequence[AnyLayer], Callable[[], None]]] = {}

@@ -43,7 +43,8 @@ class PlanWorkload(_native.Plan):
 
 
 class StepList:
-    def __init__(self, target: Target, threads: int = 1) -> None:
+    def __init__(self, target: Target, threads: int = 1, *, fast_math: bool = False) -> None:
+        self.fast_math = fast_math
         self.target, self.threads = target, min(threads, _native.MAX_THREADS)
         self.sources: list[str] = []
         """The source layers that the steps being added stand for."""

@@ -5,7 +5,7 @@ from __future__ import annotations
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.images import Scratch, bands_arguments, even_part, image_arguments
 from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
-from armnn_py.backends.accelerated.convolution.tiles import Tiles, tiles_of
+from armnn_py.backends.accelerated.convolution.tiles import Tiles, product_tiles
 from armnn_py.backends.accelerated.steps import StepList
 from armnn_py.backends.accelerated.views import View
 
@@ -27,7 +27,7 @@ def add_direct(steps: StepList, convolution: Convolution, epilogue: Epilogue, ou
             convolution, output = Convolution.pointwise(source, convolution.filter), result
             epilogue = epilogue._replace(residual=residual)
 
-    tiles = tiles_of(steps.target, convolution.filter.precision)
+    tiles = product_tiles(steps, convolution.filter.precision, convolution.source.shape[3])
     vectors, cycles, scratch = tiles.panel_vectors(output.shape[3]), convolution.cycles(tiles), Scratch()
     rows, group_columns = _cut(steps, tiles, convolution, vectors, steps.tasks_for(cycles))
     units, bands = bands_arguments(output.shape, rows, group_columns)

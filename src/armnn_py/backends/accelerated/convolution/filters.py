@@ -186,6 +186,8 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors
     else:
         dtype, shift = np.float16 if tiles.precision == "f16" else np.float32, 0
         values, terms = filter.real_values().astype(dtype, copy=False), {"bias": filter.real_bias().astype(dtype)}
+        if tiles.precision == "bf16":
+            values = _bfloat16(values)
     kernel, units = f"pack_{tiles.precision}", -(-filter.columns // (vectors * tiles.lanes))
     layout = {
         "tap_count": tap_count,
@@ -203,6 +205,13 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors
         geometry = {"shape": values.shape, "strides": values.strides}
         constant.drop_value(lambda memory: unpack(source={"data": memory, **geometry}))
     return panels
+
+
+def _bfloat16(values: Array) -> Array:
+    """The bits of float32 values rounded to their upper halves."""
+    bits = np.where(np.isnan(values), np.float32("nan"), values).view(np.uint32)
+    rounded: Array = (bits + (bits >> 16 & 1) + 0x7FFF) >> 16
+    return rounded.astype(np.uint16)
 
 
 def stored_weights(values: Array) -> dict[str, Any]:

@@ -17,7 +17,7 @@ from armnn_py.backends.accelerated.convolution.images import (
 )
 from armnn_py.backends.accelerated.convolution.planes import choose_planes, plane_weights
 from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
-from armnn_py.backends.accelerated.convolution.tiles import tiles_of
+from armnn_py.backends.accelerated.convolution.tiles import product_tiles
 from armnn_py.backends.accelerated.steps import StepList
 from armnn_py.backends.accelerated.storage import stored_zero_point
 from armnn_py.backends.accelerated.views import ABSOLUTE, View, round_up
@@ -64,8 +64,9 @@ class Projection(NamedTuple):
 
 def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection | None, output: View) -> None:
     source, vertical, horizontal, filter, epilogue = depthwise
-    tiles, scratch = tiles_of(steps.target, filter.precision), Scratch()
     images, height, width, channels = depthwise.output_shape
+    depths = [source.convolution.source.shape[3]] if isinstance(source, Expansion) else []
+    tiles, scratch = product_tiles(steps, filter.precision, *depths, *[channels] * bool(projection)), Scratch()
     vector_bytes, planes = steps.target.vector_bytes, choose_planes(steps.target, filter, vertical, horizontal)
     pitch = padded_length(horizontal, depthwise.input_shape[2]) * vector_bytes
 

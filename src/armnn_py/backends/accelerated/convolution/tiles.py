@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.accelerated.steps import run_now
+from armnn_py.backends.accelerated.steps import StepList, run_now
 from armnn_py.backends.accelerated.target import Target
 
 
@@ -49,3 +49,12 @@ def tiles_of(target: Target, precision: str, *, winograd: bool = False) -> Tiles
     facts = np.zeros(12, np.intp)
     run_now(target, 1, f"describe{'_winograd' * winograd}_tiles_{precision}", 1, 0, facts=facts)
     return Tiles._make((precision, *facts[:8].tolist(), tuple(rows for rows in facts[8:].tolist() if rows)))
+
+
+def product_tiles(steps: StepList, precision: str, *channels: int) -> Tiles:
+    """The tiles for a step's products, whose inputs have these numbers of channels."""
+    if steps.fast_math and precision == "f32" and channels and steps.target.has("convolution_bf16"):
+        coarse = tiles_of(steps.target, "bf16")
+        if not any(count % coarse.depth_step for count in channels):  # the filling of a run might be NaN
+            return coarse
+    return tiles_of(steps.target, precision)

@@ -17,7 +17,7 @@ from armnn_py.backends.accelerated.convolution.images import (
     source_arguments,
 )
 from armnn_py.backends.accelerated.convolution.product import Convolution
-from armnn_py.backends.accelerated.convolution.tiles import Tiles, tiles_of
+from armnn_py.backends.accelerated.convolution.tiles import Tiles, product_tiles, tiles_of
 from armnn_py.backends.accelerated.planner import Planner
 from armnn_py.backends.accelerated.steps import StepList, run_now
 from armnn_py.backends.accelerated.storage import is_flipped, stored_zero_point
@@ -39,7 +39,7 @@ def winograd_size(plan: Planner, convolution: Convolution) -> int | None:
         "WinogradEnabled", True
     ):
         return None
-    direct = tiles_of(plan.target, filter.precision)
+    direct = product_tiles(plan, filter.precision, convolution.source.shape[3])
     costs: dict[int | None, float] = {None: _overlapped(convolution.cycles(direct), filter.size * direct.weight_bytes)}
     tiles = tiles_of(plan.target, filter.precision, winograd=True)
     for size in (2,) if filter.precision == "f16" else (2, 4):  # float16 is too coarse for the larger transform

@@ -20,7 +20,7 @@ _STREAMED_BYTES_PER_CYCLE = 16  # of weights, from beyond L2
 
 def _digits(plan: Planner) -> int:
     """How many bytes stand for each float."""
-    return 1 if plan.options.get("FastMathEnabled") else 3
+    return 1 if plan.fast_math else 3
 
 
 def prefers_bytes(plan: Planner, layer: AnyLayer, columns: int) -> bool:
