@@ -5,14 +5,19 @@
 
 typedef requantizer finisher;
 
+enum { FEWEST_ROWS_TO_BOUND = 6 };  // fewer do not repay working out the short cuts
+
 ANN_INLINE void begin_job(finisher *f, const gemm_job *job) { set_output(f, job->zero_point, job->low, job->high); }
 
 ANN_INLINE void begin_panel(finisher *f, const strip *s, int vectors) {
     const gemm_job *job = s->job;
+    const char *biases = s->panel, *scales = biases + vectors * VECTOR_BYTES;
+    if (job->output == GEMM_SUMS || job->rows < FEWEST_ROWS_TO_BOUND) {
+        set_unbounded_channels(f, biases, scales, vectors);
+        return;
+    }
     const float largest_product = (128 + OPERAND_OFFSET) * (job->row_terms ? 255 : 128);
-    const float largest_sum =
-        job->output == GEMM_SUMS ? INFINITY : largest_product * (float)(job->tap_count * job->depth);
-    set_channels(f, s->panel, s->panel + vectors * VECTOR_BYTES, vectors, largest_sum);
+    set_channels(f, biases, scales, vectors, largest_product * (float)(job->tap_count * job->depth));
 }
 
 ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,

@@ -104,6 +104,8 @@ typedef struct {
 } tiling;
 
 static tiling tile_column(ptrdiff_t rows, ptrdiff_t vectors) {
+    if (rows <= tile_rows[vectors - 1])
+        return (tiling){NULL, tile_functions[(vectors - 1) * MAX_TILE_ROWS + rows - 1], 0, LINE_BYTES};
     const uint32_t count = (uint32_t)(rows - 1) / (uint32_t)tile_rows[vectors - 1] + 1;
     const uint32_t height = (uint32_t)rows / count, taller = (uint32_t)rows % count;
     tile_function *const *functions = tile_functions + (vectors - 1) * MAX_TILE_ROWS + (height - 1);
@@ -136,19 +138,3 @@ void gemm(const gemm_job *job) {
         if (s.residual) s.residual += width * ELEMENT_BYTES;
     }
 }
-
-#if defined(ANN_Q8) && !defined(ANN_WIDE_GEMM)
-void gemm_row_terms(const gemm_job *job, int32_t factor, int32_t *terms) {
-    const ptrdiff_t bytes = job->depth * (ptrdiff_t)sizeof(operand), last = (bytes - 1) / VECTOR_BYTES * VECTOR_BYTES;
-    const vb ones = vb_set(-1), last_mask = vb_load_n(&ones, bytes - last);
-    for (ptrdiff_t row = 0; row < job->rows; row++) {
-        vi total = {0};
-        for (ptrdiff_t tap = 0; tap < job->tap_count; tap++) {
-            const char *run = job->a + job->a_offsets[row] + job->taps[tap];
-            for (ptrdiff_t at = 0; at < last; at += VECTOR_BYTES) total = add_operands(total, vb_load(run + at));
-            total = add_operands(total, vb_load(run + last) & last_mask);
-        }
-        terms[row] = (int32_t)((uint32_t)factor * (uint32_t)vi_sum(total));
-    }
-}
-#endif

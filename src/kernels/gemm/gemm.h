@@ -135,7 +135,7 @@ ANN_INLINE void stage_run(operand *target, const element *source, ptrdiff_t coun
 
 #if defined(ANN_Q8)
 // Writes `factor` times the sum of each row's operands, which corrects for the weights' zero point. It reads each run
-// up to a whole vector.
+// up to a whole vector, and writes up to three terms too many.
 #define gemm_row_terms ANN_NAME(gemm_row_terms)
 void gemm_row_terms(const gemm_job *job, int32_t factor, int32_t *terms);
 #endif

@@ -31,18 +31,27 @@ ANN_INLINE void set_output(requantizer *r, int zero_point, float low, float high
     r->uses_every_byte = low <= INT8_MIN && high >= INT8_MAX;
 }
 
+ANN_INLINE void set_unbounded_channels(requantizer *r, const void *biases, const void *scales, int vectors) {
+    r->sums_are_floats = false, r->clamps = true;
+    ANN_UNROLL
+    for (int v = 0; v < 4; v++) {
+        if (v >= vectors) break;
+        r->start[v] = vi_load((const int32_t *)biases + v * LANES);
+        r->scale[v] = vf_load((const float *)scales + v * LANES);
+    }
+}
+
 // `largest_sum` leaves out the bias.
 ANN_INLINE void set_channels(requantizer *r, const void *biases, const void *scales, int vectors, float largest_sum) {
+    set_unbounded_channels(r, biases, scales, vectors);
     r->sums_are_floats = AVOIDS_CONVERSIONS && largest_sum <= LARGEST_SMALL_SUM;
     vf largest = {0};
     for (int v = 0; v < vectors; v++) {
-        const vi bias = vi_load((const int32_t *)biases + v * LANES);
-        r->start[v] = bias, r->scale[v] = vf_load((const float *)scales + v * LANES);
-        if (r->sums_are_floats) {
-            r->start[v] = (bias & LOW_BIAS_BITS) | MAGIC_BITS;
-            r->offset[v] = vf_from_int(bias & ~LOW_BIAS_BITS) - MAGIC;  // exact, so the total is rounded once
-        }
+        const vi bias = r->start[v];
         largest = vf_max(largest, (vf_abs(vf_from_int(bias)) + largest_sum) * r->scale[v]);
+        if (!r->sums_are_floats) continue;
+        r->start[v] = (bias & LOW_BIAS_BITS) | MAGIC_BITS;
+        r->offset[v] = vf_from_int(bias & ~LOW_BIAS_BITS) - MAGIC;  // exact, so the total is rounded once
     }
     r->clamps = !(r->uses_every_byte && vf_largest(largest) < LARGEST_UNCLAMPED);
 }
