@@ -3,13 +3,19 @@
 from __future__ import annotations
 
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
-from armnn_py.backends.accelerated.convolution.images import Scratch, bands_arguments, even_part, image_arguments
+from armnn_py.backends.accelerated.convolution.images import (
+    FEWEST_PIXELS,
+    Scratch,
+    bands_arguments,
+    even_part,
+    image_arguments,
+)
 from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
 from armnn_py.backends.accelerated.convolution.tiles import Tiles, product_tiles
 from armnn_py.backends.accelerated.steps import StepList
 from armnn_py.backends.accelerated.views import View
 
-_FEWEST_PIXELS, _MOST_PIXELS = 48, 512  # per band: enough to repay fetching a panel, and short tables of offsets
+_MOST_PIXELS = 512  # in a band, to keep the tables of offsets short
 
 
 def as_column(view: View) -> View | None:
@@ -63,7 +69,7 @@ def _cut(steps: StepList, tiles: Tiles, convolution: Convolution, vectors: int, 
     # Every band reads all the weights. If they stay in L2, the band should stay in L1; if not, it should be large.
     weights_stay = weight_bytes <= steps.target.l2_bytes // 4
     budget = steps.target.l1_bytes // 2 if weights_stay else steps.target.l2_bytes // 2
-    pixels = min(max(budget // input_bytes, _FEWEST_PIXELS), _MOST_PIXELS)
+    pixels = min(max(budget // input_bytes, FEWEST_PIXELS), _MOST_PIXELS)
     rows, group_columns = max(pixels // width, 1), columns
 
     # Threads share the smaller of the two operands and split the larger.
@@ -72,6 +78,6 @@ def _cut(steps: StepList, tiles: Tiles, convolution: Convolution, vectors: int, 
         if (weight_bytes > convolution.pixels * input_bytes and columns >= 2 * steps.threads * panel) or height == 1:
             group_columns = even_part(columns, -(-columns // tasks), panel)
         else:
-            parts = min(tasks, max(height * width // _FEWEST_PIXELS // steps.threads, 1) * steps.threads)
+            parts = min(tasks, max(height * width // FEWEST_PIXELS // steps.threads, 1) * steps.threads)
             rows = min(rows, -(-height * images // parts))
     return min(even_part(height, rows, tiles.rows[vectors - 1] if width == 1 else 1), height), group_columns

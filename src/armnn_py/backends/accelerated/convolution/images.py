@@ -11,6 +11,7 @@ from armnn_py.graph import Array
 from armnn_py.layers.window import Window
 
 UNIT_WINDOW = Window(size=1, stride=1, dilation=1, before=0, after=0, output=0)
+FEWEST_PIXELS = 48  # in a band, to repay fetching a panel
 _OVERRUN = 128  # staging and row sums work in whole vectors
 
 

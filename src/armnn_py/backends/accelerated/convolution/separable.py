@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.filters import Filter
 from armnn_py.backends.accelerated.convolution.images import (
+    FEWEST_PIXELS,
     Scratch,
     bands_arguments,
     even_part,
@@ -17,13 +19,13 @@ from armnn_py.backends.accelerated.convolution.images import (
 )
 from armnn_py.backends.accelerated.convolution.planes import choose_planes, plane_weights
 from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
-from armnn_py.backends.accelerated.convolution.tiles import product_tiles
+from armnn_py.backends.accelerated.convolution.tiles import Tiles, product_tiles
 from armnn_py.backends.accelerated.steps import StepList
 from armnn_py.backends.accelerated.storage import stored_zero_point
 from armnn_py.backends.accelerated.views import ABSOLUTE, View, round_up
 from armnn_py.layers.window import Window
 
-_PLANES_PER_L2 = 8  # the rest of the cache is for the weights, the input and the band
+_PLANES_PER_L2, _OPERANDS_PER_L2 = 8, 2  # the rest of the cache is for the weights
 _ROWS_PER_SHARED_ROW = 3.5  # a thread's share of the rows, over the rows that it must compute again
 
 
@@ -79,7 +81,8 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
         cycles += tiles.cycles(images * height * width, projection.filter.columns, channels)
     tasks = steps.tasks_for(cycles)
     panel = planes.per_panel * planes.channels
-    rows, group_columns = _cut(steps, depthwise, planes.per_panel * pitch, panel, tasks, projection is not None)
+    rows = _cached_rows(steps, tiles, depthwise, planes.per_panel * pitch, projection is not None)
+    rows, group_columns = _cut(steps, depthwise, rows, panel, tasks, projection is not None)
     units, bands = bands_arguments(depthwise.output_shape, rows, group_columns)
 
     zero_point = stored_zero_point(filter.source) if tiles.precision == "q8" else 0
@@ -143,13 +146,21 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
     )
 
 
-def _cut(
-    steps: StepList, depthwise: Depthwise, row_bytes: int, panel: int, tasks: int, projects: bool
-) -> tuple[int, int]:
-    """The rows of a band and the channels of a group. A panel's planes take `row_bytes` for each input row."""
+def _cached_rows(steps: StepList, tiles: Tiles, depthwise: Depthwise, plane_row_bytes: int, projects: bool) -> int:
+    """The rows of the tallest band that keeps in cache what each panel reads or writes."""
+    _, _, width, channels = depthwise.output_shape
+    source, stride, shared = depthwise.source, depthwise.vertical.stride, depthwise.shared_rows
+    operands = projects * width * channels
+    if isinstance(source, Expansion):
+        operands += stride * source.convolution.vertical.stride * math.prod(source.convolution.source.shape[2:])
+    by_planes = (steps.target.l2_bytes // _PLANES_PER_L2 // plane_row_bytes - shared) // stride
+    by_operands = steps.target.l2_bytes // _OPERANDS_PER_L2 // max(operands * tiles.operand_bytes, 1)
+    return max(min(by_planes, max(by_operands, -(-FEWEST_PIXELS // width))), -(-2 * shared // stride), 1)
+
+
+def _cut(steps: StepList, depthwise: Depthwise, rows: int, panel: int, tasks: int, projects: bool) -> tuple[int, int]:
+    """The rows of a band, `rows` at most, and the channels of a group."""
     images, height, _, channels = depthwise.output_shape
-    stride, shared = depthwise.vertical.stride, depthwise.shared_rows
-    rows = max((steps.target.l2_bytes // _PLANES_PER_L2 // row_bytes - shared) // stride, -(-2 * shared // stride), 1)
     if tasks == 1:
         return even_part(height, rows), channels
     if not (projects or depthwise.splits_by_rows(steps.threads)):

@@ -81,7 +81,7 @@ def add_product(
         f"matmul_{b.tiles.precision}",
         product.units,
         product.cycles,
-        scratch=product.band_rows * (product.staged_pitch + 4),
+        scratch=product.band_rows * product.staged_pitch + 4 * (product.band_rows + 3),  # and the row terms
         macs=product.macs,
         product=product.arguments,
         low=low,
