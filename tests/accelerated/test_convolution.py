@@ -232,3 +232,13 @@ def test_3x3_depthwise_on_bytes(dtype, width, channels, dilation, narrow, seed):
         b.activation(b.convolution(x, channels), "hard_swish") if seed % 2 else x, padding="same_upper", **fields
     )
     check_against_reference(b.finish(b.activation(y, "relu6" if seed % 3 else None)), steps=CHAIN_STEPS)
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8", "uint8"])
+@pytest.mark.parametrize(("size", "stride", "pad"), [(2, 2, 0), (4, 2, 1), (8, 4, 2), (3, 3, 0)])
+def test_a_narrow_transposed_convolution_takes_a_step_for_each_row_phase(dtype, size, stride, pad):
+    b = Builder(dtype)
+    fields = {f"pad_{side}": pad for side in ("top", "bottom", "left", "right")}
+    y = b.convolution(b.input(2, 5, 7, 6), 1, (size, size), transposed=True, stride_x=stride, stride_y=stride, **fields)
+    network = b.finish(b.activation(b.add(y, b.input(*y.shape)), "relu"))
+    assert len(kernel_names(check_against_reference(network, steps=CHAIN_STEPS))) == stride

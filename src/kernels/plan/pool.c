@@ -9,7 +9,7 @@
 #include "plan/float_mode.h"
 
 static const double SPIN_SECONDS = 300e-6;  // bridges serial steps and back-to-back calls
-enum { SPINS_PER_CHECK = 128, CACHE_LINE = 128 };
+enum { SPINS_PER_CHECK = 128, SPINS_PER_YIELD = 4 * SPINS_PER_CHECK, CACHE_LINE = 128 };
 
 // A run of tasks in one word. It says how many threads its step admits, because a worker may arrive a step late.
 typedef struct {
@@ -77,7 +77,10 @@ static void await_step(seat *own, unsigned seen) {
         if (spins % SPINS_PER_CHECK != 0) continue;
         const double now = ann_now();
         if (deadline == 0) deadline = now + SPIN_SECONDS;
-        if (now < deadline) continue;
+        if (now < deadline) {
+            if (spins % SPINS_PER_YIELD == 0) sched_yield();  // the caller may need this core
+            continue;
+        }
         pthread_mutex_lock(&own->mutex);
         atomic_store(&own->parked, true);
         while (atomic_load(&own->steps_offered) == seen) pthread_cond_wait(&own->wake, &own->mutex);
@@ -148,6 +151,6 @@ void ann_pool_run(ann_job *job, void *context, int tasks, int threads) {
     work(0);
     for (unsigned spins = 1; atomic_load(&pool.unfinished) > 0; spins++) {
         relax();
-        if (spins % (8 * SPINS_PER_CHECK) == 0) sched_yield();  // the holder of the last task may need this core
+        if (spins % SPINS_PER_YIELD == 0) sched_yield();  // the holder of the last task may need this core
     }
 }

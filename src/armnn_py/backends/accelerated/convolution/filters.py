@@ -42,6 +42,7 @@ class Filter(NamedTuple):
     first_column: int = 0
     taps: tuple[slice, slice] = (slice(None), slice(None))
     is_blank: bool = False  # every weight is real zero, which leaves the bias
+    copies: tuple[Shape, ...] = ()  # of all the columns; each lists the taps along W that it takes, or -1 for zero
 
     @classmethod
     def of(cls, layer: AnyLayer, axes: Shape = (0, 1, 2, 3)) -> Filter:
@@ -59,6 +60,10 @@ class Filter(NamedTuple):
         shape = (outputs, len(range(height)[rows]), len(range(width)[columns]), inputs)
         return self._replace(shape=shape, taps=(rows, columns))
 
+    def with_copies(self, copies: tuple[Shape, ...]) -> Filter:
+        outputs, height, _, inputs = self.shape
+        return self._replace(shape=(len(copies) * outputs, height, len(copies[0]), inputs), copies=copies)
+
     @property
     def values(self) -> Array:
         """Of any strides."""
@@ -68,6 +73,9 @@ class Filter(NamedTuple):
         if whole.ndim == 2:
             whole = whole[:, None, None, :]
         part = whole[self.first_column : self.first_column + self.columns, *self.taps]
+        if self.copies:
+            padded = np.concatenate([part, np.full_like(part[:, :, :1], self.zero_point())], axis=2)
+            part = np.concatenate([padded[:, :, list(taps)] for taps in self.copies])
         return np.full_like(part, self.zero_point()) if self.is_blank else part
 
     @property
@@ -85,12 +93,14 @@ class Filter(NamedTuple):
     def made_once(self, form: Hashable, make: Callable[[], T]) -> T:
         bias = self.bias and (self.bias.layer.descriptor, self.bias.info)
         types = [(info.dtype, info.quantization) for info in (self.weights.info, self.source, self.result)]
-        geometry = (self.axes, self.shape, self.first_column, repr(self.taps), self.is_blank)
+        geometry = (self.axes, self.shape, self.first_column, repr(self.taps), self.is_blank, self.copies)
         return derived(self.weights, (form, geometry, bias, *types), make)
 
     def _per_column(self, values: Array) -> Array:
         if values.size == 1:
             return values.repeat(self.columns)
+        if self.copies:
+            return np.tile(values.reshape(-1), len(self.copies))
         return values.reshape(-1)[self.first_column : self.first_column + self.columns]
 
     def weight_scales(self) -> Array:

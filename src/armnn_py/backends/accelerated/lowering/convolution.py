@@ -5,10 +5,11 @@ from __future__ import annotations
 from armnn_py.backends.accelerated.convolution.choice import add_convolution, is_depthwise
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue, absorb_ceilings, absorb_epilogue
 from armnn_py.backends.accelerated.convolution.filters import Filter, filter_refusal
-from armnn_py.backends.accelerated.convolution.phases import split_into_phases
+from armnn_py.backends.accelerated.convolution.phases import join_across, split_into_phases
 from armnn_py.backends.accelerated.convolution.planes import choose_planes
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.separable import Depthwise, Expansion, Projection, add_separable
+from armnn_py.backends.accelerated.convolution.tiles import tiles_of
 from armnn_py.backends.accelerated.convolution.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.convolution.winograd import winograd_size
 from armnn_py.backends.accelerated.lowering import lowers
@@ -109,6 +110,12 @@ def transposed_convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None
     transposed = Convolution(_image(plan, layer.inputs[0]), *_windows(layer), _filter(layer))
     epilogue = absorb_epilogue(plan, layer.output, adds_first=not is_depthwise(transposed))
     with kernel_output(plan, epilogue.result) as output:
-        for phase, index in split_into_phases(transposed):
-            residual = epilogue.residual and epilogue.residual.indexed(index)
-            add_convolution(plan, phase, epilogue._replace(residual=residual), output.indexed(index))
+        residual, lanes = epilogue.residual, tiles_of(plan.target, transposed.filter.precision).lanes
+        parts = join_across(transposed, lanes) if output.is_dense and (not residual or residual.is_dense) else None
+        if parts:
+            shape = (*output.shape[:2], *parts[0][0].output_shape[2:])
+            output, residual = output.as_dense(shape), residual and residual.as_dense(shape)
+        for phase, index in parts or split_into_phases(transposed):
+            add_convolution(
+                plan, phase, epilogue._replace(residual=residual and residual.indexed(index)), output.indexed(index)
+            )
