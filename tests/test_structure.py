@@ -12,7 +12,7 @@ import armnn_py as ann
 
 PACKAGE = Path(ann.__file__).parent
 ORDER = [
-    *("errors", "record", "pages", "limits", "options", "graph", "layers"),
+    *("errors", "integers", "record", "pages", "limits", "options", "graph", "layers"),
     *("formats", "backends", "optimizer", "runtime", "__init__", "compat", "cli", "__main__"),
 ]
 PUBLIC = """

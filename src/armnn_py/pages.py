@@ -14,6 +14,8 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from armnn_py.integers import ceil_div
+
 _Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 CACHE_LINE = 64
@@ -115,7 +117,7 @@ class _DivisibleMapping(_Mapping):
 
 
 def _blocks(start: int, size: int) -> range:
-    return range(start // _BLOCK, -(-(start + size) // _BLOCK))
+    return range(start // _BLOCK, ceil_div(start + size, _BLOCK))
 
 
 def allocate_divisible(size: int) -> _Array:

@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from armnn_py.backends.accelerated.convolution.filters import stored_weights
-from armnn_py.backends.accelerated.steps import run_now
-from armnn_py.backends.accelerated.target import Target, available_instruction_sets
+from armnn_py.backends.accelerated.gemm.packing import stored_weights
+from armnn_py.backends.accelerated.plan.steps import run_now
+from armnn_py.backends.accelerated.plan.target import Target, available_instruction_sets
 
 
 @pytest.mark.parametrize("isa", available_instruction_sets())

@@ -13,7 +13,8 @@ from unittest import mock
 import numpy as np
 
 import armnn_py as ann
-from armnn_py.backends.accelerated import available_instruction_sets, steps, views
+from armnn_py.backends.accelerated import available_instruction_sets
+from armnn_py.backends.accelerated.plan import steps, views
 from armnn_py.formats.armnn.table import GRAPH
 from armnn_py.formats.tflite import schema
 from tests.fuzz import specimens

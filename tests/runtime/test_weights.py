@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import armnn_py as ann
-from armnn_py.backends.accelerated.target import available_instruction_sets
+from armnn_py.backends.accelerated.plan.target import available_instruction_sets
 from armnn_py.graph.expendable import ExpendableConstant
 
 

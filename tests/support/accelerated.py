@@ -7,7 +7,8 @@ from unittest import mock
 
 import numpy as np
 
-from armnn_py.backends.accelerated import CpuAcc, available_instruction_sets, steps
+from armnn_py.backends.accelerated import CpuAcc, available_instruction_sets
+from armnn_py.backends.accelerated.plan import steps
 from armnn_py.backends.reference import CpuRef
 from armnn_py.graph import InputDescriptor, OutputDescriptor
 from armnn_py.graph.subgraph import SubgraphView

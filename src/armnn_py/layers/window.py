@@ -7,6 +7,7 @@ from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from armnn_py.graph import OPEN, Shape
+from armnn_py.integers import ceil_div
 from armnn_py.layers.shapes import require, require_rank
 
 
@@ -68,7 +69,7 @@ def slide(
         return Window(size, stride, dilation, *pads, OPEN)
     extent = (size - 1) * dilation + 1
     if padding is not Padding.EXPLICIT:
-        output = -(-length // stride)
+        output = ceil_div(length, stride)
         total = max((output - 1) * stride + extent - length, 0)
         before = total // 2 if padding is Padding.SAME_UPPER else total - total // 2
         return Window(size, stride, dilation, before, total - before, output)

@@ -7,9 +7,9 @@ from types import MappingProxyType
 from typing import Any
 
 from armnn_py.backends.accelerated import lowering
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.steps import PlanWorkload
-from armnn_py.backends.accelerated.target import current_target
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.steps import PlanWorkload
+from armnn_py.backends.accelerated.plan.target import current_target
 from armnn_py.backends.base import Backend, OptimizationViews, SubstitutionPair
 from armnn_py.errors import UnsupportedError
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Workload

@@ -1,1 +1,1 @@
-"""Plans convolutions and matrix products: tiles, packed weights, epilogues, and a module for each kernel."""
+"""Plans convolutions: their epilogues, the choice of kernel, and a module for each kernel."""

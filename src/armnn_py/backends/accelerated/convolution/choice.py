@@ -7,9 +7,9 @@ from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.separable import Depthwise, add_separable
 from armnn_py.backends.accelerated.convolution.winograd import add_winograd, winograd_size
-from armnn_py.backends.accelerated.copying import copy
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.plan.copying import copy
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.views import View
 
 
 def is_depthwise(convolution: Convolution) -> bool:

@@ -3,17 +3,13 @@
 from __future__ import annotations
 
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
-from armnn_py.backends.accelerated.convolution.images import (
-    FEWEST_PIXELS,
-    Scratch,
-    bands_arguments,
-    even_part,
-    image_arguments,
-)
+from armnn_py.backends.accelerated.convolution.images import FEWEST_PIXELS, bands_arguments, image_arguments
 from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
-from armnn_py.backends.accelerated.convolution.tiles import Tiles, product_tiles
-from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.gemm.tiles import Tiles, product_tiles
+from armnn_py.backends.accelerated.plan.scratch import Scratch
+from armnn_py.backends.accelerated.plan.steps import StepList
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.integers import ceil_div, even_part
 
 _MOST_PIXELS = 512  # in a band, to keep the tables of offsets short
 
@@ -73,11 +69,11 @@ def _cut(steps: StepList, tiles: Tiles, convolution: Convolution, vectors: int, 
     rows, group_columns = max(pixels // width, 1), columns
 
     # Threads share the smaller of the two operands and split the larger.
-    if tasks > images * -(-height // rows):
+    if tasks > images * ceil_div(height, rows):
         panel = vectors * tiles.lanes
         if (weight_bytes > convolution.pixels * input_bytes and columns >= 2 * steps.threads * panel) or height == 1:
-            group_columns = even_part(columns, -(-columns // tasks), panel)
+            group_columns = even_part(columns, ceil_div(columns, tasks), panel)
         else:
             parts = min(tasks, max(height * width // FEWEST_PIXELS // steps.threads, 1) * steps.threads)
-            rows = min(rows, -(-height * images // parts))
+            rows = min(rows, ceil_div(height * images, parts))
     return min(even_part(height, rows, tiles.rows[vectors - 1] if width == 1 else 1), height), group_columns

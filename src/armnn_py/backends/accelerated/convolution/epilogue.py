@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated.convolution.images import image_arguments
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.pointwise import absorb_clamp, activation_arguments, add_arguments, stored_as
-from armnn_py.backends.accelerated.storage import precision_of, stored_zero_point
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.elementwise.runs import absorb_clamp, activation_arguments, add_arguments, stored_as
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import precision_of, stored_zero_point
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Array, OutputSlot
 from armnn_py.layers.convolution import ConvolutionBase
 from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation, ElementwiseBase

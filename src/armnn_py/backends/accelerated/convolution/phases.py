@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from armnn_py.backends.accelerated.convolution.product import Convolution
+from armnn_py.integers import ceil_div
 from armnn_py.layers.slicing import BasicIndex
 from armnn_py.layers.window import Window
 
@@ -45,7 +46,7 @@ def join_across(transposed: Convolution, lanes: int) -> list[Part] | None:
     first, last = -((size - 1 - before) // stride), (stride - 1 + before) // stride  # inputs, from the output's own
     if stride == 1 or dilation > 1 or width % stride or filter.shape[3] < source.shape[3] or first >= source.shape[2]:
         return None
-    if (last - first + 1) * -(-stride * filter.columns // lanes) > size * -(-filter.columns // lanes):
+    if (last - first + 1) * ceil_div(stride * filter.columns, lanes) > size * ceil_div(filter.columns, lanes):
         return None
     taps = [[phase + before - at * stride for at in range(first, last + 1)] for phase in range(stride)]
     copies = tuple(tuple(tap if 0 <= tap < size else -1 for tap in each) for each in taps)

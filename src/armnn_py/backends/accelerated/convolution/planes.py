@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.accelerated.convolution.filters import Filter, signed_form
-from armnn_py.backends.accelerated.convolution.tiles import tiles_of
-from armnn_py.backends.accelerated.target import Target
+from armnn_py.backends.accelerated.gemm.filters import Filter
+from armnn_py.backends.accelerated.gemm.packing import signed_form
+from armnn_py.backends.accelerated.gemm.tiles import tiles_of
+from armnn_py.backends.accelerated.plan.target import Target
 from armnn_py.graph import Array
+from armnn_py.integers import ceil_div
 from armnn_py.layers.window import Window
 from armnn_py.pages import allocate
 
@@ -37,7 +39,7 @@ def choose_planes(target: Target, filter: Filter, vertical: Window, horizontal: 
     _, zero_point, has_extreme_weights = signed_form(filter)
     if zero_point == -128 or (target.name == "neon" and (zero_point or has_extreme_weights)):
         return reals
-    if -(-filter.columns // target.vector_bytes) * _BYTE_PLANE_COST >= -(-filter.columns // tiles.lanes):
+    if ceil_div(filter.columns, target.vector_bytes) * _BYTE_PLANE_COST >= ceil_div(filter.columns, tiles.lanes):
         return reals
     return Planes(True, target.vector_bytes, 4)
 
@@ -76,7 +78,7 @@ def _for_bytes(target: Target, planes: Planes, filter: Filter) -> PlaneWeights:
 def _by_plane(table: Array, lanes: int) -> Array:
     """[channel, term] as [plane, term, lane], filled with zeros."""
     channels, terms = table.shape
-    padded = np.zeros((-(-channels // lanes), lanes, terms), table.dtype)
+    padded = np.zeros((ceil_div(channels, lanes), lanes, terms), table.dtype)
     padded.reshape(-1, terms)[:channels] = table
     return padded.swapaxes(1, 2)
 

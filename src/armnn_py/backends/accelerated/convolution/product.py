@@ -5,20 +5,22 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
-from armnn_py.backends.accelerated.convolution.filters import Filter, pack
 from armnn_py.backends.accelerated.convolution.images import (
     UNIT_WINDOW,
-    Scratch,
     image_arguments,
     padded_length,
     pixel_offsets,
     reach,
     source_arguments,
 )
-from armnn_py.backends.accelerated.convolution.tiles import Tiles
-from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.storage import stored_zero_point
-from armnn_py.backends.accelerated.views import View, round_up
+from armnn_py.backends.accelerated.gemm.filters import Filter
+from armnn_py.backends.accelerated.gemm.packing import pack
+from armnn_py.backends.accelerated.gemm.tiles import Tiles
+from armnn_py.backends.accelerated.plan.scratch import Scratch
+from armnn_py.backends.accelerated.plan.steps import StepList
+from armnn_py.backends.accelerated.plan.storage import stored_zero_point
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.integers import round_up
 from armnn_py.layers.window import Window
 
 

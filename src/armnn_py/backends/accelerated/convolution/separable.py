@@ -6,12 +6,9 @@ import math
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
-from armnn_py.backends.accelerated.convolution.filters import Filter
 from armnn_py.backends.accelerated.convolution.images import (
     FEWEST_PIXELS,
-    Scratch,
     bands_arguments,
-    even_part,
     image_arguments,
     padded_length,
     reach,
@@ -19,10 +16,13 @@ from armnn_py.backends.accelerated.convolution.images import (
 )
 from armnn_py.backends.accelerated.convolution.planes import choose_planes, plane_weights
 from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
-from armnn_py.backends.accelerated.convolution.tiles import Tiles, product_tiles
-from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.storage import stored_zero_point
-from armnn_py.backends.accelerated.views import ABSOLUTE, View, round_up
+from armnn_py.backends.accelerated.gemm.filters import Filter
+from armnn_py.backends.accelerated.gemm.tiles import Tiles, product_tiles
+from armnn_py.backends.accelerated.plan.scratch import Scratch
+from armnn_py.backends.accelerated.plan.steps import StepList
+from armnn_py.backends.accelerated.plan.storage import stored_zero_point
+from armnn_py.backends.accelerated.plan.views import ABSOLUTE, View
+from armnn_py.integers import ceil_div, even_part, round_up
 from armnn_py.layers.window import Window
 
 _PLANES_PER_L2, _OPERANDS_PER_L2 = 8, 2  # the rest of the cache is for the weights
@@ -95,7 +95,9 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
     if isinstance(source, View):
         arguments["source"]["image"] = image_arguments(source)
     else:
-        arguments["shared_rows_at"] = scratch.take(-(-group_columns // planes.channels) * depthwise.shared_rows * pitch)
+        arguments["shared_rows_at"] = scratch.take(
+            ceil_div(group_columns, planes.channels) * depthwise.shared_rows * pitch
+        )
         arguments["expand"] = product_arguments(
             steps,
             tiles,
@@ -155,7 +157,7 @@ def _cached_rows(steps: StepList, tiles: Tiles, depthwise: Depthwise, plane_row_
         operands += stride * source.convolution.vertical.stride * math.prod(source.convolution.source.shape[2:])
     by_planes = (steps.target.l2_bytes // _PLANES_PER_L2 // plane_row_bytes - shared) // stride
     by_operands = steps.target.l2_bytes // _OPERANDS_PER_L2 // max(operands * tiles.operand_bytes, 1)
-    return max(min(by_planes, max(by_operands, -(-FEWEST_PIXELS // width))), -(-2 * shared // stride), 1)
+    return max(min(by_planes, max(by_operands, ceil_div(FEWEST_PIXELS, width))), ceil_div(2 * shared, stride), 1)
 
 
 def _cut(steps: StepList, depthwise: Depthwise, rows: int, panel: int, tasks: int, projects: bool) -> tuple[int, int]:
@@ -164,6 +166,6 @@ def _cut(steps: StepList, depthwise: Depthwise, rows: int, panel: int, tasks: in
     if tasks == 1:
         return even_part(height, rows), channels
     if not (projects or depthwise.splits_by_rows(steps.threads)):
-        return even_part(height, rows), even_part(channels, -(-channels // tasks), panel)
-    bands = round_up(-(-height // rows), 1 if images % steps.threads == 0 else steps.threads)
-    return -(-height // bands), channels
+        return even_part(height, rows), even_part(channels, ceil_div(channels, tasks), panel)
+    bands = round_up(ceil_div(height, rows), 1 if images % steps.threads == 0 else steps.threads)
+    return ceil_div(height, bands), channels

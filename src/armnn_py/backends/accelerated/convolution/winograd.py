@@ -7,22 +7,23 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
-from armnn_py.backends.accelerated.convolution.filters import Filter, panel_bytes, stored_weights
 from armnn_py.backends.accelerated.convolution.images import (
-    Scratch,
     bands_arguments,
-    even_part,
     image_arguments,
     pixel_offsets,
     source_arguments,
 )
 from armnn_py.backends.accelerated.convolution.product import Convolution
-from armnn_py.backends.accelerated.convolution.tiles import Tiles, product_tiles, tiles_of
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.steps import StepList, run_now
-from armnn_py.backends.accelerated.storage import is_flipped, stored_zero_point
-from armnn_py.backends.accelerated.views import View, round_up
+from armnn_py.backends.accelerated.gemm.filters import Filter
+from armnn_py.backends.accelerated.gemm.packing import panel_bytes, stored_weights
+from armnn_py.backends.accelerated.gemm.tiles import Tiles, product_tiles, tiles_of
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.scratch import Scratch
+from armnn_py.backends.accelerated.plan.steps import StepList, run_now
+from armnn_py.backends.accelerated.plan.storage import is_flipped, stored_zero_point
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import Array
+from armnn_py.integers import ceil_div, even_part, round_up
 from armnn_py.pages import CACHE_LINE, allocate
 
 _MEMORY_BYTES_PER_CYCLE = 5  # a model's weights seldom stay in cache from one call to the next
@@ -58,8 +59,8 @@ def _overlapped(cycles: float, weight_bytes: int) -> float:
 def _cycles(steps: StepList, tiles: Tiles, convolution: Convolution, size: int) -> float:
     images, height, width, columns = convolution.output_shape
     channels = convolution.source.shape[3]
-    products = images * -(-height // size) * -(-width // size) * (size + 2) ** 2
-    vectors = -(-channels * tiles.operand_bytes // steps.target.vector_bytes) + -(-columns // tiles.lanes)
+    products = images * ceil_div(height, size) * ceil_div(width, size) * (size + 2) ** 2
+    vectors = ceil_div(channels * tiles.operand_bytes, steps.target.vector_bytes) + ceil_div(columns, tiles.lanes)
     transforms = products * (vectors + 1) * _CYCLES_PER_TRANSFORMED_VECTOR
     return tiles.cycles(products, columns, round_up(channels, tiles.depth_step)) + transforms
 
@@ -107,7 +108,7 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, size: int, vectors: int
         steps.target,
         steps.threads,
         f"winograd_pack_{tiles.precision}",
-        -(-columns // (vectors * tiles.lanes)),
+        ceil_div(columns, vectors * tiles.lanes),
         8 * values.size,
         **_source(filter, values),
         size=size,
@@ -183,14 +184,14 @@ def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, 
 def _cut(steps: StepList, output: View, size: int, tile_bytes: int, panel: int, tasks: int) -> tuple[int, int, int]:
     """The rows of tiles in a band, the tiles in a batch and the columns in a group."""
     images, height, width, columns = output.shape
-    rows, per_row = -(-height // size), -(-width // size)
+    rows, per_row = ceil_div(height, size), ceil_div(width, size)
     most = min(max(steps.target.l2_bytes // 2 // tile_bytes, 2 * _FEWEST_TILES), _MOST_TILES)
-    bands, group_columns = -(-rows // max(most // per_row, 1)), columns
+    bands, group_columns = ceil_div(rows, max(most // per_row, 1)), columns
     if tasks > 1 and images % steps.threads:
         # Every batch reads all its group's weights, so a few tiles are better shared and the columns split.
         if rows * per_row >= steps.threads * _FEWEST_TILES or columns < 2 * panel:
             bands = round_up(bands, steps.threads)
         else:
-            group_columns = even_part(columns, -(-columns // (tasks if bands == 1 else steps.threads)), panel)
-    band_rows = -(-rows // bands)
+            group_columns = even_part(columns, ceil_div(columns, tasks if bands == 1 else steps.threads), panel)
+    band_rows = ceil_div(rows, bands)
     return band_rows, even_part(band_rows * per_row, most), group_columns

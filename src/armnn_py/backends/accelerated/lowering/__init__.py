@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
-from armnn_py.backends.accelerated.planner import Planner
+from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import AnyLayer, Descriptor
 
 F = TypeVar("F", bound=Callable[[Planner, Any], None])

@@ -5,19 +5,18 @@ from __future__ import annotations
 import numpy as np
 
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.rearranging import (
+from armnn_py.backends.accelerated.movement.rearranging import (
     as_output_stores,
     bind_reshaped,
-    changes_storage,
     from_channels_last,
     pad_with,
     reshaped,
     to_channels_last,
-    unless_convertible,
 )
-from armnn_py.backends.accelerated.storage import stored_zero_point
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.movement.refusals import changes_storage, unless_convertible
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import stored_zero_point
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import Layer, OutputSlot, Shape
 from armnn_py.layers.blocks import (
     BatchToSpaceNdDescriptor,

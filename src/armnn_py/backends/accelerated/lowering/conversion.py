@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.converting import convert, format_of, unless_reals
-from armnn_py.backends.accelerated.copying import map_elements
-from armnn_py.backends.accelerated.exact import exact_step, is_plain
+from armnn_py.backends.accelerated.elementwise.converting import convert, format_of, unless_reals
+from armnn_py.backends.accelerated.elementwise.exact import exact_step, is_plain
+from armnn_py.backends.accelerated.elementwise.tables import lower_as_table
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.storage import is_flipped
-from armnn_py.backends.accelerated.tables import lower_as_table
+from armnn_py.backends.accelerated.plan.copying import map_elements
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import is_flipped
 from armnn_py.graph import AnyLayer
 from armnn_py.layers.conversion import (
     CastDescriptor,

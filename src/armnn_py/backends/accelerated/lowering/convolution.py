@@ -4,18 +4,18 @@ from __future__ import annotations
 
 from armnn_py.backends.accelerated.convolution.choice import add_convolution, is_depthwise
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue, absorb_ceilings, absorb_epilogue
-from armnn_py.backends.accelerated.convolution.filters import Filter, filter_refusal
 from armnn_py.backends.accelerated.convolution.phases import join_across, split_into_phases
 from armnn_py.backends.accelerated.convolution.planes import choose_planes
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.separable import Depthwise, Expansion, Projection, add_separable
-from armnn_py.backends.accelerated.convolution.tiles import tiles_of
-from armnn_py.backends.accelerated.convolution.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.convolution.winograd import winograd_size
+from armnn_py.backends.accelerated.elementwise.widening import kernel_input, kernel_output
+from armnn_py.backends.accelerated.gemm.filters import Filter, filter_refusal
+from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.storage import precision_of
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import precision_of
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import Layer, OutputSlot
 from armnn_py.layers.convolution import (
     Convolution2dDescriptor,

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from armnn_py.backends.accelerated.converting import FLOAT32, converted, format_of, holds_reals
-from armnn_py.backends.accelerated.exact import is_plain
+from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, converted, format_of, holds_reals
+from armnn_py.backends.accelerated.elementwise.exact import is_plain
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.lowering.reduction import reduce_into
-from armnn_py.backends.accelerated.planner import Planner, derived
-from armnn_py.backends.accelerated.rearranging import dense_as
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.movement.rearranging import dense_as
+from armnn_py.backends.accelerated.plan.constants import derived
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.backends.accelerated.reduction.columns import reduce_into
 from armnn_py.graph import AnyLayer, Layer, OutputSlot
 from armnn_py.layers.detection import DetectionPostProcessDescriptor
 from armnn_py.layers.reduction import ReduceOperation

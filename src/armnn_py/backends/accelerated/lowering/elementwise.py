@@ -6,12 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from armnn_py.backends.accelerated.converting import FLOAT32, convert, converted, holds_reals
-from armnn_py.backends.accelerated.copying import map_elements
-from armnn_py.backends.accelerated.exact import INTEGER_OPERATIONS, exact_step, is_plain
-from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.pointwise import (
+from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, convert, converted, holds_reals
+from armnn_py.backends.accelerated.elementwise.exact import INTEGER_OPERATIONS, exact_step, is_plain
+from armnn_py.backends.accelerated.elementwise.runs import (
     absorb_clamp,
     activation_arguments,
     add_arguments,
@@ -19,9 +16,12 @@ from armnn_py.backends.accelerated.pointwise import (
     power_arguments,
     stored_as,
 )
-from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_zero_point
-from armnn_py.backends.accelerated.tables import lower_as_table
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.elementwise.tables import lower_as_table
+from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.plan.copying import map_elements
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_zero_point
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Layer, OutputSlot, TensorInfo
 from armnn_py.layers.elementwise import (
     ActivationDescriptor,

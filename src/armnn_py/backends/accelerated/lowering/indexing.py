@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.converting import converted
+from armnn_py.backends.accelerated.elementwise.converting import converted
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.rearranging import as_output_stores, gather, unless_convertible
+from armnn_py.backends.accelerated.movement.gathering import gather
+from armnn_py.backends.accelerated.movement.rearranging import as_output_stores
+from armnn_py.backends.accelerated.movement.refusals import unless_convertible
+from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import AnyLayer, Layer
 from armnn_py.layers.indexing import GatherDescriptor, GatherNdDescriptor, ReverseV2Descriptor
 

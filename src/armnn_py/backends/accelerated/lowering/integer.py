@@ -6,19 +6,22 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.accelerated.converting import FLOAT32
-from armnn_py.backends.accelerated.convolution.images import Scratch
-from armnn_py.backends.accelerated.convolution.tiles import tiles_of
-from armnn_py.backends.accelerated.copying import compact
+from armnn_py.backends.accelerated.elementwise.converting import FLOAT32
+from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.matmul.panels import ByteTerms, once_if_constant, pack
+from armnn_py.backends.accelerated.matmul.panels import ByteTerms, pack
 from armnn_py.backends.accelerated.matmul.product import absorb_activation, cut_product
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.views import View, round_up
+from armnn_py.backends.accelerated.plan.constants import once_if_constant
+from armnn_py.backends.accelerated.plan.copying import compact
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.scratch import Scratch
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, OutputSlot
+from armnn_py.integers import ceil_div, round_up
 from armnn_py.layers.conversion import CastDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation
 from armnn_py.layers.integer import DynamicQuantizeDescriptor, MatMulIntegerDescriptor
+from armnn_py.pages import CACHE_LINE
 
 
 def _unless_plain(layer: AnyLayer) -> str | None:
@@ -30,8 +33,8 @@ def _unless_plain(layer: AnyLayer) -> str | None:
 def dynamic_quantize(plan: Planner, layer: AnyLayer) -> None:
     source = plan.dense(layer.inputs[0])
     vectors = source.size * 4 / plan.target.vector_bytes
-    piece_size = round_up(-(-source.size // plan.tasks_for(6 * vectors)))
-    pieces = -(-source.size // piece_size)
+    piece_size = round_up(ceil_div(source.size, plan.tasks_for(6 * vectors)), CACHE_LINE)
+    pieces = ceil_div(source.size, piece_size)
     ranges = plan.temporary((pieces, 2), np.float32)
     shared: dict[str, Any] = {
         "input": source,

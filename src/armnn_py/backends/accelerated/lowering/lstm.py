@@ -6,10 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from armnn_py.backends.accelerated.converting import FLOAT32, converted, format_of
-from armnn_py.backends.accelerated.exact import is_plain
+from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, converted, format_of
+from armnn_py.backends.accelerated.elementwise.exact import is_plain
+from armnn_py.backends.accelerated.elementwise.runs import function_arguments, stored_byte
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.matmul.lstm_weights import (
+from armnn_py.backends.accelerated.matmul.product import add_product
+from armnn_py.backends.accelerated.movement.rearranging import reshaped
+from armnn_py.backends.accelerated.plan.constants import once_if_constant
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.backends.accelerated.recurrent.lstm_weights import (
     GATES,
     LstmWeights,
     SequenceLstm,
@@ -19,15 +26,9 @@ from armnn_py.backends.accelerated.matmul.lstm_weights import (
     parameters_of,
     projected_info,
 )
-from armnn_py.backends.accelerated.matmul.panels import once_if_constant
-from armnn_py.backends.accelerated.matmul.product import add_product
-from armnn_py.backends.accelerated.matmul.sequences import CellKind, Coupling, add_sequence, bound_of
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.pointwise import function_arguments, stored_byte
-from armnn_py.backends.accelerated.rearranging import reshaped
-from armnn_py.backends.accelerated.storage import precision_of, scale_of
-from armnn_py.backends.accelerated.views import View, round_up
+from armnn_py.backends.accelerated.recurrent.sequences import CellKind, Coupling, add_sequence, bound_of
 from armnn_py.graph import OutputSlot
+from armnn_py.integers import round_up
 from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction
 from armnn_py.layers.lstm import ACTIVATIONS, UnidirectionalSequenceLstmDescriptor
 

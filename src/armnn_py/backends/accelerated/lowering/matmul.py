@@ -4,17 +4,17 @@ from __future__ import annotations
 
 from armnn_py.backends.accelerated.convolution.direct import add_direct, as_column
 from armnn_py.backends.accelerated.convolution.epilogue import absorb_epilogue
-from armnn_py.backends.accelerated.convolution.filters import Filter, filter_refusal
 from armnn_py.backends.accelerated.convolution.product import Convolution
-from armnn_py.backends.accelerated.convolution.widening import kernel_input, kernel_output
+from armnn_py.backends.accelerated.elementwise.widening import kernel_input, kernel_output
+from armnn_py.backends.accelerated.gemm.filters import Filter, filter_refusal
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.matmul.attention import add_attention, find_attention
 from armnn_py.backends.accelerated.matmul.general import multiply, product_refusal
 from armnn_py.backends.accelerated.matmul.hybrid import add_hybrid, prefers_bytes
 from armnn_py.backends.accelerated.matmul.matrices import stack_output, swapped
 from armnn_py.backends.accelerated.matmul.strassen import add_strassen
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.rearranging import output_in_order, reshaped
+from armnn_py.backends.accelerated.movement.rearranging import output_in_order, reshaped
+from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import AnyLayer, Layer
 from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
 

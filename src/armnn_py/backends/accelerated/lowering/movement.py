@@ -7,18 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from armnn_py.backends.accelerated.converting import convert
+from armnn_py.backends.accelerated.elementwise.converting import convert
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.rearranging import (
-    as_output_stores,
-    bind_reshaped,
-    changes_storage,
-    pad_with,
-    taken,
-    unless_convertible,
-)
-from armnn_py.backends.accelerated.storage import stored_values
+from armnn_py.backends.accelerated.movement.gathering import taken
+from armnn_py.backends.accelerated.movement.rearranging import as_output_stores, bind_reshaped, pad_with
+from armnn_py.backends.accelerated.movement.refusals import changes_storage, unless_convertible
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import stored_values
 from armnn_py.graph import AnyLayer, Layer
 from armnn_py.layers.movement import (
     ConcatDescriptor,

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from armnn_py.backends.accelerated.converting import unless_reals
+from armnn_py.backends.accelerated.elementwise.converting import unless_reals
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner, derived
-from armnn_py.backends.accelerated.rearranging import output_in_order
-from armnn_py.backends.accelerated.rowwise import as_rows, lane_step, row_step, suits_lanes, with_last
+from armnn_py.backends.accelerated.movement.rearranging import output_in_order
+from armnn_py.backends.accelerated.plan.constants import derived
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.reduction.lanes import lane_step, suits_lanes
+from armnn_py.backends.accelerated.reduction.rows import as_rows, row_step, with_last
 from armnn_py.graph import AnyLayer, Array, Layer, OutputSlot
 from armnn_py.layers.normalization import (
     InstanceNormalizationDescriptor,

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.converting import converted, format_of, unless_reals
-from armnn_py.backends.accelerated.copying import compact
+from armnn_py.backends.accelerated.elementwise.converting import converted, format_of, unless_reals
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.rearranging import image_output, to_channels_last
-from armnn_py.backends.accelerated.storage import precision_of
+from armnn_py.backends.accelerated.movement.rearranging import image_output, to_channels_last
+from armnn_py.backends.accelerated.plan.copying import compact
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import precision_of
 from armnn_py.graph import Layer
 from armnn_py.layers.pooling import PaddingMethod, Pooling2dDescriptor, PoolingAlgorithm
 from armnn_py.layers.window import Window

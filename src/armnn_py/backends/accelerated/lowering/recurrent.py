@@ -4,17 +4,18 @@ from __future__ import annotations
 
 import numpy as np
 
-from armnn_py.backends.accelerated.converting import FLOAT32, converted, format_of
-from armnn_py.backends.accelerated.convolution.tiles import tiles_of
-from armnn_py.backends.accelerated.copying import compact
-from armnn_py.backends.accelerated.exact import is_plain
+from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, converted, format_of
+from armnn_py.backends.accelerated.elementwise.exact import is_plain
+from armnn_py.backends.accelerated.elementwise.runs import function_arguments
+from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.matmul.matrices import swapped
-from armnn_py.backends.accelerated.matmul.panels import Panels, once_if_constant, pack
-from armnn_py.backends.accelerated.matmul.sequences import CellKind, Coupling, add_sequence, bound_of
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.pointwise import function_arguments
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.matmul.panels import Panels, pack
+from armnn_py.backends.accelerated.plan.constants import once_if_constant
+from armnn_py.backends.accelerated.plan.copying import compact
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.backends.accelerated.recurrent.sequences import CellKind, Coupling, add_sequence, bound_of
 from armnn_py.graph import Layer, OutputSlot
 from armnn_py.layers.recurrent import RecurrentCell, RecurrentDescriptor
 

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.rearranging import as_output_stores, bind_reshaped, unless_convertible
+from armnn_py.backends.accelerated.movement.rearranging import as_output_stores, bind_reshaped
+from armnn_py.backends.accelerated.movement.refusals import unless_convertible
+from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import AnyLayer, Layer
 from armnn_py.layers.replication import BroadcastToDescriptor, TileDescriptor
 

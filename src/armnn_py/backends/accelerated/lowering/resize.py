@@ -6,21 +6,21 @@ from functools import lru_cache
 
 import numpy as np
 
-from armnn_py.backends.accelerated.converting import format_of, unless_reals
-from armnn_py.backends.accelerated.copying import compact
+from armnn_py.backends.accelerated.elementwise.converting import format_of, unless_reals
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.rearranging import (
+from armnn_py.backends.accelerated.movement.gathering import taken
+from armnn_py.backends.accelerated.movement.rearranging import (
     as_output_stores,
     bind_reshaped,
     image_output,
-    taken,
     to_channels_last,
-    unless_convertible,
 )
-from armnn_py.backends.accelerated.rowwise import LANE_GROUP
-from armnn_py.backends.accelerated.views import round_up
+from armnn_py.backends.accelerated.movement.refusals import unless_convertible
+from armnn_py.backends.accelerated.plan.copying import compact
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.reduction.lanes import LANE_GROUP
 from armnn_py.graph import AnyLayer, Array, Layer
+from armnn_py.integers import round_up
 from armnn_py.layers.reduction import ArgMinMaxDescriptor, ArgMinMaxFunction
 from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
 

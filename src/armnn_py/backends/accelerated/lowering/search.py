@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import math
 
-from armnn_py.backends.accelerated.converting import format_of, holds_reals
-from armnn_py.backends.accelerated.copying import compact
-from armnn_py.backends.accelerated.exact import is_plain
+from armnn_py.backends.accelerated.elementwise.converting import format_of, holds_reals
+from armnn_py.backends.accelerated.elementwise.exact import is_plain
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.rearranging import output_in_order
-from armnn_py.backends.accelerated.rowwise import with_last
+from armnn_py.backends.accelerated.movement.rearranging import output_in_order
+from armnn_py.backends.accelerated.plan.copying import compact
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.reduction.rows import with_last
 from armnn_py.graph import Layer
 from armnn_py.layers.search import TopKDescriptor
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.converting import converted
+from armnn_py.backends.accelerated.elementwise.converting import converted
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.rearranging import changes_storage, unless_convertible
+from armnn_py.backends.accelerated.movement.refusals import changes_storage, unless_convertible
+from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import Layer
 from armnn_py.layers.slicing import SlicingBase, SplitterDescriptor
 

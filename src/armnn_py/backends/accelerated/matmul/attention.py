@@ -6,20 +6,15 @@ import math
 from enum import IntEnum
 from typing import Any, NamedTuple
 
-from armnn_py.backends.accelerated.convolution.images import Scratch, even_part
-from armnn_py.backends.accelerated.convolution.tiles import Tiles, tiles_of
-from armnn_py.backends.accelerated.matmul.matrices import (
-    scratch_pitch,
-    stack_arguments,
-    stack_output,
-    swapped,
-    with_contiguous_rows,
-)
+from armnn_py.backends.accelerated.gemm.tiles import Tiles, tiles_of
+from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, stack_output, swapped, with_contiguous_rows
 from armnn_py.backends.accelerated.matmul.panels import packed_bytes
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.storage import precision_of
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.scratch import Scratch, scratch_pitch
+from armnn_py.backends.accelerated.plan.storage import precision_of
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Descriptor, Layer, OutputSlot, Shape
+from armnn_py.integers import ceil_div, even_part
 from armnn_py.layers.elementwise import (
     ArithmeticBase,
     BinaryOperation,
@@ -170,7 +165,7 @@ def add_attention(plan: Planner, attention: Attention) -> None:
     weighing = rows * count * 4 / plan.target.vector_bytes * _CYCLES_PER_VECTOR_OF_SCORES
     plan.step(
         f"attention_{tiles.precision}",
-        math.prod(heads) * -(-rows // band_rows),
+        math.prod(heads) * ceil_div(rows, band_rows),
         math.prod(heads) * (tiles.cycles(rows, count, depth) + weighing + tiles.cycles(rows, width, count)),
         macs=math.prod(heads) * rows * count * (depth + width),
         queries=stack_arguments(with_contiguous_rows(plan, queries), heads),

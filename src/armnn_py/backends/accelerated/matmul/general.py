@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import numpy as np
 
-from armnn_py.backends.accelerated.converting import FLOAT32, convert, converted, holds_reals
-from armnn_py.backends.accelerated.convolution.tiles import tiles_of
+from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, convert, converted, holds_reals
+from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.matmul.matvec import add_matvec
 from armnn_py.backends.accelerated.matmul.panels import ByteTerms, pack
 from armnn_py.backends.accelerated.matmul.product import add_product
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_zero_point
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_zero_point
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, TensorInfo
 
 _LONGEST_SUM = 33_000  # of products of 255 by 255 that fit 32 bits

@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import numpy as np
 
-from armnn_py.backends.accelerated.convolution.filters import Filter
-from armnn_py.backends.accelerated.convolution.images import Scratch
-from armnn_py.backends.accelerated.convolution.tiles import Tiles, tiles_of
+from armnn_py.backends.accelerated.gemm.filters import Filter
+from armnn_py.backends.accelerated.gemm.tiles import Tiles, tiles_of
 from armnn_py.backends.accelerated.matmul.panels import Panels, pack
 from armnn_py.backends.accelerated.matmul.product import absorb_activation, cut_product
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.rearranging import reshaped
-from armnn_py.backends.accelerated.views import round_up
+from armnn_py.backends.accelerated.movement.rearranging import reshaped
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.graph import AnyLayer, Array
+from armnn_py.integers import round_up
+from armnn_py.pages import CACHE_LINE
 
 _LONGEST_SUM = 65_000  # of products of 255 by 128 that fit 32 bits
 _STREAMED_BYTES_PER_CYCLE = 16  # of weights, from beyond L2
@@ -67,8 +68,8 @@ def add_hybrid(plan: Planner, layer: AnyLayer, filter: Filter) -> None:
         scales=scales,
         bias=bias,
         activation=activation,
-        line_at=scratch.take(round_up(panels.depth)),
-        rest_at=scratch.take(4 * round_up(panels.depth)),
+        line_at=scratch.take(round_up(panels.depth, CACHE_LINE)),
+        rest_at=scratch.take(4 * round_up(panels.depth, CACHE_LINE)),
         steps_at=scratch.take(4 * product.band_rows),
         sums_at=scratch.take(4 * digits * product.band_rows * panels.width),
         scratch=scratch.size,

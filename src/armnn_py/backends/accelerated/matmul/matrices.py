@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from armnn_py.backends.accelerated.copying import compact
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.rearranging import output_in_order
-from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.views import View, coalesce, round_up
+from armnn_py.backends.accelerated.movement.rearranging import output_in_order
+from armnn_py.backends.accelerated.plan.copying import compact
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.steps import StepList
+from armnn_py.backends.accelerated.plan.views import View, coalesce
 from armnn_py.graph import OutputSlot, Shape
 from armnn_py.layers.movement import PermutationBase
-from armnn_py.pages import CACHE_LINE
 
 
 def stack_arguments(view: View, batch: Shape) -> dict[str, Any]:
@@ -44,8 +43,3 @@ def stack_output(plan: Planner, slot: OutputSlot) -> View:
         return plan.output(slot)
     output_in_order(plan, slot, transpose.descriptor.axes)
     return plan.tensor(slot)
-
-
-def scratch_pitch(size: int) -> int:
-    """As in `matmul/band.h`."""
-    return round_up(size) | CACHE_LINE

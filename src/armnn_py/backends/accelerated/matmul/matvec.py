@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import math
 
-from armnn_py.backends.accelerated.convolution.images import even_part
 from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, swapped, with_contiguous_rows
-from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.views import View, round_up
+from armnn_py.backends.accelerated.plan.steps import StepList
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.integers import ceil_div, even_part, round_up
+from armnn_py.pages import CACHE_LINE
 
 _GROUP_MULTIPLE = 128  # the most columns that the kernel takes at once
 
@@ -22,12 +23,12 @@ def add_matvec(steps: StepList, precision: str, a: View, b: View, bias: View | N
     batch, (depth, columns) = c.shape[:-2], b.shape[-2:]
     macs = math.prod(batch) * depth * columns
     cycles = macs * 8 / steps.target.vector_bytes + 4 * c.size
-    group_columns = even_part(columns, -(-c.size // steps.tasks_for(cycles)), _GROUP_MULTIPLE)
+    group_columns = even_part(columns, ceil_div(c.size, steps.tasks_for(cycles)), _GROUP_MULTIPLE)
     steps.step(
         f"matvec_{precision}",
-        math.prod(batch) * -(-columns // group_columns),
+        math.prod(batch) * ceil_div(columns, group_columns),
         cycles,
-        scratch=round_up(4 * depth),
+        scratch=round_up(4 * depth, CACHE_LINE),
         macs=macs,
         a=stack_arguments(with_contiguous_rows(steps, a), batch),
         b=stack_arguments(b, batch),

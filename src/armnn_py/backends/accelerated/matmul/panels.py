@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.accelerated.convolution.tiles import Tiles
-from armnn_py.backends.accelerated.matmul.matrices import scratch_pitch, stack_arguments
-from armnn_py.backends.accelerated.planner import Planner, derived
-from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.views import View, round_up
-from armnn_py.graph import Array, OutputSlot, Shape
-from armnn_py.pages import allocate
-
-T = TypeVar("T")
+from armnn_py.backends.accelerated.gemm.tiles import Tiles
+from armnn_py.backends.accelerated.matmul.matrices import stack_arguments
+from armnn_py.backends.accelerated.plan.scratch import scratch_pitch
+from armnn_py.backends.accelerated.plan.steps import StepList
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.graph import Array, Shape
+from armnn_py.integers import ceil_div, round_up
+from armnn_py.pages import CACHE_LINE, allocate
 
 
 class Panels(NamedTuple):
@@ -59,7 +57,7 @@ class ByteTerms(NamedTuple):
 
 def packed_bytes(tiles: Tiles, depth: int, columns: int) -> int:
     column_bytes = tiles.header_bytes + round_up(depth, tiles.depth_step) * tiles.weight_bytes
-    return round_up(round_up(columns, tiles.lanes) * column_bytes)
+    return round_up(round_up(columns, tiles.lanes) * column_bytes, CACHE_LINE)
 
 
 def pack(
@@ -82,7 +80,7 @@ def pack(
     runner = StepList(steps.target, steps.threads) if is_constant else steps
     runner.step(
         f"pack_matrices_{tiles.precision}",
-        math.prod(batch) * -(-columns // panels.width),
+        math.prod(batch) * ceil_div(columns, panels.width),
         source.size / 2,
         scratch=panels.width * scratch_pitch(depth) if tiles.precision == "q8" else 0,
         source=stack_arguments(source, tuple(batch)),
@@ -99,11 +97,3 @@ def pack(
 
 def _has_lowest_byte(values: Array, terms: ByteTerms) -> bool:
     return min(int(values.min()) - 128 * terms.flips, terms.zero_point) == -128
-
-
-def once_if_constant(plan: Planner, slots: Sequence[OutputSlot], form: Hashable, make: Callable[[], T]) -> T:
-    """What `make` makes of some tensors. If they are all constant, it is made once for all the shapes of a model."""
-    if any(slot.value is None for slot in slots):
-        return make()
-    others = [slot.layer.descriptor for slot in slots[1:]]
-    return derived(slots[0], (form, plan.target.name, *others, *(slot.info for slot in slots)), make)

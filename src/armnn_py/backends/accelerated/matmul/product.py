@@ -5,14 +5,15 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from armnn_py.backends.accelerated.convolution.images import even_part
-from armnn_py.backends.accelerated.matmul.matrices import scratch_pitch, stack_arguments, with_contiguous_rows
+from armnn_py.backends.accelerated.elementwise.runs import activation_arguments
+from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, with_contiguous_rows
 from armnn_py.backends.accelerated.matmul.panels import Panels
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.pointwise import activation_arguments
-from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.scratch import scratch_pitch
+from armnn_py.backends.accelerated.plan.steps import StepList
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import OutputSlot
+from armnn_py.integers import ceil_div, even_part
 from armnn_py.layers.elementwise import ElementwiseBase
 
 _FEWEST_ROWS, _MOST_ROWS = 24, 192  # per band: enough to repay fetching a panel, and well below MAX_BAND_ROWS
@@ -37,12 +38,12 @@ def cut_product(steps: StepList, a: View, b: Panels, c: View, digits: int = 1) -
     band_rows = min(max(steps.target.l2_bytes // 4 // pitch, _FEWEST_ROWS), _MOST_ROWS) // digits
 
     # Threads take different matrices, then different panels, and only then shorter bands.
-    tasks = -(-steps.tasks_for(cycles) // count)
-    groups = min(-(-tasks // -(-rows // band_rows)), -(-b.columns // b.width))
+    tasks = ceil_div(steps.tasks_for(cycles), count)
+    groups = min(ceil_div(tasks, ceil_div(rows, band_rows)), ceil_div(b.columns, b.width))
     if count * groups < 3 * steps.threads:
-        band_rows = min(band_rows, max(-(-rows * groups // tasks), _FEWEST_ROWS))
+        band_rows = min(band_rows, max(ceil_div(rows * groups, tasks), _FEWEST_ROWS))
     band_rows = min(even_part(rows, band_rows, tiles.rows[b.vectors - 1]), rows)
-    group_columns = even_part(b.columns, -(-b.columns // groups), b.width)
+    group_columns = even_part(b.columns, ceil_div(b.columns, groups), b.width)
     arguments = {
         "a": stack_arguments(with_contiguous_rows(steps, a), batch),
         "b": b.arguments(batch),
@@ -51,7 +52,7 @@ def cut_product(steps: StepList, a: View, b: Panels, c: View, digits: int = 1) -
         "band_rows": band_rows,
         "group_columns": group_columns,
     }
-    units = count * -(-rows // band_rows) * -(-b.columns // group_columns)
+    units = count * ceil_div(rows, band_rows) * ceil_div(b.columns, group_columns)
     return Product(units, cycles, count * rows * b.depth * b.columns, band_rows, pitch, arguments)
 
 

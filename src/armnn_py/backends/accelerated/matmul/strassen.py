@@ -5,15 +5,16 @@ from __future__ import annotations
 import numpy as np
 
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
-from armnn_py.backends.accelerated.convolution.filters import pack
-from armnn_py.backends.accelerated.convolution.images import Scratch, bands_arguments, even_part, image_arguments
+from armnn_py.backends.accelerated.convolution.images import bands_arguments, image_arguments
 from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
-from armnn_py.backends.accelerated.convolution.tiles import tiles_of
-from armnn_py.backends.accelerated.matmul.matrices import scratch_pitch
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.steps import run_now
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.gemm.packing import pack
+from armnn_py.backends.accelerated.gemm.tiles import tiles_of
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.scratch import Scratch, scratch_pitch
+from armnn_py.backends.accelerated.plan.steps import run_now
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import Array
+from armnn_py.integers import ceil_div, even_part
 from armnn_py.pages import allocate
 
 # Below these the additions, and fetching more weights, cost what the eighth product would.
@@ -33,7 +34,7 @@ def add_strassen(plan: Planner, convolution: Convolution, epilogue: Epilogue, ou
         return False
     vectors = tiles.panel_vectors(columns)
     pair = 2 * vectors * tiles.lanes
-    band_rows = _band_rows(plan, rows, depth, -(-columns // pair))
+    band_rows = _band_rows(plan, rows, depth, ceil_div(columns, pair))
 
     # The first shapes decide, since making the sums later would hold up a model that is already answering.
     form = ("strassen", plan.target.name)
@@ -42,7 +43,7 @@ def add_strassen(plan: Planner, convolution: Convolution, epilogue: Epilogue, ou
         return False
 
     units, bands = bands_arguments(output.shape, band_rows, pair)
-    scratch, height = Scratch(), -(-band_rows // 2)
+    scratch, height = Scratch(), ceil_div(band_rows, 2)
     scratch.take(1)  # whether the band is balanced
     plan.step(
         "strassen_f32",
@@ -72,9 +73,9 @@ def add_strassen(plan: Planner, convolution: Convolution, epilogue: Epilogue, ou
 def _band_rows(plan: Planner, rows: int, depth: int, pairs: int) -> int | None:
     """The tallest band that stays in L2 with its sums, and that lets the threads finish together."""
     tallest = min(plan.target.l2_bytes * 3 // 4 // (7 * depth), _MOST_ROWS)
-    for limit in (tallest, min(tallest, -(-rows // 2))):
+    for limit in (tallest, min(tallest, ceil_div(rows, 2))):
         band_rows = min(even_part(rows, limit, 2), rows)
-        units = pairs * -(-rows // band_rows)
+        units = pairs * ceil_div(rows, band_rows)
         if band_rows >= max(_FEWEST_ROWS, _ROWS_PER_THREAD * plan.threads) and -units % plan.threads <= units / 20:
             return band_rows
     return None

@@ -13,6 +13,7 @@ from armnn_py.formats.onnx.document import Graph
 from armnn_py.formats.onnx.registry import operator
 from armnn_py.formats.onnx.sequences import ITEM_OF_LIST, JOINED_LIST, PART_OF_SPLIT
 from armnn_py.graph import OPEN, Array, TensorInfo
+from armnn_py.integers import ceil_div
 from armnn_py.layers.movement import StackDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.limits import limits
@@ -145,7 +146,7 @@ def part_of_split(
     if split is None or split.ndim == 0:
         size = 1 if split is None else int(split)
         require(size > 0, "the size of the parts must be positive")
-        start = _checked_position(position, -(-length // size)) * size
+        start = _checked_position(position, ceil_div(length, size)) * size
     else:
         sizes = split.ravel().tolist()
         require(sum(sizes) == length and min(sizes, default=0) >= 0, f"the parts do not make up {length}")

@@ -14,6 +14,7 @@ from armnn_py.formats.onnx.operators.matmul import product
 from armnn_py.formats.onnx.operators.quantization import Affine
 from armnn_py.formats.onnx.registry import operator, same_rank
 from armnn_py.graph import TensorInfo
+from armnn_py.integers import ceil_div
 from armnn_py.layers.elementwise import BinaryOperation
 from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.integer import DynamicQuantizeDescriptor, MatMulIntegerDescriptor
@@ -142,7 +143,7 @@ def matmul_n_bits(
 ) -> Slot:
     """The weights are widened to floats once, when constants are folded."""
     require(min(K, N, block_size) > 0, "K, N and block_size must be positive")
-    blocks, dtype = -(-K // block_size), scales.info.dtype
+    blocks, dtype = ceil_div(K, block_size), scales.info.dtype
 
     def unpacked(codes: Slot) -> Slot:
         if bits == 4:

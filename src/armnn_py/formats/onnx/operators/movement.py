@@ -13,6 +13,7 @@ from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Postponed, Slot
 from armnn_py.formats.onnx.registry import operator, same_rank, same_type
 from armnn_py.formats.onnx.shape_values import Element, SizeOf, elements
 from armnn_py.graph import OPEN, Array, Shape, TensorInfo
+from armnn_py.integers import ceil_div
 from armnn_py.layers.blocks import DepthToSpaceDescriptor, SpaceToDepthDescriptor
 from armnn_py.layers.movement import PadDescriptor, PaddingMode, ShapeDescriptor
 from armnn_py.layers.reduction import ReduceOperation
@@ -218,7 +219,7 @@ def split(op: Builder, x: Slot, split: Ints = (), *, axis: int = 0, num_outputs:
     count, length = len(op.wanted), op.size(x, axis)
     require(count > 0 and num_outputs in (None, count), f"num_outputs is {num_outputs} but there are {count}")
     if not split:
-        each = -(-length // count)
+        each = ceil_div(length, count)
         split = (each,) * (count - 1) + (length - each * (count - 1),)
     fits = len(split) == count and min(split) >= 0 and sum(split) == length
     require(fits, f"{count} parts of sizes {list(split)} do not make up {length}")

@@ -1,38 +1,16 @@
-"""What the lowerings of layers that move values share: layouts, padding and gathering."""
+"""Tensors in other shapes, layouts and paddings: as views where strides can say so, and otherwise copied."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
-import numpy as np
-
-from armnn_py.backends.accelerated.converting import can_convert, converted
-from armnn_py.backends.accelerated.copying import compact, copy
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.storage import is_flipped
-from armnn_py.backends.accelerated.views import View, dense_strides
+from armnn_py.backends.accelerated.elementwise.converting import converted
+from armnn_py.backends.accelerated.plan.copying import compact, copy
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.views import View, dense_strides
 from armnn_py.graph import AnyLayer, Array, OutputSlot, Shape
 from armnn_py.layers.shapes import with_size
 from armnn_py.layers.window import DataLayout
-
-
-def changes_storage(layer: AnyLayer) -> str | None:
-    """The refusal of layers that copy stored values."""
-    source = layer.inputs[0].info
-    if any(slot.info.dtype != source.dtype or is_flipped(slot.info) != is_flipped(source) for slot in layer.outputs):
-        return "the input and the output are stored differently"
-    return None
-
-
-def unless_convertible(layer: AnyLayer, inputs: int | None = 1) -> str | None:
-    """The refusal of layers that move the real values of their first `inputs`, or of all."""
-    for source in layer.inputs[:inputs]:
-        for target in layer.outputs:
-            quantization = source.info.quantization
-            if not can_convert(source.info, target.info) or (quantization and quantization.axis is not None):
-                return f"there is no kernel that moves {source.info} into {target.info} with this quantisation"
-    return None
 
 
 def as_output_stores(plan: Planner, layer: AnyLayer) -> View:
@@ -95,33 +73,3 @@ def pad_with(plan: Planner, source: View, target: View, pads: Sequence[tuple[int
                 copy(plan, filler.broadcast_to(border.shape), border)
         target = target.box(with_size(corner, axis, before), with_size(target.shape, axis, size))
     copy(plan, source, target)
-
-
-def gather(
-    plan: Planner, data: View, indices: View, output: View, axes: range, batch_dims: int = 0, complaint: str = ""
-) -> None:
-    """Fills a dense output with the slices that `indices` address along some consecutive axes of the data."""
-    batches, slice_size = math.prod(data.shape[:batch_dims]), math.prod(data.shape[axes.stop :])
-    slices, slice_bytes = output.size // slice_size, slice_size * data.dtype.itemsize
-    plan.step(
-        "gather_any",
-        slices,
-        slices * (12 + slice_bytes / 16),
-        complaint=complaint,
-        data=compact(plan, data),
-        indices=compact(plan, indices),
-        output=output,
-        outer=math.prod(data.shape[batch_dims : axes.start]),
-        count=indices.size // batches // len(axes),
-        depth=len(axes),
-        index_bytes=indices.dtype.itemsize,
-        slice_bytes=slice_bytes,
-        sizes=data.shape[axes.start : axes.stop],
-    )
-
-
-def taken(plan: Planner, view: View, axis: int, positions: Array) -> View:
-    """As `numpy.take`, for positions that are in range."""
-    output = plan.temporary(with_size(view.shape, axis, len(positions)), view.dtype)
-    gather(plan, view, View.of_constant(np.array(positions, np.int64)), output, range(axis, axis + 1))
-    return output

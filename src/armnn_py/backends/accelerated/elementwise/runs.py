@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.accelerated.planner import Planner, derived
-from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_values, stored_zero_point
+from armnn_py.backends.accelerated.plan.constants import derived
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_values, stored_zero_point
 from armnn_py.errors import ArmnnError
 from armnn_py.graph import AnyLayer, Array, Descriptor, InputDescriptor, Layer, OutputSlot, TensorInfo
 from armnn_py.layers.elementwise import ActivationDescriptor, ElementwiseBase, clamp_bounds

@@ -11,7 +11,6 @@ import numpy as np
 from armnn_py.backends.accelerated import _native
 from armnn_py.graph import Array, Shape
 from armnn_py.layers.slicing import BasicIndex
-from armnn_py.pages import CACHE_LINE
 
 ABSOLUTE, ARENA, FIRST_ARRAY = 0, 1, 2
 """The values of `ann_tensor.base`; the call's inputs and then its outputs count from FIRST_ARRAY."""
@@ -26,10 +25,6 @@ class Buffer:
         self.size, self.base, self.constant = size, base, constant
         self.offset = 0 if constant is None else _native.address(constant)
         self.first_step = self.last_step = -1
-
-
-def round_up(size: int, multiple: int = CACHE_LINE) -> int:
-    return -(-size // multiple) * multiple
 
 
 def dense_strides(shape: Shape, itemsize: int) -> Shape:

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from armnn_py.backends.accelerated.copying import copy, map_elements
-from armnn_py.backends.accelerated.pointwise import table_arguments
-from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_dtype, stored_zero_point
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.elementwise.runs import table_arguments
+from armnn_py.backends.accelerated.plan.copying import copy, map_elements
+from armnn_py.backends.accelerated.plan.steps import StepList
+from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_dtype, stored_zero_point
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, TensorInfo
 from armnn_py.layers.conversion import QuantizeDescriptor, Rounding
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from armnn_py.backends.accelerated.copying import copy, flip
-from armnn_py.backends.accelerated.steps import PlanWorkload, StepList
-from armnn_py.backends.accelerated.storage import is_flipped, stored_dtype, stored_values
-from armnn_py.backends.accelerated.target import Target
-from armnn_py.backends.accelerated.views import FIRST_ARRAY, View
+from armnn_py.backends.accelerated.plan.constants import derived
+from armnn_py.backends.accelerated.plan.copying import copy, flip
+from armnn_py.backends.accelerated.plan.steps import PlanWorkload, StepList
+from armnn_py.backends.accelerated.plan.storage import is_flipped, stored_dtype, stored_values
+from armnn_py.backends.accelerated.plan.target import Target
+from armnn_py.backends.accelerated.plan.views import FIRST_ARRAY, View
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Layer, OutputSlot, Shape
 from armnn_py.graph.descriptor import Descriptor
 from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, PaddingMode, ReshapeDescriptor
@@ -19,21 +20,10 @@ from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, PaddingMod
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
-T = TypeVar("T")
 D = TypeVar("D", bound=Descriptor)
 
 _HOME_SEARCH_DEPTH = 8
 _MOST_LAYERS_AHEAD = 4
-
-
-def derived(constant: OutputSlot, key: Hashable, make: Callable[[], T]) -> T:
-    """What `make` makes of a constant, made once for all the shapes of a model."""
-    descriptor = constant.layer.descriptor
-    assert isinstance(descriptor, ConstantDescriptor)
-    if key not in descriptor.derived:
-        descriptor.derived[key] = make()
-    made: T = descriptor.derived[key]
-    return made
 
 
 def _pads_last_axis_alone(pad: PadDescriptor) -> bool:

@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.accelerated.steps import StepList, run_now
-from armnn_py.backends.accelerated.target import Target
+from armnn_py.backends.accelerated.plan.steps import StepList, run_now
+from armnn_py.backends.accelerated.plan.target import Target
+from armnn_py.integers import ceil_div
 
 
 class Tiles(NamedTuple):
@@ -25,11 +26,11 @@ class Tiles(NamedTuple):
 
     def panel_vectors(self, columns: int, most: int = 4) -> int:
         """How wide to make panels. The number of rows plays no part, so weights are packed once for all shapes."""
-        return _panel_vectors(self, -(-columns // self.lanes), most)
+        return _panel_vectors(self, ceil_div(columns, self.lanes), most)
 
     def cycles(self, rows: int, columns: int, depth: int) -> float:
         """Roughly what a product costs, with a few cycles for storing each vector."""
-        vectors = -(-columns // self.lanes)
+        vectors = ceil_div(columns, self.lanes)
         return rows * vectors * (depth * self.lanes / self.macs_per_cycle + 2)
 
 

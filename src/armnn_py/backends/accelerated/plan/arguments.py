@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated import _native
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import Array
 
 _TENSOR, _POINTER = "nn", "P"

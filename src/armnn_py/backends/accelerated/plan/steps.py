@@ -6,12 +6,13 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated import _native
-from armnn_py.backends.accelerated.arena import place_buffers
-from armnn_py.backends.accelerated.arguments import Arguments
-from armnn_py.backends.accelerated.target import Kernel, Target
-from armnn_py.backends.accelerated.views import ARENA, Buffer, round_up
+from armnn_py.backends.accelerated.plan.arena import place_buffers
+from armnn_py.backends.accelerated.plan.arguments import Arguments
+from armnn_py.backends.accelerated.plan.target import Kernel, Target
+from armnn_py.backends.accelerated.plan.views import ARENA, Buffer
 from armnn_py.backends.base import StepProfile
 from armnn_py.graph import Array, TensorInfo
+from armnn_py.integers import round_up
 from armnn_py.limits import limits
 
 # In core cycles. Handing out a task costs a few hundred, and moves its data to another core's cache.

@@ -6,7 +6,9 @@ from bisect import insort
 from collections.abc import Iterable
 from heapq import heappop, heappush
 
-from armnn_py.backends.accelerated.views import Buffer, round_up
+from armnn_py.backends.accelerated.plan.views import Buffer
+from armnn_py.integers import round_up
+from armnn_py.pages import CACHE_LINE
 
 
 def place_buffers(buffers: Iterable[Buffer]) -> int:
@@ -17,7 +19,7 @@ def place_buffers(buffers: Iterable[Buffer]) -> int:
     for buffer in sorted(buffers, key=lambda each: (each.first_step, -each.size)):
         while expiring and expiring[0][0] < buffer.first_step:
             live.remove(heappop(expiring)[1])
-        size = round_up(buffer.size)
+        size = round_up(buffer.size, CACHE_LINE)
         buffer.offset = _tightest_gap(live, size)
         extent = (buffer.offset, buffer.offset + size)
         insort(live, extent)

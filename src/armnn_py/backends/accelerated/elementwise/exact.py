@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.copying import map_elements
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.plan.copying import map_elements
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, TensorInfo
 
 # In the order of `plain_type` and `exact_operation`.

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.copying import flip, map_elements
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.pointwise import ByteStage, byte_table, lookup_arguments
+from armnn_py.backends.accelerated.elementwise.runs import ByteStage, byte_table, lookup_arguments
+from armnn_py.backends.accelerated.plan.copying import flip, map_elements
+from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import AnyLayer, OutputSlot, TensorInfo
 from armnn_py.layers.elementwise import ElementwiseBase
 

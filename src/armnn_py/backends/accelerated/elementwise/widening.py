@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from armnn_py.backends.accelerated.converting import FLOAT32, convert, converted
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.storage import precision_of
-from armnn_py.backends.accelerated.views import View
+from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, convert, converted
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import precision_of
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import OutputSlot
 
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.views import View, coalesce
+from armnn_py.backends.accelerated.plan.steps import StepList
+from armnn_py.backends.accelerated.plan.views import View, coalesce
 
 _STAGE_BYTES = 1024 * 8 + 64  # as in movement/walk.h
 _WORTHWHILE_ROWS = 8

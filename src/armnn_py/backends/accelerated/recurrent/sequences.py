@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any
 
-from armnn_py.backends.accelerated.convolution.images import even_part
-from armnn_py.backends.accelerated.matmul.matrices import scratch_pitch, stack_arguments, with_contiguous_rows
+from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, with_contiguous_rows
 from armnn_py.backends.accelerated.matmul.panels import Panels
-from armnn_py.backends.accelerated.planner import Planner
-from armnn_py.backends.accelerated.views import View, round_up
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.scratch import scratch_pitch
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.integers import ceil_div, even_part, round_up
 
 _MOST_ROWS = 24  # per band
 _SCRATCH_MATRICES = 6
@@ -59,14 +60,14 @@ def add_sequence(
     products = [each for each in (weights, inner_weights) if each]
     weighing = 300 + 20 * weights.columns / tiles.lanes
     cycles = steps * batch * (weighing + sum(tiles.cycles(1, each.columns, each.depth) for each in products))
-    band_rows = even_part(batch, min(-(-batch // min(plan.tasks_for(cycles), plan.threads)), _MOST_ROWS))
+    band_rows = even_part(batch, min(ceil_div(batch, min(plan.tasks_for(cycles), plan.threads)), _MOST_ROWS))
     pitch = scratch_pitch(4 * max(4 * round_up(cell["units"], _ROW_BLOCK), weights.depth) + 4 * _ROW_BLOCK)
     for name, first, last in zip(("hidden", "cell"), first_states, last_states, strict=False):
         values[f"first_{name}"] = stack_arguments(with_contiguous_rows(plan, first), ())
         values[f"last_{name}"] = stack_arguments(last, ())
     plan.step(
         f"recurrent_{tiles.precision}",
-        -(-batch // band_rows),
+        ceil_div(batch, band_rows),
         cycles,
         scratch=_SCRATCH_MATRICES * band_rows * pitch,
         macs=steps * batch * sum(each.depth * each.columns for each in products),

@@ -7,7 +7,7 @@ from functools import cache
 from typing import NamedTuple
 
 from armnn_py.backends.accelerated import _native
-from armnn_py.backends.accelerated.arguments import Layout, layout_of
+from armnn_py.backends.accelerated.plan.arguments import Layout, layout_of
 from armnn_py.errors import InvalidArgumentError
 
 _FAMILIES = (("portable", "neon", "dotprod", "i8mm"), ("portable", "avx2", "avx512"))

@@ -1,24 +1,17 @@
-"""A layer's weights and bias, and the forms that kernels read them in. Each form is made once per model."""
+"""A layer's constant weights and bias, and whether kernels can use them."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Hashable
-from functools import partial, reduce
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from armnn_py.backends.accelerated._native import address
-from armnn_py.backends.accelerated.converting import holds_reals
-from armnn_py.backends.accelerated.convolution.tiles import Tiles
-from armnn_py.backends.accelerated.planner import derived
-from armnn_py.backends.accelerated.steps import StepList, run_now
-from armnn_py.backends.accelerated.storage import precision_of, scale_of, stored_zero_point
-from armnn_py.backends.accelerated.views import round_up
+from armnn_py.backends.accelerated.elementwise.converting import holds_reals
+from armnn_py.backends.accelerated.plan.constants import derived
+from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_zero_point
 from armnn_py.graph import AnyLayer, Array, OutputSlot, Shape, TensorInfo
-from armnn_py.graph.expendable import ExpendableConstant
-from armnn_py.pages import allocate
 
 T = TypeVar("T")
 
@@ -160,90 +153,3 @@ def filter_refusal(layer: AnyLayer, channel_axis: int) -> str | None:
         return "the weights are not 8-bit"
     longest = _LONGEST_SUM if stored_zero_point(weights.info) else _LONGEST_SYMMETRIC_SUM
     return "the sums could overflow 32 bits" if weights.info.size // weights.shape[channel_axis] > longest else None
-
-
-class Panels(NamedTuple):
-    data: Array
-    vectors: int
-    zero_point: int = 0
-    has_extreme_weights: bool = False
-
-
-def panel_bytes(tiles: Tiles, columns: int, depth: int) -> int:
-    return round_up(columns, tiles.lanes) * (tiles.header_bytes + depth * tiles.weight_bytes)
-
-
-def pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
-    """The filter as GEMM panels, its window cut into `tap_count` runs."""
-    form = ("panels", steps.target.name, tiles.precision, tap_count, vectors)
-    return filter.made_once(form, lambda: _pack(steps, tiles, filter, tap_count, vectors))
-
-
-def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
-    depth = filter.size // filter.columns // tap_count
-    padded_depth = round_up(depth, tiles.depth_step)
-    panels = Panels(allocate(panel_bytes(tiles, filter.columns, tap_count * padded_depth)), vectors)
-    if tiles.precision == "q8":
-        values = filter.values
-        shift, zero_point, has_extreme_weights = signed_form(filter)
-        panels = panels._replace(zero_point=zero_point, has_extreme_weights=has_extreme_weights)
-        terms = {
-            "bias": filter.integer_bias(),
-            "scales": filter.multipliers(),
-            "input_zero_point": stored_zero_point(filter.source),
-            "weight_zero_point": zero_point,
-        }
-    else:
-        dtype, shift = np.float16 if tiles.precision == "f16" else np.float32, 0
-        values, terms = filter.real_values().astype(dtype, copy=False), {"bias": filter.real_bias().astype(dtype)}
-        if tiles.precision == "bf16":
-            values = _bfloat16(values)
-    kernel, units = f"pack_{tiles.precision}", -(-filter.columns // (vectors * tiles.lanes))
-    layout = {
-        "tap_count": tap_count,
-        "depth": depth,
-        "padded_depth": padded_depth,
-        "panel_vectors": vectors,
-        "weight_shift": shift,
-        "panels": panels.data,
-    }
-    run_now(steps.target, steps.threads, kernel, units, values.size, source=stored_weights(values), **layout, **terms)
-
-    constant = filter.weights.layer.descriptor
-    if isinstance(constant, ExpendableConstant) and _is_all_of(values, constant.value):
-        unpack = partial(run_now, steps.target, steps.threads, f"un{kernel}", units, 4 * values.size, **layout)
-        geometry = {"shape": values.shape, "strides": values.strides}
-        constant.drop_value(lambda memory: unpack(source={"data": memory, **geometry}))
-    return panels
-
-
-def _bfloat16(values: Array) -> Array:
-    """The bits of float32 values rounded to their upper halves."""
-    bits = np.where(np.isnan(values), np.float32("nan"), values).view(np.uint32)
-    rounded: Array = (bits + (bits >> 16 & 1) + 0x7FFF) >> 16
-    return rounded.astype(np.uint16)
-
-
-def stored_weights(values: Array) -> dict[str, Any]:
-    """The C struct of that name."""
-    return {"data": values, "shape": values.shape, "strides": values.strides}
-
-
-def _is_all_of(values: Array, whole: Array) -> bool:
-    return values.nbytes == whole.nbytes and address(values) == address(whole)
-
-
-def signed_form(filter: Filter) -> tuple[int, int, bool]:
-    """What to add to the weights to make them int8, the zero point that is left, and whether -128 occurs."""
-    lowest, zero_point = int(filter.values.min()), filter.zero_point()
-    highest = 127 if filter.values.dtype == np.int8 and zero_point >= 0 else int(filter.values.max())
-    if zero_point - 127 <= lowest and highest <= zero_point + 127:
-        return -zero_point, 0, False
-    shift = -128 if filter.values.dtype == np.uint8 else 0
-    return shift, zero_point + shift, min(lowest, zero_point) + shift == -128
-
-
-def grid_offsets(shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:
-    """The offset of every element of a strided array, in C order."""
-    axes = [np.arange(size, dtype=np.intp) * stride for size, stride in zip(shape, strides, strict=True)]
-    return reduce(np.add.outer, axes).reshape(-1)

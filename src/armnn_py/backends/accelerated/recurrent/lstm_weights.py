@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from armnn_py.backends.accelerated.convolution.tiles import tiles_of
+from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.matmul.panels import ByteTerms, Panels, pack
-from armnn_py.backends.accelerated.steps import StepList
-from armnn_py.backends.accelerated.storage import scale_of, stored_zero_point
+from armnn_py.backends.accelerated.plan.steps import StepList
+from armnn_py.backends.accelerated.plan.storage import scale_of, stored_zero_point
 from armnn_py.graph import Array, Layer, OutputSlot, Quantization, TensorInfo
 from armnn_py.layers.lstm import UnidirectionalSequenceLstmDescriptor, bias_name
 

@@ -1,0 +1,1 @@
+"""Plans the kernels that compute or convert each element on its own."""

@@ -1,0 +1,1 @@
+"""Plans the layers that move values without computing: layouts, padding and gathering."""

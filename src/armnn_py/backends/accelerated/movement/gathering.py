@@ -1,0 +1,43 @@
+"""Steps that read slices at given positions."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from armnn_py.backends.accelerated.plan.copying import compact
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.graph import Array
+from armnn_py.layers.shapes import with_size
+
+
+def gather(
+    plan: Planner, data: View, indices: View, output: View, axes: range, batch_dims: int = 0, complaint: str = ""
+) -> None:
+    """Fills a dense output with the slices that `indices` address along some consecutive axes of the data."""
+    batches, slice_size = math.prod(data.shape[:batch_dims]), math.prod(data.shape[axes.stop :])
+    slices, slice_bytes = output.size // slice_size, slice_size * data.dtype.itemsize
+    plan.step(
+        "gather_any",
+        slices,
+        slices * (12 + slice_bytes / 16),
+        complaint=complaint,
+        data=compact(plan, data),
+        indices=compact(plan, indices),
+        output=output,
+        outer=math.prod(data.shape[batch_dims : axes.start]),
+        count=indices.size // batches // len(axes),
+        depth=len(axes),
+        index_bytes=indices.dtype.itemsize,
+        slice_bytes=slice_bytes,
+        sizes=data.shape[axes.start : axes.stop],
+    )
+
+
+def taken(plan: Planner, view: View, axis: int, positions: Array) -> View:
+    """As `numpy.take`, for positions that are in range."""
+    output = plan.temporary(with_size(view.shape, axis, len(positions)), view.dtype)
+    gather(plan, view, View.of_constant(np.array(positions, np.int64)), output, range(axis, axis + 1))
+    return output

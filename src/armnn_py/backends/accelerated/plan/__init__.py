@@ -1,0 +1,1 @@
+"""What every lowering builds on: views of tensors, steps and their arguments, the arena and the planner."""

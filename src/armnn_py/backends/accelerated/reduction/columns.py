@@ -1,0 +1,67 @@
+"""Steps that reduce: down the columns where the kept axes are contiguous, and otherwise along rows."""
+
+from __future__ import annotations
+
+import math
+
+from armnn_py.backends.accelerated.elementwise.converting import format_of
+from armnn_py.backends.accelerated.movement.rearranging import dense_as
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.backends.accelerated.reduction.rows import as_rows, row_step
+from armnn_py.graph import TensorInfo
+from armnn_py.layers.reduction import ReduceOperation
+
+OPERATIONS = {"sum": 0, "mean": 0, "max": 1, "min": 2, "prod": 3}  # `reduction` in reduction/columns.h
+_CHUNK = 256
+LONGEST_ROW = 2**23 - 1  # twice a position must be exact in float32
+
+
+def _as_matrices(plan: Planner, view: View, axes: tuple[int, ...]) -> View:
+    """The shape [outer, reduced, columns], in which all rows are contiguous and evenly spaced."""
+    last = max(axes, default=-1)
+    outer = [axis for axis in range(last) if axis not in axes]
+    view = view.transposed((*outer, *axes, *range(last + 1, len(view.shape))))
+    stops = len(outer), last + 1
+    shape = (
+        math.prod(view.shape[: stops[0]]),
+        math.prod(view.shape[stops[0] : stops[1]]),
+        math.prod(view.shape[stops[1] :]),
+    )
+    matrices = view.reshaped(shape)
+    return matrices if matrices and matrices.row_stride is not None else dense_as(plan, view, shape)
+
+
+def reduce_into(
+    plan: Planner,
+    operation: ReduceOperation,
+    view: View,
+    source: TensorInfo,
+    axes: tuple[int, ...],
+    output: View,
+    target: TensorInfo,
+) -> None:
+    """Fills a dense output."""
+    length = view.size // output.size
+    number, factor = OPERATIONS[operation], 1 / length if operation is ReduceOperation.MEAN else 1.0
+    reduces_last = math.prod(view.shape[max(axes, default=-1) + 1 :]) == 1
+    if reduces_last and operation is not ReduceOperation.PROD and length <= LONGEST_ROW:
+        matrix = as_rows(plan, view, axes)
+        row_step(plan, "reduce_rows_any", 2, matrix, source, output, target, operation=number, factor=factor)
+        return
+    matrices = _as_matrices(plan, view, axes)
+    outer, rows, columns = matrices.shape
+    plan.step(
+        "reduce_any",
+        outer * math.ceil(columns / _CHUNK),
+        view.size * view.dtype.itemsize * 2 / plan.target.vector_bytes,
+        input=matrices,
+        output=output,
+        source=format_of(source),
+        target=format_of(target),
+        rows=rows,
+        columns=columns,
+        stride=matrices.row_stride,
+        operation=number,
+        factor=factor,
+    )
