@@ -62,7 +62,7 @@ typedef struct {
 #define ANN_TEXT_(token) #token
 #define ANN_TEXT(token) ANN_TEXT_(token)
 #define ANN_NAME(name) ANN_JOIN(name, ANN_PRECISION, ANN_VARIANT)
-#define ANN_SHARED(name) ANN_JOIN(name, any, ANN_VARIANT)  // a typeless function that every precision calls
+#define ANN_SHARED(name) ANN_JOIN(name, any, ANN_BASELINE)  // a typeless function that every precision calls
 
 // Ends a file: `ANN_EXPORT(pool, ANN_KERNEL(max_pool, pool_args))` in pool.c offers "max_pool_f32" and so on.
 #define ANN_KERNEL(function, arguments) \

@@ -4,7 +4,7 @@
 #include "elementwise/runs.h"
 #include "matmul/band.h"
 
-#define activate_floats ANN_JOIN(activate, f32, ANN_VARIANT)
+#define activate_floats ANN_JOIN(activate, f32, ANN_BASELINE)
 void activate_floats(const activation_args *args, const float *in, float *out, ptrdiff_t count);
 
 // Runs a job on the panel that starts `first` columns into a part.
