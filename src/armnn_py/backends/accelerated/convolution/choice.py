@@ -19,12 +19,8 @@ def is_depthwise(convolution: Convolution) -> bool:
 def add_convolution(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
     source, vertical, horizontal, filter = convolution
     if is_depthwise(convolution):
-        add_separable(
-            plan,
-            Depthwise(_repeated(plan, source, filter.columns), vertical, horizontal, filter, epilogue),
-            None,
-            output,
-        )
+        depthwise = Depthwise(_repeated(plan, source, filter.columns), vertical, horizontal, filter, epilogue)
+        add_separable(plan, depthwise, None, output)
         return
     depth = filter.shape[3]
     columns = filter.columns * depth // source.shape[3]

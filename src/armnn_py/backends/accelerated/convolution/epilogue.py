@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated.convolution.images import image_arguments
 from armnn_py.backends.accelerated.elementwise.runs import absorb_clamp, activation_arguments, add_arguments, stored_as
-from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.planner import Planner, other_operand
 from armnn_py.backends.accelerated.plan.storage import precision_of, stored_zero_point
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Array, OutputSlot
@@ -69,7 +69,7 @@ def absorb_ceilings(plan: Planner, epilogue: Epilogue) -> Epilogue:
     slot, layer = epilogue.result, plan.follower(epilogue.result, ArithmeticBase)
     if layer is None or layer.descriptor.operation is not BinaryOperation.MINIMUM or layer.output.info != slot.info:
         return epilogue
-    limits = layer.inputs[1 - slot.consumers[0].index]
+    limits = other_operand(slot)
     if epilogue.activation or epilogue.residual or {precision_of(slot.info), precision_of(limits.info)} != {"q8"}:
         return epilogue
     if limits.value is None or limits.shape[-1:] != slot.shape[-1:] or limits.info.size != slot.shape[-1]:
@@ -82,7 +82,7 @@ def _residual_addition(plan: Planner, slot: OutputSlot) -> tuple[AnyLayer, Outpu
     layer = plan.follower(slot, ArithmeticBase)
     if layer is None or layer.descriptor.operation is not BinaryOperation.ADD:
         return None
-    other = layer.inputs[1 - slot.consumers[0].index]
+    other = other_operand(slot)
     alike = {(each.shape, precision_of(each.info)) for each in (slot, other, layer.output)}
     # A convolution that comes later does the addition itself.
     is_available = plan.is_ready if isinstance(other.layer.descriptor, ConvolutionBase) else plan.prepare

@@ -48,12 +48,8 @@ def bands_arguments(shape: tuple[int, ...], rows: int, group_columns: int) -> tu
     images, height, width, columns = shape
     count = ceil_div(height, rows)
     sizes = {"images": images, "height": height, "width": width, "columns": columns}
-    return images * count * ceil_div(columns, group_columns), {
-        **sizes,
-        "count": count,
-        "rows": rows,
-        "group_columns": group_columns,
-    }
+    units = images * count * ceil_div(columns, group_columns)
+    return units, {**sizes, "count": count, "rows": rows, "group_columns": group_columns}
 
 
 @lru_cache(256)

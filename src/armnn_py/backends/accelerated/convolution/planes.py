@@ -18,6 +18,7 @@ from armnn_py.pages import allocate
 _WIDEST_PANEL = 128  # bytes per pixel in all of a panel's planes
 _BYTE_PLANE_COST = 1.5  # in planes of reals, which have a quarter of the channels
 _LOW_BIAS_BITS = 0xFFF
+_WITH_BYTE_WINDOW = ("neon", "dotprod", "i8mm", "avx512")  # as in convolution/byte_window.h
 
 
 class Planes(NamedTuple):
@@ -33,8 +34,9 @@ class Planes(NamedTuple):
 def choose_planes(target: Target, filter: Filter, vertical: Window, horizontal: Window) -> Planes:
     tiles = tiles_of(target, filter.precision)
     reals = Planes(False, tiles.lanes, tiles.panel_vectors(filter.columns, _WIDEST_PANEL // target.vector_bytes))
-    slides = vertical.size == horizontal.size == 3 and (horizontal.stride == 1 or horizontal[1:3] == (2, 1))
-    if filter.precision != "q8" or not slides or target.name not in ("neon", "dotprod", "i8mm", "avx512"):
+    stride = horizontal.stride
+    slides = vertical.size == horizontal.size == 3 and (stride == 1 or (stride == 2 and horizontal.dilation == 1))
+    if filter.precision != "q8" or not slides or target.name not in _WITH_BYTE_WINDOW:
         return reals
     _, zero_point, has_extreme_weights = signed_form(filter)
     if zero_point == -128 or (target.name == "neon" and (zero_point or has_extreme_weights)):

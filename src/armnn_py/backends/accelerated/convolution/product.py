@@ -14,11 +14,10 @@ from armnn_py.backends.accelerated.convolution.images import (
     source_arguments,
 )
 from armnn_py.backends.accelerated.gemm.filters import Filter
-from armnn_py.backends.accelerated.gemm.packing import pack
+from armnn_py.backends.accelerated.gemm.packing import pack_filter
 from armnn_py.backends.accelerated.gemm.tiles import Tiles
 from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.steps import StepList
-from armnn_py.backends.accelerated.plan.storage import stored_zero_point
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.integers import round_up
 from armnn_py.layers.window import Window
@@ -79,13 +78,12 @@ def product_arguments(
     """`product_args` for bands of up to `band_rows`, whose rows and pixels go `output_strides` apart."""
     source, vertical, horizontal, filter = convolution
     channels, width = source.shape[3], horizontal.output
-    zero_point = stored_zero_point(filter.source) if tiles.precision == "q8" else 0
-    staging = source_arguments(source.shape, vertical, horizontal, zero_point)
+    staging = source_arguments(source.shape, vertical, horizontal, filter.input_zero_point)
 
     # A whole row of the window is one run if its pixels are neighbours, as they always are once staged.
     taps_per_row = 1 if horizontal.dilation == 1 else horizontal.size
     depth = channels * horizontal.size // taps_per_row
-    panels = pack(steps, tiles, filter, vertical.size * taps_per_row, vectors)
+    panels = pack_filter(steps, tiles, filter, vertical.size * taps_per_row, vectors)
     is_staged = bool(
         tiles.converts_operands
         or convolution.is_padded

@@ -20,7 +20,6 @@ from armnn_py.backends.accelerated.gemm.filters import Filter
 from armnn_py.backends.accelerated.gemm.tiles import Tiles, product_tiles
 from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.steps import StepList
-from armnn_py.backends.accelerated.plan.storage import stored_zero_point
 from armnn_py.backends.accelerated.plan.views import ABSOLUTE, View
 from armnn_py.integers import ceil_div, even_part, round_up
 from armnn_py.layers.window import Window
@@ -85,10 +84,9 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
     rows, group_columns = _cut(steps, depthwise, rows, panel, tasks, projection is not None)
     units, bands = bands_arguments(depthwise.output_shape, rows, group_columns)
 
-    zero_point = stored_zero_point(filter.source) if tiles.precision == "q8" else 0
     plane_bytes = reach(vertical, rows) * pitch
     arguments: dict[str, Any] = {
-        "source": source_arguments(depthwise.input_shape, vertical, horizontal, zero_point),
+        "source": source_arguments(depthwise.input_shape, vertical, horizontal, filter.input_zero_point),
         "plane_bytes": plane_bytes,
         "planes_at": scratch.take(planes.per_panel * plane_bytes),
     }

@@ -15,7 +15,7 @@ from armnn_py.backends.accelerated.convolution.images import (
 )
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.gemm.filters import Filter
-from armnn_py.backends.accelerated.gemm.packing import panel_bytes, stored_weights
+from armnn_py.backends.accelerated.gemm.packing import stored_weights
 from armnn_py.backends.accelerated.gemm.tiles import Tiles, product_tiles, tiles_of
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import Scratch
@@ -36,9 +36,8 @@ _LARGEST_WEIGHT = {2: 255, 4: 227}  # whose transform fits 16 bits
 def winograd_size(plan: Planner, convolution: Convolution) -> int | None:
     """The outputs along each side of a tile, or None if the direct kernel is the better one."""
     _, vertical, horizontal, filter = convolution
-    if any(window[:3] != (3, 1, 1) for window in (vertical, horizontal)) or not plan.options.get(
-        "WinogradEnabled", True
-    ):
+    fits = all((window.size, window.stride, window.dilation) == (3, 1, 1) for window in (vertical, horizontal))
+    if not (fits and plan.allows_winograd):
         return None
     direct = product_tiles(plan, filter.precision, convolution.source.shape[3])
     costs: dict[int | None, float] = {None: _overlapped(convolution.cycles(direct), filter.size * direct.weight_bytes)}
@@ -74,7 +73,7 @@ def _exact_sizes(steps: StepList, filter: Filter) -> list[int]:
         in_order = filter.values.transpose(0, *1 + np.argsort(filter.values.strides[1:])[::-1])
         results = {"totals": totals, "magnitudes": magnitudes, "largest": largest}
         run_now(steps.target, 1, "survey_q8", filter.columns, 0, **_source(filter, in_order), **results)
-        middle = -0.5 - stored_zero_point(filter.source)  # inputs lie within 127.5 of this
+        middle = -0.5 - filter.input_zero_point  # inputs lie within 127.5 of this
         largest_sum, largest_weight = (magnitudes * 127.5 + np.abs(totals * middle)).max(), largest.max()
         return [
             size for size in (2, 4) if largest_sum < _RECOVERABLE_SUM[size] and largest_weight <= _LARGEST_WEIGHT[size]
@@ -99,9 +98,7 @@ class _Weights(NamedTuple):
 def _pack(steps: StepList, tiles: Tiles, filter: Filter, size: int, vectors: int) -> _Weights:
     columns, channels = filter.columns, filter.shape[3]
     depth = round_up(channels, tiles.depth_step)
-    position_bytes = (
-        panel_bytes(tiles, columns, depth) + CACHE_LINE
-    )  # the extra line spreads them over the cache's sets
+    position_bytes = tiles.packed_bytes(columns, depth) + CACHE_LINE  # which spreads them over the cache's sets
     panels, is_q8 = allocate((size + 2) ** 2 * position_bytes), tiles.precision == "q8"
     values = filter.values if is_q8 else filter.real_values().astype(f"f{tiles.weight_bytes}", copy=False)
     run_now(
@@ -117,16 +114,9 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, size: int, vectors: int
         position_bytes=position_bytes,
         panels=panels,
     )
-    if is_q8:
-        return _Weights(
-            panels,
-            position_bytes,
-            _whole_vectors(filter.integer_bias(), tiles),
-            _whole_vectors(filter.multipliers(), tiles),
-        )
-    return _Weights(
-        panels, position_bytes, _whole_vectors(filter.real_bias().astype(f"f{tiles.operand_bytes}"), tiles), None
-    )
+    biases = filter.integer_bias() if is_q8 else filter.real_bias().astype(f"f{tiles.operand_bytes}")
+    scales = _whole_vectors(filter.multipliers(), tiles) if is_q8 else None
+    return _Weights(panels, position_bytes, _whole_vectors(biases, tiles), scales)
 
 
 def _whole_vectors(values: Array, tiles: Tiles) -> Array:
@@ -149,8 +139,8 @@ def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, 
     inputs_stride, products_stride = (
         round_up(batch * each, 2 * CACHE_LINE) + CACHE_LINE for each in (input_bytes, chunk * sum_bytes)
     )
-    zero_point = stored_zero_point(filter.source) if tiles.precision == "q8" else 0
     units, bands = bands_arguments(output.shape, tile_rows * size, group_columns)
+    geometry = source_arguments(source.shape, vertical, horizontal, filter.input_zero_point)
     places: dict[str, Any] = {
         "inputs_at": scratch.take(positions * inputs_stride),
         "products_at": scratch.take(positions * products_stride),
@@ -163,7 +153,7 @@ def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, 
         cycles,
         scratch=scratch.size,
         macs=convolution.macs,
-        source={"image": image_arguments(source), **source_arguments(source.shape, vertical, horizontal, zero_point)},
+        source={"image": image_arguments(source), **geometry},
         output=image_arguments(output),
         bands=bands,
         epilogue=epilogue.arguments(),

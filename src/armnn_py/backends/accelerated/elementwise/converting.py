@@ -23,9 +23,9 @@ def holds_reals(info: TensorInfo) -> bool:
     return precision_of(info) is not None
 
 
-def unless_reals(layer: AnyLayer) -> str | None:
-    """The refusal of layers whose first input and output pass through floats."""
-    for info in (layer.inputs[0].info, layer.output.info):
+def unless_reals(layer: AnyLayer, inputs: int = 1) -> str | None:
+    """The refusal of layers whose first `inputs` and whose output pass through floats."""
+    for info in (slot.info for slot in (*layer.inputs[:inputs], layer.output)):
         if not holds_reals(info):
             return f"there is no kernel for {info.dtype} tensors{' with this quantisation' * bool(info.quantization)}"
     return None

@@ -94,7 +94,8 @@ def byte_table(stages: tuple[ByteStage, ...]) -> Array | None:
 
 def lookup_arguments(table: Array) -> dict[str, Any]:
     """The `activation_args` that apply a table of bytes."""
-    return {"function": 0} if table.tobytes() == _BYTES.tobytes() else {"function": _FUNCTIONS["table"], "table": table}
+    is_identity = table.tobytes() == _BYTES.tobytes()
+    return {"function": _FUNCTIONS["none"]} if is_identity else {"function": _FUNCTIONS["table"], "table": table}
 
 
 def table_arguments(descriptor: Descriptor, source: TensorInfo, target: TensorInfo) -> dict[str, Any] | None:

@@ -9,14 +9,13 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from armnn_py.backends.accelerated.elementwise.converting import holds_reals
+from armnn_py.backends.accelerated.gemm.bounds import LARGEST_SCALE, LONGEST_SUM, LONGEST_SYMMETRIC_SUM
 from armnn_py.backends.accelerated.plan.constants import derived
 from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_zero_point
 from armnn_py.graph import AnyLayer, Array, OutputSlot, Shape, TensorInfo
 
 T = TypeVar("T")
 
-# Sums of this many products of 255 by 255, or by 128, fit 32 bits.
-_LONGEST_SUM, _LONGEST_SYMMETRIC_SUM = 33_000, 65_000
 _LARGEST_BIAS = 2.0**31 - 2**25  # leaves room for short sums, which some variants add without wrapping
 
 
@@ -83,6 +82,11 @@ class Filter(NamedTuple):
     def precision(self) -> str:
         return precision_of(self.source) or "f32"
 
+    @property
+    def input_zero_point(self) -> int:
+        """What the kernel's input stores for real zero. int16 inputs reach it as floats."""
+        return stored_zero_point(self.source) if self.precision == "q8" else 0
+
     def made_once(self, form: Hashable, make: Callable[[], T]) -> T:
         bias = self.bias and (self.bias.layer.descriptor, self.bias.info)
         types = [(info.dtype, info.quantization) for info in (self.weights.info, self.source, self.result)]
@@ -128,7 +132,7 @@ class Filter(NamedTuple):
 
     def multipliers(self) -> Array:
         """What turns each column's sums into steps of the output."""
-        return np.minimum(self._sum_scales() / scale_of(self.result), 1e30).astype(np.float32)
+        return np.minimum(self._sum_scales() / scale_of(self.result), LARGEST_SCALE).astype(np.float32)
 
 
 def filter_refusal(layer: AnyLayer, channel_axis: int) -> str | None:
@@ -151,5 +155,5 @@ def filter_refusal(layer: AnyLayer, channel_axis: int) -> str | None:
     limits = np.iinfo(weights.info.dtype)
     if limits.bits != 8 or not limits.min <= quantization.zero_point <= limits.max:
         return "the weights are not 8-bit"
-    longest = _LONGEST_SUM if stored_zero_point(weights.info) else _LONGEST_SYMMETRIC_SUM
+    longest = LONGEST_SUM if stored_zero_point(weights.info) else LONGEST_SYMMETRIC_SUM
     return "the sums could overflow 32 bits" if weights.info.size // weights.shape[channel_axis] > longest else None

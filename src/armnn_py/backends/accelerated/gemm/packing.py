@@ -13,34 +13,29 @@ from armnn_py.backends.accelerated.gemm.filters import (
 )
 from armnn_py.backends.accelerated.gemm.tiles import Tiles
 from armnn_py.backends.accelerated.plan.steps import StepList, run_now
-from armnn_py.backends.accelerated.plan.storage import stored_zero_point
 from armnn_py.graph import Array
 from armnn_py.graph.expendable import ExpendableConstant
 from armnn_py.integers import ceil_div, round_up
 from armnn_py.pages import allocate
 
 
-class Panels(NamedTuple):
+class PackedFilter(NamedTuple):
     data: Array
     vectors: int
     zero_point: int = 0
     has_extreme_weights: bool = False
 
 
-def panel_bytes(tiles: Tiles, columns: int, depth: int) -> int:
-    return round_up(columns, tiles.lanes) * (tiles.header_bytes + depth * tiles.weight_bytes)
-
-
-def pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
+def pack_filter(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> PackedFilter:
     """The filter as GEMM panels, its window cut into `tap_count` runs."""
     form = ("panels", steps.target.name, tiles.precision, tap_count, vectors)
     return filter.made_once(form, lambda: _pack(steps, tiles, filter, tap_count, vectors))
 
 
-def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
+def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> PackedFilter:
     depth = filter.size // filter.columns // tap_count
     padded_depth = round_up(depth, tiles.depth_step)
-    panels = Panels(allocate(panel_bytes(tiles, filter.columns, tap_count * padded_depth)), vectors)
+    panels = PackedFilter(allocate(tiles.packed_bytes(filter.columns, tap_count * padded_depth)), vectors)
     if tiles.precision == "q8":
         values = filter.values
         shift, zero_point, has_extreme_weights = signed_form(filter)
@@ -48,7 +43,7 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors
         terms = {
             "bias": filter.integer_bias(),
             "scales": filter.multipliers(),
-            "input_zero_point": stored_zero_point(filter.source),
+            "input_zero_point": filter.input_zero_point,
             "weight_zero_point": zero_point,
         }
     else:
@@ -70,7 +65,7 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors
     constant = filter.weights.layer.descriptor
     if isinstance(constant, ExpendableConstant) and _is_all_of(values, constant.value):
         unpack = partial(run_now, steps.target, steps.threads, f"un{kernel}", units, 4 * values.size, **layout)
-        geometry = {"shape": values.shape, "strides": values.strides}
+        geometry = {"shape": values.shape, "strides": values.strides}  # and not the array, which is to be freed
         constant.drop_value(lambda memory: unpack(source={"data": memory, **geometry}))
     return panels
 

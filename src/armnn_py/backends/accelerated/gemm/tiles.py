@@ -9,7 +9,7 @@ import numpy as np
 
 from armnn_py.backends.accelerated.plan.steps import StepList, run_now
 from armnn_py.backends.accelerated.plan.target import Target
-from armnn_py.integers import ceil_div
+from armnn_py.integers import ceil_div, round_up
 
 
 class Tiles(NamedTuple):
@@ -27,6 +27,11 @@ class Tiles(NamedTuple):
     def panel_vectors(self, columns: int, most: int = 4) -> int:
         """How wide to make panels. The number of rows plays no part, so weights are packed once for all shapes."""
         return _panel_vectors(self, ceil_div(columns, self.lanes), most)
+
+    def packed_bytes(self, columns: int, depth: int) -> int:
+        """The size of all the panels of a matrix."""
+        column_bytes = self.header_bytes + round_up(depth, self.depth_step) * self.weight_bytes
+        return round_up(columns, self.lanes) * column_bytes
 
     def cycles(self, rows: int, columns: int, depth: int) -> float:
         """Roughly what a product costs, with a few cycles for storing each vector."""

@@ -20,7 +20,7 @@ from armnn_py.backends.accelerated.elementwise.tables import lower_as_table
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.plan.copying import map_elements
 from armnn_py.backends.accelerated.plan.planner import Planner
-from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_zero_point
+from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, shared_precision, stored_zero_point
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Layer, OutputSlot, TensorInfo
 from armnn_py.layers.elementwise import (
@@ -50,11 +50,6 @@ def _no_kernel(layer: AnyLayer) -> str:
     return f"there is no kernel for {operation.upper()} on {types}"
 
 
-def _shared_precision(layer: AnyLayer) -> str | None:
-    precision, *others = {precision_of(info) for info in _infos(layer)}
-    return None if others else precision
-
-
 def _through_floats(plan: Planner, layer: AnyLayer, kernel: str, *operands: OutputSlot, **values: Any) -> None:
     """For int16 and mixed types, which have no kernels of their own."""
     sources = [converted(plan, plan.tensor(slot), slot.info, FLOAT32) for slot in operands]
@@ -64,9 +59,8 @@ def _through_floats(plan: Planner, layer: AnyLayer, kernel: str, *operands: Outp
 
 
 def _is_logical_not(layer: AnyLayer) -> bool:
-    return getattr(layer.descriptor, "operation", None) == "logical_not" and all(
-        is_plain(info, "bool") for info in _infos(layer)
-    )
+    is_negation = getattr(layer.descriptor, "operation", None) == "logical_not"
+    return is_negation and all(is_plain(info, "bool") for info in _infos(layer))
 
 
 def _unary_refusal(layer: AnyLayer) -> str | None:
@@ -122,7 +116,7 @@ def _stored_as(plan: Planner, slot: OutputSlot, info: TensorInfo) -> View | None
 
 @lowers(ArithmeticBase, PreluDescriptor, refusal=_binary_refusal)
 def binary(plan: Planner, layer: AnyLayer) -> None:
-    operation, precision, (a, b) = _operation(layer), _shared_precision(layer), layer.inputs
+    operation, precision, (a, b) = _operation(layer), shared_precision(*_infos(layer)), layer.inputs
     if _is_integral(layer):
         exact_step(plan, layer, operation, plan.tensor(a), plan.tensor(b))
     elif operation == "power":

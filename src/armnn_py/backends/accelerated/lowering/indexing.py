@@ -47,7 +47,5 @@ def _reverse_refusal(layer: AnyLayer) -> str | None:
 @lowers(ReverseV2Descriptor, refusal=_reverse_refusal)
 def reverse(plan: Planner, layer: AnyLayer) -> None:
     view, axes = as_output_stores(plan, layer), _reversed_axes(layer) or ()
-    plan.bind(
-        layer.output,
-        view.indexed(tuple(slice(None, None, -1 if axis in axes else 1) for axis in range(len(view.shape)))),
-    )
+    index = tuple(slice(None, None, -1 if axis in axes else 1) for axis in range(len(view.shape)))
+    plan.bind(layer.output, view.indexed(index))

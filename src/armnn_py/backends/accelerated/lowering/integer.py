@@ -13,7 +13,7 @@ from armnn_py.backends.accelerated.matmul.panels import ByteTerms, pack
 from armnn_py.backends.accelerated.matmul.product import absorb_activation, cut_product
 from armnn_py.backends.accelerated.plan.constants import once_if_constant
 from armnn_py.backends.accelerated.plan.copying import compact
-from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.planner import Planner, other_operand
 from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, OutputSlot
@@ -71,7 +71,7 @@ def _column_operand(plan: Planner, slot: OutputSlot, operation: BinaryOperation)
     layer = plan.follower(slot, ArithmeticBase)
     if layer is None or layer.descriptor.operation is not operation or layer.output.info != slot.info:
         return None
-    other = layer.inputs[1 - slot.consumers[0].index]
+    other = other_operand(slot)
     return (layer, other) if other.info.same_type(FLOAT32) and _is_per_column(other) else None
 
 

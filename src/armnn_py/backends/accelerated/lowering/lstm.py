@@ -9,6 +9,7 @@ import numpy as np
 from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, converted, format_of
 from armnn_py.backends.accelerated.elementwise.exact import is_plain
 from armnn_py.backends.accelerated.elementwise.runs import function_arguments, stored_byte
+from armnn_py.backends.accelerated.gemm.bounds import LONGEST_SYMMETRIC_SUM
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.matmul.product import add_product
 from armnn_py.backends.accelerated.movement.rearranging import reshaped
@@ -39,7 +40,6 @@ _ACTIVATIONS = {
     "tanh": ActivationDescriptor(ActivationFunction.TANH, 1.0, 1.0),
     "sigmoid": ActivationDescriptor(ActivationFunction.SIGMOID),
 }
-_LONGEST_SUM = 65_000  # of products of 255 by 128 that fit 32 bits
 
 
 def _refusal(layer: SequenceLstm) -> str | None:
@@ -64,8 +64,8 @@ def _integer_refusal(layer: SequenceLstm) -> str | None:
         if name.endswith("bias"):
             fits = slot.info.dtype == np.int32
         elif name.startswith(("input_to", "recurrent_to", "projection")):
-            per_row = name != "projection_weights"
-            fits = slot.info.dtype == np.int8 and _is_symmetric(slot, per_row) and slot.shape[1] <= _LONGEST_SUM
+            is_symmetric = _is_symmetric(slot, per_row=name != "projection_weights")
+            fits = is_symmetric and slot.info.dtype == np.int8 and slot.shape[1] <= LONGEST_SYMMETRIC_SUM
         else:
             fits = _is_symmetric(slot)
         if not fits:
@@ -75,9 +75,8 @@ def _integer_refusal(layer: SequenceLstm) -> str | None:
         scales.append(descriptor.hidden_state_scale)
         if not -128 <= descriptor.hidden_state_zero_point <= 127:
             return "hidden_state_zero_point must fit in int8"
-    return (
-        None if all(1e-30 < scale < 1e30 for scale in scales) else "an intermediate scale is not positive and moderate"
-    )
+    are_moderate = all(1e-30 < scale < 1e30 for scale in scales)
+    return None if are_moderate else "an intermediate scale is not positive and moderate"
 
 
 def _is_symmetric(slot: OutputSlot, per_row: bool = False) -> bool:

@@ -8,7 +8,8 @@ from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.elementwise.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.gemm.filters import Filter, filter_refusal
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.matmul.attention import add_attention, find_attention
+from armnn_py.backends.accelerated.matmul.attention import add_attention
+from armnn_py.backends.accelerated.matmul.attention_pattern import find_attention
 from armnn_py.backends.accelerated.matmul.general import multiply, product_refusal
 from armnn_py.backends.accelerated.matmul.hybrid import add_hybrid, prefers_bytes
 from armnn_py.backends.accelerated.matmul.matrices import stack_output, swapped

@@ -13,7 +13,7 @@ from armnn_py.backends.accelerated.movement.rearranging import output_in_order
 from armnn_py.backends.accelerated.plan.constants import derived
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.reduction.lanes import lane_step, suits_lanes
-from armnn_py.backends.accelerated.reduction.rows import as_rows, row_step, with_last
+from armnn_py.backends.accelerated.reduction.rows import ROW_BLOCK, as_rows, row_step, with_last
 from armnn_py.graph import AnyLayer, Array, Layer, OutputSlot
 from armnn_py.layers.normalization import (
     InstanceNormalizationDescriptor,
@@ -31,10 +31,8 @@ _LARGEST_RADIUS = 32  # as in reduction/local_response.c
 
 def _along(plan: Planner, layer: AnyLayer, axes: Sequence[int], kernel: str, cycles: float, **values: Any) -> None:
     source, slot = layer.inputs[0], layer.output
-    matrix, output = (
-        as_rows(plan, plan.tensor(source), axes),
-        output_in_order(plan, slot, with_last(axes, slot.info.rank)),
-    )
+    matrix = as_rows(plan, plan.tensor(source), axes)
+    output = output_in_order(plan, slot, with_last(axes, slot.info.rank))
     row_step(plan, kernel, cycles, matrix, source.info, output, slot.info, **values)
 
 
@@ -45,10 +43,8 @@ def _softmax_refusal(layer: Layer[SoftmaxBase]) -> str | None:
 @lowers(SoftmaxBase, refusal=_softmax_refusal)
 def softmax(plan: Planner, layer: Layer[SoftmaxBase]) -> None:
     descriptor, source = layer.descriptor, layer.inputs[0].info
-    axis, precision = (
-        descriptor.axis % source.rank,
-        "q8" if source.quantization or layer.output.info.quantization else "f32",
-    )
+    axis = descriptor.axis % source.rank
+    precision = "q8" if source.quantization or layer.output.info.quantization else "f32"
     values = {"beta": descriptor.beta, "is_log": isinstance(descriptor, LogSoftmaxDescriptor)}
     if suits_lanes(source.dims, axis):
         lane_step(plan, f"softmax_lanes_{precision}", 12, layer, axis, **values)
@@ -62,7 +58,7 @@ def _padded_reals(constant: OutputSlot) -> Array:
     return derived(
         constant,
         ("row of reals", constant.info),
-        lambda: np.append(constant.info.dequantize(value), np.zeros(16, np.float32)),
+        lambda: np.append(constant.info.dequantize(value), np.zeros(ROW_BLOCK, np.float32)),
     )
 
 
@@ -75,11 +71,9 @@ def _parameters(layer: Layer[LayerNormalizationDescriptor]) -> dict[str, Any]:
 
 
 def _layer_normalization_refusal(layer: AnyLayer) -> str | None:
-    return (
-        "its gamma or beta is not constant"
-        if any(slot.value is None for slot in layer.inputs[1:])
-        else unless_reals(layer)
-    )
+    if any(slot.value is None for slot in layer.inputs[1:]):
+        return "its gamma or beta is not constant"
+    return unless_reals(layer)
 
 
 @lowers(LayerNormalizationDescriptor, refusal=_layer_normalization_refusal)

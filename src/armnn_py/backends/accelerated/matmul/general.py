@@ -4,30 +4,28 @@ from __future__ import annotations
 
 import numpy as np
 
-from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, convert, converted, holds_reals
+from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, convert, converted, holds_reals, unless_reals
+from armnn_py.backends.accelerated.gemm.bounds import LARGEST_SCALE, LONGEST_SUM
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.matmul.matvec import add_matvec
 from armnn_py.backends.accelerated.matmul.panels import ByteTerms, pack
 from armnn_py.backends.accelerated.matmul.product import add_product
 from armnn_py.backends.accelerated.plan.planner import Planner
-from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_zero_point
+from armnn_py.backends.accelerated.plan.storage import scale_of, shared_precision, stored_zero_point
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, TensorInfo
-
-_LONGEST_SUM = 33_000  # of products of 255 by 255 that fit 32 bits
 
 
 def product_refusal(layer: AnyLayer, depth: int) -> str | None:
     """Why there is no kernel for a layer that takes two operands and perhaps a bias."""
     a, b, *bias = (slot.info for slot in layer.inputs)
-    for info in (a, b, layer.output.info):
-        if not holds_reals(info):
-            return f"there is no kernel for {info.dtype} tensors{' with this quantisation' * bool(info.quantization)}"
+    if reason := unless_reals(layer, inputs=2):
+        return reason
     if _precision(layer) != "q8":
         return None if all(map(holds_reals, bias)) else f"there is no kernel for a bias of {bias[0].dtype}"
     if bias and not _counts_steps(bias[0], scale_of(a) * scale_of(b)):
         return "the bias is not int32 with the scale of the products"
-    return "the sums could overflow 32 bits" if depth > _LONGEST_SUM else None
+    return "the sums could overflow 32 bits" if depth > LONGEST_SUM else None
 
 
 def _counts_steps(bias: TensorInfo, step: float) -> bool:
@@ -37,8 +35,7 @@ def _counts_steps(bias: TensorInfo, step: float) -> bool:
 
 
 def _precision(layer: AnyLayer) -> str | None:
-    precision, *others = {precision_of(slot.info) for slot in (*layer.inputs[:2], layer.output)}
-    return None if others else precision
+    return shared_precision(layer.inputs[0].info, layer.inputs[1].info, layer.output.info)
 
 
 def multiply(plan: Planner, layer: AnyLayer, a: View, b: View, c: View) -> None:
@@ -49,7 +46,8 @@ def multiply(plan: Planner, layer: AnyLayer, a: View, b: View, c: View) -> None:
     for slot in layer.inputs[2:]:
         bias = plan.dense(slot) if precision == "q8" else converted(plan, plan.dense(slot), slot.info, working)
     if precision == "q8":
-        scales = np.full(b.shape[-1], min(scale_of(first) * scale_of(second) / scale_of(result), 1e30), np.float32)
+        scale = min(scale_of(first) * scale_of(second) / scale_of(result), LARGEST_SCALE)
+        scales = np.full(b.shape[-1], scale, np.float32)
         panels = pack(plan, tiles, b, bias, ByteTerms(stored_zero_point(second), stored_zero_point(first), scales))
         add_product(plan, a, panels, c, low=-128, high=127, zero_point=stored_zero_point(result))
         return

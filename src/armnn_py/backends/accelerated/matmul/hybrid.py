@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from armnn_py.backends.accelerated.gemm.bounds import LONGEST_SYMMETRIC_SUM
 from armnn_py.backends.accelerated.gemm.filters import Filter
 from armnn_py.backends.accelerated.gemm.tiles import Tiles, tiles_of
 from armnn_py.backends.accelerated.matmul.panels import Panels, pack
@@ -15,7 +16,6 @@ from armnn_py.graph import AnyLayer, Array
 from armnn_py.integers import round_up
 from armnn_py.pages import CACHE_LINE
 
-_LONGEST_SUM = 65_000  # of products of 255 by 128 that fit 32 bits
 _STREAMED_BYTES_PER_CYCLE = 16  # of weights, from beyond L2
 
 
@@ -28,7 +28,7 @@ def prefers_bytes(plan: Planner, layer: AnyLayer, columns: int) -> bool:
     """Few rows wait for their weights, of which bytes are a quarter. Many gain only where bytes multiply faster."""
     source, weights = layer.inputs[0].info, layer.inputs[1].info
     depth, quantization = weights.size // columns, weights.quantization
-    if source.dtype != np.float32 or weights.dtype != np.int8 or depth > _LONGEST_SUM:
+    if source.dtype != np.float32 or weights.dtype != np.int8 or depth > LONGEST_SYMMETRIC_SUM:
         return False
     if quantization is None or quantization.zero_points.any():
         return False

@@ -56,8 +56,7 @@ class ByteTerms(NamedTuple):
 
 
 def packed_bytes(tiles: Tiles, depth: int, columns: int) -> int:
-    column_bytes = tiles.header_bytes + round_up(depth, tiles.depth_step) * tiles.weight_bytes
-    return round_up(round_up(columns, tiles.lanes) * column_bytes, CACHE_LINE)
+    return round_up(tiles.packed_bytes(columns, depth), CACHE_LINE)
 
 
 def pack(

@@ -7,7 +7,7 @@ import numpy as np
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.images import bands_arguments, image_arguments
 from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
-from armnn_py.backends.accelerated.gemm.packing import pack
+from armnn_py.backends.accelerated.gemm.packing import pack_filter
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import Scratch, scratch_pitch
@@ -27,7 +27,7 @@ _LARGEST_IMBALANCE = 64  # as in matmul/strassen.c
 def add_strassen(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> bool:
     """As `add_direct`, for single columns of pixels. Gives False, and adds nothing, if it would not pay."""
     (_, rows, _, columns), depth, filter = output.shape, convolution.source.shape[3], convolution.filter
-    if filter.precision != "f32" or not plan.options.get("WinogradEnabled", True):
+    if filter.precision != "f32" or not plan.allows_winograd:
         return False
     tiles = tiles_of(plan.target, "f32")
     if depth < _LEAST_DEPTH or columns < _FEWEST_COLUMNS or depth % (2 * tiles.lanes):
@@ -84,7 +84,7 @@ def _band_rows(plan: Planner, rows: int, depth: int, pairs: int) -> int | None:
 def _sum_weights(plan: Planner, convolution: Convolution, vectors: int) -> Array | None:
     """None if the weights of partners along the depth differ much in size, since their inputs then may too."""
     tiles, filter, depth = tiles_of(plan.target, "f32"), convolution.filter, convolution.source.shape[3]
-    panels, pair = pack(plan, tiles, filter, 1, vectors), 2 * vectors * tiles.lanes
+    panels, pair = pack_filter(plan, tiles, filter, 1, vectors), 2 * vectors * tiles.lanes
     pairs = filter.columns // pair
     sums, sizes = allocate(4 * pairs * pair * depth), np.empty((pairs, 2, depth // 2), np.float32)
     layout = {"panels": panels.data, "depth": depth, "panel_vectors": vectors}

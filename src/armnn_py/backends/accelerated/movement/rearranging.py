@@ -33,11 +33,8 @@ def bind_reshaped(plan: Planner, slot: OutputSlot, view: View) -> None:
     if same := view.reshaped(slot.shape):
         plan.bind(slot, same)
     else:
-        copy(
-            plan,
-            view,
-            plan.output(slot).reshaped(view.shape) or dense_as(plan, plan.output(slot, dense=True), view.shape),
-        )
+        target = plan.output(slot).reshaped(view.shape) or dense_as(plan, plan.output(slot, dense=True), view.shape)
+        copy(plan, view, target)
 
 
 def to_channels_last(view: View, layout: DataLayout) -> View:

@@ -26,6 +26,12 @@ _HOME_SEARCH_DEPTH = 8
 _MOST_LAYERS_AHEAD = 4
 
 
+def other_operand(slot: OutputSlot) -> OutputSlot:
+    """What a tensor's only reader, a layer of two inputs, combines it with."""
+    (reader,) = slot.consumers
+    return reader.layer.inputs[1 - reader.index]
+
+
 def _pads_last_axis_alone(pad: PadDescriptor) -> bool:
     return pad.padding_mode is PaddingMode.CONSTANT and not any(map(any, pad.pad_list[:-1]))
 
@@ -42,7 +48,7 @@ class Planner(StepList):
         outputs: Sequence[OutputSlot],
     ) -> None:
         super().__init__(target, options.get("NumberOfThreads") or 1, fast_math=bool(options.get("FastMathEnabled")))
-        self.options = options
+        self.allows_winograd = bool(options.get("WinogradEnabled", True))
         self._waiting = dict.fromkeys(layers)
         self._postponed: dict[AnyLayer, tuple[Sequence[AnyLayer], Callable[[], None]]] = {}
         self._inputs, self._outputs = inputs, outputs
@@ -128,9 +134,8 @@ class Planner(StepList):
                 origin = descriptor.origins([each.shape for each in layer.inputs])[reader.index]
                 return self.joined(layer.output, depth - 1).box(origin, slot.shape)
             if isinstance(descriptor, PadDescriptor) and _pads_last_axis_alone(descriptor):
-                return self.joined(layer.output, depth - 1).box(
-                    tuple(pair[0] for pair in descriptor.pad_list), slot.shape
-                )
+                origin = tuple(before for before, _ in descriptor.pad_list)
+                return self.joined(layer.output, depth - 1).box(origin, slot.shape)
             if isinstance(descriptor, ReshapeDescriptor) and (home := self._home(layer.output, depth - 1)):
                 return home.reshaped(slot.shape)
         return None

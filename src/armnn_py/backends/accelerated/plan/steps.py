@@ -19,6 +19,7 @@ from armnn_py.limits import limits
 SMALLEST_TASK = 6_000
 CYCLES_BETWEEN_CHECKPOINTS = 20_000_000
 TASKS_PER_THREAD = 8
+_ALIGNMENT = 128  # the arena's own, so that no two threads' scratch shares a cache line
 
 
 class _Step(NamedTuple):
@@ -89,7 +90,7 @@ class StepList:
         self._steps.append(_Step(found, arguments, units, tasks, checkpoints > 0, complaint, macs, self.sources))
 
     def finish(self, inputs: Sequence[TensorInfo] = (), outputs: Sequence[TensorInfo] = ()) -> PlanWorkload:
-        tensor_bytes = round_up(place_buffers(buffer for buffer in self._buffers if buffer.base == ARENA), 128)
+        tensor_bytes = round_up(place_buffers(buffer for buffer in self._buffers if buffer.base == ARENA), _ALIGNMENT)
         constants = {id(table): table for step in self._steps for table in step.arguments.tables}
         constants |= {id(buffer.constant): buffer.constant for buffer in self._buffers if buffer.constant is not None}
         workload = PlanWorkload(
@@ -102,7 +103,7 @@ class StepList:
             [(info.dims, info.dtype) for info in outputs],
             min(self.threads, max((step.tasks for step in self._steps), default=1)),
             tensor_bytes,
-            round_up(self._scratch_bytes, 128),
+            round_up(self._scratch_bytes, _ALIGNMENT),
         )
         limits.check_arena(workload.arena_bytes)
         workload.packed_bytes = sum(constant.nbytes for constant in constants.values())

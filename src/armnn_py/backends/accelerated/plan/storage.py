@@ -37,3 +37,9 @@ def precision_of(info: TensorInfo) -> str | None:
         return {"f": "f32", "e": "f16"}.get(info.dtype.char)
     per_tensor = info.dtype.itemsize == 1 and info.quantization.axis is None
     return "q8" if per_tensor and -128 <= stored_zero_point(info) <= 127 else None
+
+
+def shared_precision(*infos: TensorInfo) -> str | None:
+    """The precision of some tensors, if they all have the same one."""
+    precision, *others = set(map(precision_of, infos))
+    return None if others else precision

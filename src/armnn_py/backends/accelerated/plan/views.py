@@ -46,9 +46,8 @@ class View(NamedTuple):
     @classmethod
     def dense(cls, shape: Shape, dtype: np.dtype[Any], base: int = ARENA) -> View:
         """A C-contiguous view of a new buffer."""
-        return cls(
-            Buffer(math.prod(shape) * dtype.itemsize, base), 0, shape, dense_strides(shape, dtype.itemsize), dtype
-        )
+        buffer = Buffer(math.prod(shape) * dtype.itemsize, base)
+        return cls(buffer, 0, shape, dense_strides(shape, dtype.itemsize), dtype)
 
     @classmethod
     def of_constant(cls, array: Array) -> View:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armnn_py.backends.accelerated.gemm.bounds import LARGEST_SCALE
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.matmul.panels import ByteTerms, Panels, pack
 from armnn_py.backends.accelerated.plan.steps import StepList
@@ -76,7 +77,7 @@ def _pack_bytes(
         for slot, target in zip(matrices, targets, strict=True)
         if slot.info.quantization
     ]
-    terms = ByteTerms(0, stored_zero_point(source), np.concatenate(scales).clip(max=1e30).astype(np.float32))
+    terms = ByteTerms(0, stored_zero_point(source), np.concatenate(scales).clip(max=LARGEST_SCALE).astype(np.float32))
     return pack(steps, tiles_of(steps.target, "q8"), np.concatenate(list(map(_stored, matrices))).T, bias, terms)
 
 

@@ -10,10 +10,11 @@ from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.backends.accelerated.reduction.rows import as_rows, row_step
 from armnn_py.graph import TensorInfo
+from armnn_py.integers import ceil_div
 from armnn_py.layers.reduction import ReduceOperation
 
 OPERATIONS = {"sum": 0, "mean": 0, "max": 1, "min": 2, "prod": 3}  # `reduction` in reduction/columns.h
-_CHUNK = 256
+_CHUNK = 256  # as in reduction/columns.c
 LONGEST_ROW = 2**23 - 1  # twice a position must be exact in float32
 
 
@@ -22,12 +23,8 @@ def _as_matrices(plan: Planner, view: View, axes: tuple[int, ...]) -> View:
     last = max(axes, default=-1)
     outer = [axis for axis in range(last) if axis not in axes]
     view = view.transposed((*outer, *axes, *range(last + 1, len(view.shape))))
-    stops = len(outer), last + 1
-    shape = (
-        math.prod(view.shape[: stops[0]]),
-        math.prod(view.shape[stops[0] : stops[1]]),
-        math.prod(view.shape[stops[1] :]),
-    )
+    first, end = len(outer), last + 1
+    shape = math.prod(view.shape[:first]), math.prod(view.shape[first:end]), math.prod(view.shape[end:])
     matrices = view.reshaped(shape)
     return matrices if matrices and matrices.row_stride is not None else dense_as(plan, view, shape)
 
@@ -53,7 +50,7 @@ def reduce_into(
     outer, rows, columns = matrices.shape
     plan.step(
         "reduce_any",
-        outer * math.ceil(columns / _CHUNK),
+        outer * ceil_div(columns, _CHUNK),
         view.size * view.dtype.itemsize * 2 / plan.target.vector_bytes,
         input=matrices,
         output=output,

@@ -9,6 +9,7 @@ from armnn_py.backends.accelerated.elementwise.converting import format_of
 from armnn_py.backends.accelerated.movement.rearranging import reshaped
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import AnyLayer, Shape
+from armnn_py.integers import ceil_div
 
 LANE_GROUP = 64  # as in reduction/lanes.h
 # The choice of frame orders the sums, so these limits must not depend on the instruction set.
@@ -44,6 +45,6 @@ def lane_step(plan: Planner, kernel: str, cycles_per_vector: float, layer: AnyLa
         "input_strides": matrices.strides,
         "output_strides": output.strides,
     }
-    groups = matrices.shape[0] * math.ceil(matrices.shape[1] / LANE_GROUP)
+    groups = matrices.shape[0] * ceil_div(matrices.shape[1], LANE_GROUP)
     cycles = groups * (150 + length * LANE_GROUP * 4 / plan.target.vector_bytes * cycles_per_vector)
     plan.step(kernel, groups, cycles, scratch=2 * 4 * (length + 1) * LANE_GROUP, lanes=lanes, **values)

@@ -12,7 +12,7 @@ from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import TensorInfo
 
-_ROW_BLOCK = 16
+ROW_BLOCK = 16  # as in reduction/rows.h
 _GROUP_ELEMENTS = 1024
 
 
@@ -24,11 +24,8 @@ def with_last(axes: Sequence[int], rank: int) -> list[int]:
 def as_rows(plan: Planner, view: View, axes: Sequence[int]) -> View:
     """A matrix whose rows run along these axes, with at most a small gap between rows. It is copied if need be."""
     length = math.prod(view.shape[axis] for axis in axes)
-    view, shape, size = (
-        view.transposed(with_last(axes, len(view.shape))),
-        (view.size // length, length),
-        view.dtype.itemsize,
-    )
+    view = view.transposed(with_last(axes, len(view.shape)))
+    shape, size = (view.size // length, length), view.dtype.itemsize
     matrix = view.reshaped(shape)
     if matrix and matrix.strides[1] == size and length * size <= matrix.strides[0] <= 2 * length * size:
         return matrix
@@ -61,4 +58,4 @@ def row_step(
         "group": group,
     }
     cycles = count * (20 + length * 4 / plan.target.vector_bytes * cycles_per_vector)
-    plan.step(kernel, count, cycles, scratch=3 * 4 * (group * stride + 2 * _ROW_BLOCK), rows=rows, **values)
+    plan.step(kernel, count, cycles, scratch=3 * 4 * (group * stride + 2 * ROW_BLOCK), rows=rows, **values)
