@@ -53,6 +53,7 @@ def _supervised(kind, numbers):
                 numbers = numbers[index + 1 :]
                 break
         else:
+            child.join()
             return
 
 

@@ -5,7 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tests.support.onnx import Fed, check, codes, floats, ints
+import armnn_py as ann
+from tests.support.onnx import Fed, check, codes, floats, ints, load, single
 
 
 @st.composite
@@ -153,3 +154,9 @@ def test_recurrent(operator, direction, choices, units):
 @pytest.mark.parametrize("window", [None, floats(16)])
 def test_stft(window):
     check("STFT", Fed(floats(2, 100, 1), (1,)), np.int64(7), window, np.int64(16))
+
+
+@pytest.mark.parametrize("depth", [np.inf, np.nan])
+def test_a_one_hot_depth_that_is_no_number_is_named(depth):
+    with pytest.raises(ann.LayerValidationError, match=f"the depth cannot be {depth}"):
+        load(single("OneHot", Fed(ints(1)), np.float32(depth), np.float32([0, 1]))[0])

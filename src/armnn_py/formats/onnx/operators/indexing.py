@@ -70,6 +70,7 @@ def _one_hot_outline(op: Builder) -> Sequence[TensorInfo]:
 @operator("OneHot", outline=_one_hot_outline)
 def one_hot(op: Builder, indices: Slot, depth: Array, values: Slot, *, axis: int = -1) -> Slot:
     require(depth.size == 1 and op.sizes(values) == (2,), "it needs one depth and two values")
+    require(depth.dtype.kind in "iuf" and np.isfinite(depth).all(), f"the depth cannot be {depth.item()}")
     indices = op.cast(indices, np.int64) if indices.info.dtype.kind == "f" else indices
     descriptor = OneHotDescriptor(int(depth.item()), axis, wrap_negative=True)
     return op.add(descriptor, indices, op.pick(values, 0, 1), op.pick(values, 0, 0))
