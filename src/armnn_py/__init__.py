@@ -59,7 +59,7 @@ else:
         return globals().setdefault(name, getattr(importlib.import_module(f"armnn_py.{_HOMES[name]}"), name))
 
     def __dir__() -> list[str]:
-        return sorted({*globals(), *_HOMES})
+        return sorted([*__all__, "__version__"])
 
 
 __version__ = "0.1.0"

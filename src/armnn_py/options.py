@@ -29,10 +29,9 @@ class BackendOptions:
         self.backend_id, self.options = backend_id, dict(options)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, BackendOptions) and (self.backend_id, self.options) == (
-            other.backend_id,
-            other.options,
-        )
+        if not isinstance(other, BackendOptions):
+            return False
+        return self.backend_id == other.backend_id and self.options == other.options
 
     def __hash__(self) -> int:
         return hash((self.backend_id, frozenset(self.options)))

@@ -1,8 +1,9 @@
 import numpy as np
 
 from armnn_py.graph import Network, TensorInfo
-from armnn_py.graph.rewrite import producer, rewrite, rule
+from armnn_py.graph.rewrite import rewrite, rule
 from armnn_py.layers import AdditionDescriptor, FloorDescriptor, MultiplicationDescriptor, SplitterDescriptor
+from armnn_py.optimizer.passes.matching import producer
 
 
 @rule(FloorDescriptor)

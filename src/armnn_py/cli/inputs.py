@@ -15,8 +15,9 @@ from armnn_py.cli.images import Scaling, read_image
 from armnn_py.cli.loading import input_shapes
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import Array, Network, Shape, TensorInfo
+from armnn_py.graph.tensor import fits
 from armnn_py.limits import limits
-from armnn_py.optimizer.input_shapes import default_shape, fits
+from armnn_py.optimizer.input_shapes import default_shape
 
 _NPY, _ZIP = b"\x93NUMPY", b"PK"
 

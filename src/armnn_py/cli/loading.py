@@ -10,7 +10,7 @@ from armnn_py.cli.flags import optimizer_options
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.formats import read_network
 from armnn_py.graph import Network, Shape
-from armnn_py.optimizer.input_shapes import fits
+from armnn_py.graph.tensor import fits
 from armnn_py.optimizer.pipeline import optimize
 from armnn_py.optimizer.report import PassProfile
 from armnn_py.runtime.model import Model
@@ -43,9 +43,8 @@ def input_shapes(network: Network, args: Namespace) -> list[Shape | None]:
 def load(network: Network, args: Namespace, console: Console) -> Model:
     options = optimizer_options(args)
     if options.profiling_enabled:  # a Model keeps no profile of its passes
-        report_passes(
-            optimize(network, args.backends, options, input_shapes=input_shapes(network, args)).profile, console
-        )
+        optimized = optimize(network, args.backends, options, input_shapes=input_shapes(network, args))
+        report_passes(optimized.profile, console)
     return Model(network, threads=args.threads, backends=args.backends, options=options)
 
 

@@ -96,5 +96,5 @@ class Table(Kind):
         self.defaults: Fields = {field: kind.default for field, (_, kind) in self.fields.items()}
 
 
-BOOL, I8, U8, I16, U16, I32, U32, I64, U64, F32, F64 = map(Scalar, "?bBhHiIqQfd")
+BOOL, I8, U8, I16, U16, I32, U32, I64, U64, F32 = map(Scalar, "?bBhHiIqQf")
 STRING: Final = String()

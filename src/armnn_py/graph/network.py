@@ -10,6 +10,7 @@ import numpy as np
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
 from armnn_py.graph.descriptor import ConstantDescriptor, Descriptor, InputDescriptor, OutputDescriptor
 from armnn_py.graph.layer import AnyLayer, InputSlot, Layer, OutputSlot, describe, infer_shapes
+from armnn_py.graph.order import place_after_needs
 from armnn_py.graph.strategy import Strategy, visit
 from armnn_py.graph.tensor import Array, Quantization, Shape, TensorInfo, merge_shapes
 
@@ -281,26 +282,17 @@ def _infer(
 
 
 def _sorted(layers: Iterable[AnyLayer]) -> dict[AnyLayer, None]:
-    """Keeps the present order where it can, and places a late producer just before its first reader."""
+    """As `dependency_order`, but quicker for the many layers that are in place already."""
     done: dict[AnyLayer, None] = {}
-    for root in layers:
-        for slot in root.input_slots:
+    for layer in layers:
+        for slot in layer.input_slots:
             if slot.source.layer not in done:
+                place_after_needs(layer, _producers, done)
                 break
         else:
-            done[root] = None
-            continue
-        path = {root: iter(root.input_slots)}
-        while path:
-            layer, slots = next(reversed(path.items()))
-            for slot in slots:
-                producer = slot.source.layer
-                if producer in path:
-                    raise LayerValidationError(f"{producer} depends on its own output")
-                if producer not in done:
-                    path[producer] = iter(producer.input_slots)
-                    break
-            else:
-                path.popitem()
-                done[layer] = None
+            done[layer] = None
     return done
+
+
+def _producers(layer: AnyLayer) -> list[AnyLayer]:
+    return [slot.source.layer for slot in layer.input_slots]

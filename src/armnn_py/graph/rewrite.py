@@ -42,12 +42,6 @@ def rule(pattern: type[D]) -> Callable[[Callable[[Network, Layer[D]], Replacemen
     return lambda function: Rule(function.__name__, pattern, function)
 
 
-def producer(slot: OutputSlot, pattern: type[D], *, sole: bool = False) -> Layer[D] | None:
-    """The layer that makes `slot`, if it is of this type and, with `sole`, has no other reader."""
-    layer: Layer[Any] = slot.layer
-    return layer if isinstance(layer.descriptor, pattern) and not (sole and len(slot.consumers) != 1) else None
-
-
 def rewrite(network: Network, rules: Sequence[Rule], start: Iterable[AnyLayer] | None = None) -> Counter[str]:
     """Rewrites to a fixed point, from the `start` layers or from all, and counts each rule's matches."""
     matches: Counter[str] = Counter()

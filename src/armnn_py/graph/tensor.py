@@ -211,3 +211,10 @@ def merge_shapes(first: Shape | None, second: Shape | None) -> Shape | None:
     if len(first) != len(second) or any(a != b and OPEN not in (a, b) for a, b in zip(first, second, strict=True)):
         raise ValueError(f"shapes {first} and {second} differ")
     return tuple(map(max, first, second))
+
+
+def fits(shape: Shape, declared: Shape | None) -> bool:
+    """Whether a declared shape, which may be open, admits this one."""
+    if declared is None or shape == declared:
+        return True
+    return len(shape) == len(declared) and all(want in (size, OPEN) for size, want in zip(shape, declared, strict=True))

@@ -7,8 +7,15 @@ from collections.abc import Iterable
 
 from armnn_py.backends.base import Backend, OptimizationViews, SubstitutionPair
 from armnn_py.errors import UnsupportedError
-from armnn_py.graph import AnyLayer, ConstantDescriptor, Network, OutputDescriptor, PreCompiledDescriptor, TensorInfo
-from armnn_py.graph.descriptor import InputDescriptor
+from armnn_py.graph import (
+    AnyLayer,
+    ConstantDescriptor,
+    InputDescriptor,
+    Network,
+    OutputDescriptor,
+    PreCompiledDescriptor,
+    TensorInfo,
+)
 from armnn_py.layers import (
     CastDescriptor,
     ConvertFp16ToFp32Descriptor,

@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import OPEN, InputDescriptor, Layer, Network, Shape, TensorInfo
+from armnn_py.graph.tensor import fits
 
 InputShapes: TypeAlias = Mapping[str, Sequence[int]] | Mapping[int, Sequence[int]] | Sequence[Sequence[int] | None]
 
@@ -33,13 +34,6 @@ def default_shape(layer: Layer[InputDescriptor], open_size: int = 1) -> Shape:
     if declared is None:
         raise InvalidArgumentError(f"input {layer.name!r} does not say its rank; give its shape in input_shapes")
     return tuple(open_size if size == OPEN else size for size in declared)
-
-
-def fits(shape: Shape, declared: Shape | None) -> bool:
-    """Whether a declared shape, which may be open, admits this one."""
-    if declared is None or shape == declared:
-        return True
-    return len(shape) == len(declared) and all(want in (size, OPEN) for size, want in zip(shape, declared, strict=True))
 
 
 def _by_layer(

@@ -2,8 +2,14 @@
 
 from __future__ import annotations
 
-from armnn_py.graph import AnyLayer, ConstantDescriptor, InputDescriptor, Network, OutputDescriptor
-from armnn_py.graph.descriptor import PreCompiledDescriptor
+from armnn_py.graph import (
+    AnyLayer,
+    ConstantDescriptor,
+    InputDescriptor,
+    Network,
+    OutputDescriptor,
+    PreCompiledDescriptor,
+)
 from armnn_py.graph.subgraph import SubgraphView
 
 _NEVER_OFFERED = (InputDescriptor, OutputDescriptor, PreCompiledDescriptor)

@@ -9,7 +9,7 @@ import numpy as np
 
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import OPEN, Array, Shape, TensorInfo
-from armnn_py.optimizer.input_shapes import fits
+from armnn_py.graph.tensor import fits
 
 
 class Binding(TensorInfo):

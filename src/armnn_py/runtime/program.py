@@ -10,10 +10,20 @@ import numpy as np
 
 from armnn_py.backends.base import Backend, CompiledWorkload, StepProfile
 from armnn_py.errors import ArmnnError
-from armnn_py.graph import AnyLayer, Array, Network, OutputSlot, PreCompiledDescriptor, TensorInfo, Workload
-from armnn_py.graph.descriptor import ConstantDescriptor, InputDescriptor, OutputDescriptor
+from armnn_py.graph import (
+    AnyLayer,
+    Array,
+    ConstantDescriptor,
+    InputDescriptor,
+    Network,
+    OutputDescriptor,
+    OutputSlot,
+    PreCompiledDescriptor,
+    TensorInfo,
+    Workload,
+)
+from armnn_py.graph.tensor import fits
 from armnn_py.limits import limits
-from armnn_py.optimizer.input_shapes import fits
 
 
 class _Step(NamedTuple):

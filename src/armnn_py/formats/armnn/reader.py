@@ -18,6 +18,7 @@ from armnn_py.formats.armnn.tensors import decode_constant, decode_info, decode_
 from armnn_py.formats.flatbuffer_reader import read_flatbuffer
 from armnn_py.formats.flatbuffer_schema import UNKNOWN_SLOTS, Fields
 from armnn_py.graph import ConstantDescriptor, Descriptor, Network, OutputSlot, Quantization, TensorInfo
+from armnn_py.layers.shapes import scale_axis
 
 
 class _Entry(NamedTuple):
@@ -220,7 +221,7 @@ def _output_infos(descriptor: Descriptor, inputs: Sequence[OutputSlot], entry: _
         source, shape = inputs[0].info, descriptor.target_shape
         if source.is_static:
             shape = descriptor.output_shapes([source.dims])[0]
-        is_per_axis = source.quantization is not None and source.quantization.axis is not None
+        is_per_axis = scale_axis(source) is not None
         return [declared[0] if is_per_axis else source.with_shape(shape)]
     if isinstance(descriptor, layers.SoftmaxDescriptor) and declared[0].dtype == np.uint8:
         return [declared[0].with_type(np.uint8, SOFTMAX_UINT8)]

@@ -76,11 +76,9 @@ def fuse_gated_activation(network: Network, layer: Layer[ArithmeticBase]) -> Rep
 def fuse_hard_sigmoid(network: Network, layer: Layer[ArithmeticBase]) -> Replacement:
     """relu6(x + 3) / 6 and its like, alone or as a factor of something else."""
     coefficient, factors = _product(layer)
-    if (
-        coefficient == 1
-        or not 0 < len(factors) <= 2
-        or max(each.info.rank for each in factors) < layer.output.info.rank
-    ):
+    if coefficient == 1 or not 0 < len(factors) <= 2:
+        return None
+    if max(each.info.rank for each in factors) < layer.output.info.rank:
         return None
     for index, factor in enumerate(factors):
         clamp = producer(factor, ActivationDescriptor, sole=True)

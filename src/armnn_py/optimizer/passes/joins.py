@@ -134,9 +134,8 @@ def requantize_parts_first(network: Network, layer: Layer[ConcatDescriptor]) -> 
 
 def _convolved(part: OutputSlot) -> bool:
     reshape = producer(part, ReshapeDescriptor, sole=True)
-    return (
-        not is_per_axis(part) and producer(source(reshape) if reshape else part, ConvolutionBase, sole=True) is not None
-    )
+    made = source(reshape) if reshape else part
+    return not is_per_axis(part) and producer(made, ConvolutionBase, sole=True) is not None
 
 
 RULES = (rejoin_slices, convolve_phases_in_place, requantize_parts_first)

@@ -17,6 +17,8 @@ from armnn_py.limits import limits
 from armnn_py.optimizer.passes.folding import VIEWS, fold_constants
 from armnn_py.optimizer.passes.matching import source
 
+_LAYERS_TO_QUANTIZE = 4
+
 
 class Propagation(NamedTuple):
     """What a walk did, and the layers on which a rule may match that did not before."""
@@ -92,7 +94,7 @@ def _may_take_8_bits(layer: AnyLayer) -> bool:
     """Arithmetic only does if a Quantize follows, after at most a ReLU and a rearrangement or two."""
     if not isinstance(layer.descriptor, ArithmeticBase):
         return True
-    for _ in range(4):
+    for _ in range(_LAYERS_TO_QUANTIZE):
         if not layer.outputs or (reader := layer.output.sole_consumer) is None:
             break
         if isinstance((layer := reader).descriptor, QuantizeDescriptor | DeferredDescriptor):

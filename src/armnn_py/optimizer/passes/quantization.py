@@ -123,11 +123,8 @@ def dequantize_later(network: Network, layer: AnyLayer) -> Replacement:
     if (x := _behind_dequantize(real)) is None:
         return None
     readers = (reader.layer.descriptor for slot in layer.outputs for reader in slot.consumers)
-    if (
-        len(real.consumers) > 1
-        and x.value is None
-        and not all(isinstance(each, QuantizeDescriptor) for each in readers)
-    ):
+    is_requantized = all(isinstance(each, QuantizeDescriptor) for each in readers)
+    if len(real.consumers) > 1 and x.value is None and not is_requantized:
         return None
     if (quantization := _carried_quantization(x, layer)) is None:
         return None

@@ -23,6 +23,7 @@ from armnn_py.optimizer.passes.constants import derive
 from armnn_py.optimizer.passes.matching import is_per_axis, source
 from armnn_py.optimizer.passes.reindexing import reindex, transposed_operands, working_rank
 
+_ORDERS_TRIED = 4
 _OPEN_SIZE = 8  # what an open dimension counts as
 _LAYER_COST = 64  # in bytes moved, so that of two equal volumes the one in fewer layers wins
 
@@ -46,7 +47,7 @@ class Region:
         readers = [reader.layer for layer in self.layers for slot in layer.outputs for reader in slot.consumers]
         for axes in filter(None, map(_transposition, readers)):
             suggested[axes] += 1
-        candidates = [axes for axes, _ in suggested.most_common(4) if len(axes) == self.rank]
+        candidates = [axes for axes, _ in suggested.most_common(_ORDERS_TRIED) if len(axes) == self.rank]
         if not candidates:
             return None
         best = min(tuple(range(self.rank)), *candidates, key=self._cost)
@@ -95,9 +96,8 @@ def _transposition(layer: AnyLayer) -> Axes | None:
     if not isinstance(layer.descriptor, PermutationBase) or not is_ranked(layer):
         return None
     before, axes = source(layer).info, layer.descriptor.axes
-    return (
-        axes if layer.output.info.same_type(transposed_info(before, axes) if before.quantization else before) else None
-    )
+    after = transposed_info(before, axes) if before.quantization else before
+    return axes if layer.output.info.same_type(after) else None
 
 
 def _data_readers(readers: list[InputSlot]) -> list[InputSlot]:

@@ -108,9 +108,8 @@ def transposed_operands(layer: AnyLayer) -> tuple[InputSlot, ...]:
     descriptor = layer.descriptor
     if isinstance(descriptor, ElementwiseBase | ConcatDescriptor):
         return layer.input_slots
-    return layer.input_slots[
-        : 2 if isinstance(descriptor, Convolution2dDescriptor | TransposeConvolution2dDescriptor) else 1
-    ]
+    has_layout_in_weights = isinstance(descriptor, Convolution2dDescriptor | TransposeConvolution2dDescriptor)
+    return layer.input_slots[: 2 if has_layout_in_weights else 1]
 
 
 def reindex(layer: AnyLayer, axes: Axes) -> Reindexed:

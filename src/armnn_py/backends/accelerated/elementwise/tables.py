@@ -5,22 +5,20 @@ from __future__ import annotations
 from armnn_py.backends.accelerated.elementwise.runs import ByteStage, byte_table, lookup_arguments
 from armnn_py.backends.accelerated.plan.copying import flip, map_elements
 from armnn_py.backends.accelerated.plan.planner import Planner
-from armnn_py.graph import AnyLayer, OutputSlot, TensorInfo
+from armnn_py.graph import AnyLayer, OutputSlot
 from armnn_py.layers.elementwise import ElementwiseBase
+from armnn_py.layers.shapes import scale_axis
 
 _LONGEST_CHAIN = 8
 _FLIPPED = bytes(byte ^ 0x80 for byte in range(256))
-
-
-def _is_per_tensor(info: TensorInfo) -> bool:
-    return info.quantization is None or info.quantization.axis is None
 
 
 def _varying_input(layer: AnyLayer) -> OutputSlot | None:
     """The only input that is not a single constant."""
     varying = [slot for slot in layer.inputs if slot.value is None or slot.info.size > 1]
     fits = len(varying) == 1 and varying[0].shape == layer.output.shape
-    return varying[0] if fits and all(_is_per_tensor(slot.info) for slot in (*layer.inputs, layer.output)) else None
+    is_per_tensor = all(scale_axis(slot.info) is None for slot in (*layer.inputs, layer.output))
+    return varying[0] if fits and is_per_tensor else None
 
 
 def _stage(layer: AnyLayer, source: OutputSlot) -> ByteStage:

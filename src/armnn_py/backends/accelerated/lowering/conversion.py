@@ -18,6 +18,7 @@ from armnn_py.layers.conversion import (
     QuantizeDescriptor,
     Rounding,
 )
+from armnn_py.layers.shapes import scale_axis
 
 
 def _quantize_refusal(layer: AnyLayer) -> str | None:
@@ -40,7 +41,7 @@ def _passes_through_floats(layer: AnyLayer) -> bool:
 
 def _cast_refusal(layer: AnyLayer) -> str | None:
     source, target = layer.inputs[0].info, layer.output.info
-    if any(info.quantization and info.quantization.axis is not None for info in (source, target)):
+    if any(scale_axis(info) is not None for info in (source, target)):
         return "it has per-axis scales"
     is_table = source.dtype.char in "bB" and target.dtype.itemsize == 1 and layer.inputs[0].value is None
     if is_table or _passes_through_floats(layer) or (is_plain(source) and is_plain(target)):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from armnn_py.backends.accelerated.elementwise.converting import can_convert
 from armnn_py.backends.accelerated.plan.storage import is_flipped
 from armnn_py.graph import AnyLayer
+from armnn_py.layers.shapes import scale_axis
 
 
 def changes_storage(layer: AnyLayer) -> str | None:
@@ -19,7 +20,6 @@ def unless_convertible(layer: AnyLayer, inputs: int | None = 1) -> str | None:
     """The refusal of layers that move the real values of their first `inputs`, or of all."""
     for source in layer.inputs[:inputs]:
         for target in layer.outputs:
-            quantization = source.info.quantization
-            if not can_convert(source.info, target.info) or (quantization and quantization.axis is not None):
+            if not can_convert(source.info, target.info) or scale_axis(source.info) is not None:
                 return f"there is no kernel that moves {source.info} into {target.info} with this quantisation"
     return None

@@ -13,8 +13,7 @@ from armnn_py.backends.accelerated.plan.steps import PlanWorkload, StepList
 from armnn_py.backends.accelerated.plan.storage import is_flipped, stored_dtype, stored_values
 from armnn_py.backends.accelerated.plan.target import Target
 from armnn_py.backends.accelerated.plan.views import FIRST_ARRAY, View
-from armnn_py.graph import AnyLayer, ConstantDescriptor, Layer, OutputSlot, Shape
-from armnn_py.graph.descriptor import Descriptor
+from armnn_py.graph import AnyLayer, ConstantDescriptor, Descriptor, Layer, OutputSlot, Shape
 from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, PaddingMode, ReshapeDescriptor
 
 if TYPE_CHECKING:
