@@ -1,16 +1,11 @@
-"""Each runtime behind one way of calling it. Run as a module, this times one of them in a process of its own."""
+"""Each runtime behind one way of calling it."""
 
 from __future__ import annotations
 
-import json
 import os
-import statistics
 import sys
 from collections.abc import Callable, Sequence
-from time import perf_counter
 from typing import Any, NamedTuple, TypeAlias
-
-import numpy as np
 
 Run: TypeAlias = Callable[[], Sequence[Any]]
 OURS = "armnn-py"
@@ -79,24 +74,3 @@ ENGINES = {
     "ONNX Runtime": Engine("onnxruntime", (".onnx",), _onnxruntime),
     "OpenVINO": Engine("openvino", (".tflite", ".onnx"), _openvino),
 }
-
-
-def time_engine(name: str, model: str, threads: int, seconds: float, inputs: str, outputs: str) -> float:
-    """Saves the first call's results, warms up, and returns the median seconds of a call."""
-    run = ENGINES[name].start(model, threads, list(np.load(inputs).values()))
-    np.savez(outputs, *run())
-    _time_calls(run, seconds / 3, 1)
-    return statistics.median(_time_calls(run, seconds, 3))
-
-
-def _time_calls(run: Run, seconds: float, fewest: int) -> list[float]:
-    times: list[float] = []
-    deadline = perf_counter() + seconds
-    while (start := perf_counter()) < deadline or len(times) < fewest:
-        run()
-        times.append(perf_counter() - start)
-    return times
-
-
-if __name__ == "__main__":
-    print(time_engine(**json.loads(sys.argv[1])))

@@ -1,25 +1,24 @@
 """Races armnn-py against whichever of LiteRT, ONNX Runtime and OpenVINO are installed.
 
-Prints a Markdown table, and writes it with a chart and the figures as JSON. Each timing is made in a
-new process, so that one runtime's spinning threads cannot slow the next, and the runtimes take turns.
+Prints a Markdown table, and writes it with a chart and the figures as JSON. Each runtime has a process of
+its own, and they take many short turns, so that a change in the machine's speed affects them alike.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
 import platform
 import re
 import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from collections import Counter
+from contextlib import ExitStack
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import NamedTuple
-
-import numpy as np
 
 import armnn_py as ann
 from armnn_py.backends.accelerated import instruction_set
@@ -30,9 +29,11 @@ from armnn_py.cli.flags import named_shape, number, positive_int
 from armnn_py.cli.inputs import random_inputs
 from armnn_py.graph import Shape
 from benchmarks import chart
+from benchmarks.contestant import Contestant, ContestantError
 from benchmarks.engines import ENGINES, OURS
 from benchmarks.results import Results, Row
 
+_SETTLING_SECONDS = 0.1  # for the last runtime's workers to stop spinning
 _DOUBTFUL_ERROR = 0.1  # 8-bit runtimes round differently, and that adds up over a deep network
 _ARM_PARTS = {"0xd03": "Cortex-A53", "0xd05": "Cortex-A55", "0xd08": "Cortex-A72", "0xd0b": "Cortex-A76"}
 _ARM_PARTS |= {"0xd0c": "Neoverse N1", "0xd40": "Neoverse V1", "0xd49": "Neoverse N2", "0xd4f": "Neoverse V2"}
@@ -49,8 +50,8 @@ def main(argv: list[str] | None = None) -> int:
         "models", nargs="*", metavar="MODEL[@SHAPE...]", help="files or folders; a.onnx@1,3,320,320 sets open sizes"
     )
     parser.add_argument("--threads", type=positive_int, action="append", help="may be repeated (default: 1, and all)")
-    parser.add_argument("--seconds", type=number, default=0.5, help="of each timing (default: 0.5)")
-    parser.add_argument("--rounds", type=positive_int, default=3, help="timings of each runtime (default: 3)")
+    parser.add_argument("--seconds", type=number, default=0.02, help="of each turn (default: 0.02)")
+    parser.add_argument("--rounds", type=positive_int, default=21, help="turns of each runtime (default: 21)")
     parser.add_argument("--output", type=Path, default=Path("build/bench"), help="a folder (default: build/bench)")
     args = parser.parse_args(argv)
     try:
@@ -59,7 +60,7 @@ def main(argv: list[str] | None = None) -> int:
     except (OSError, argparse.ArgumentTypeError) as error:
         parser.error(explain(error))
 
-    method = f"Median of {args.rounds} round(s), each the median call in {args.seconds:g} s; seeded random inputs"
+    method = f"Median of {args.rounds} turn(s), each the median call in {args.seconds:g} s; seeded random inputs"
     results = Results(_machine(), _installed_versions(), method + ("" if entries else " and weights"), [])
     with tempfile.TemporaryDirectory() as scratch:
         entries = entries or _built_in(Path(scratch))
@@ -72,7 +73,7 @@ def main(argv: list[str] | None = None) -> int:
                 engines = [
                     each for each in results.versions if each == OURS or entry.path.suffix in ENGINES[each].formats
                 ]
-                _race(row, entry, engines, args, Path(scratch))
+                _race(row, entry, engines, args)
 
     files = {"results.md": results.to_markdown(), "results.json": results.to_json(), "chart.svg": chart.draw(results)}
     for name, content in files.items():
@@ -106,38 +107,37 @@ def _built_in(folder: Path) -> list[Entry]:
     return [Entry(folder / name, []) for name in BUILDERS]
 
 
-def _race(row: Row, entry: Entry, engines: list[str], args: argparse.Namespace, scratch: Path) -> None:
+def _race(row: Row, entry: Entry, engines: list[str], args: argparse.Namespace) -> None:
     try:
         network = ann.read_network(entry.path)
-        np.savez(scratch / "inputs.npz", *random_inputs(network, entry.shapes))
+        inputs = random_inputs(network, entry.shapes)
     except EXPECTED_ERRORS as error:
         row.remarks[OURS] = explain(error)
         return
-    job = {"model": str(entry.path), "threads": row.threads, "seconds": args.seconds, "inputs": f"{scratch}/inputs.npz"}
+    contestants: dict[str, Contestant] = {}
     times: dict[str, list[float]] = {engine: [] for engine in engines}
-    for _ in range(args.rounds):
-        for engine in list(times):
-            request = json.dumps(job | {"name": engine, "outputs": f"{scratch}/{engine}.npz"})
-            command = [sys.executable, "-m", "benchmarks.engines", request]
-            child = subprocess.run(
-                command, cwd=Path(__file__).parents[1], capture_output=True, text=True, errors="replace"
-            )
-            if child.returncode == 0:
-                times[engine].append(float(child.stdout.split()[-1]))
-            else:
-                last_words = child.stderr.strip().rpartition("\n")[2][:200] or f"exit status {child.returncode}"
-                row.remarks[engine] = f"failed: {last_words}"
+    with ExitStack() as stack:
+        for engine in engines * args.rounds:
+            if engine not in times:
+                continue
+            time.sleep(_SETTLING_SECONDS if row.threads > 1 else 0)
+            try:
+                if engine not in contestants:
+                    contestants[engine] = Contestant(engine, entry.path, row.threads, inputs)
+                    stack.callback(contestants[engine].close)
+                seconds, row.megabytes[engine] = contestants[engine].take_turn(args.seconds)
+                times[engine].append(seconds)
+            except ContestantError as error:
+                row.remarks[engine] = f"failed: {error}"
                 del times[engine]
-    row.milliseconds = {engine: statistics.median(seconds) * 1e3 for engine, seconds in times.items()}
+    for engine, turns in times.items():
+        row.milliseconds[engine] = statistics.median(turns) * 1e3
+        row.start_milliseconds[engine] = contestants[engine].start_seconds * 1e3
     for engine in times if OURS in times else ():
-        if (error := _disagreement(network, scratch / f"{engine}.npz", scratch / f"{OURS}.npz")) > _DOUBTFUL_ERROR:
-            row.remarks[engine] = f"its results differ from armnn-py's by {error:.0%} of the largest"
-
-
-def _disagreement(network: ann.Network, theirs: Path, ours: Path) -> float:
-    with np.load(theirs) as got, np.load(ours) as expected:
-        outputs = zip(got.values(), expected.values(), network.outputs, strict=False)
-        return max((difference(a, b, layer.inputs[0].info).error for a, b, layer in outputs), default=0.0)
+        outputs = zip(contestants[engine].outputs, contestants[OURS].outputs, network.outputs, strict=False)
+        worst = max((difference(a, b, layer.inputs[0].info).error for a, b, layer in outputs), default=0.0)
+        if worst > _DOUBTFUL_ERROR:
+            row.remarks[engine] = f"its results differ from armnn-py's by {worst:.0%} of the largest"
 
 
 def _installed_versions() -> dict[str, str]:

@@ -16,6 +16,8 @@ class Row:
     threads: int
     milliseconds: dict[str, float] = field(default_factory=dict)  # by engine
     remarks: dict[str, str] = field(default_factory=dict)  # why an engine has no time, or a doubtful one
+    start_milliseconds: dict[str, float] = field(default_factory=dict)  # import, load and the first call
+    megabytes: dict[str, float] = field(default_factory=dict)  # the process's peak
 
     @property
     def speedup(self) -> float | None:
@@ -58,7 +60,16 @@ class Results:
                 lines.append(_cells("**Geometric mean**", threads, *[""] * len(self.versions), f"**{mean:.2f}**"))
         remarks = {f"{row.model}, {engine}: {text}": None for row in self.rows for engine, text in row.remarks.items()}
         lines += ["", "Speed-up is the time of the fastest other runtime over that of armnn-py.", ""]
+        lines += [*self._start_table(), ""]
         return "\n".join([*lines, *(f"- † {_literal(remark)}" for remark in remarks)]).rstrip() + "\n"
+
+    def _start_table(self) -> list[str]:
+        lines = ["Import, load and first call, and peak memory, on the fewest threads:", ""]
+        lines += [_cells("Model", *self.versions), _cells("---", *["---:"] * len(self.versions))]
+        for row in next(iter(self.by_threads().values()), []):
+            starts = {name: f"{ms:.0f} ms, {row.megabytes[name]:.0f} MB" for name, ms in row.start_milliseconds.items()}
+            lines.append(_cells(_literal(row.model), *(starts.get(engine, "") for engine in self.versions)))
+        return lines
 
 
 def mean_speedup(rows: list[Row]) -> float | None:

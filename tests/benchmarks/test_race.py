@@ -6,6 +6,7 @@ import pytest
 import armnn_py as ann
 from armnn_py.cli.inputs import random_inputs
 from benchmarks import architectures, chart, race
+from benchmarks.contestant import Contestant, ContestantError
 from benchmarks.results import Results, Row
 from benchmarks.tflite_graph import TfliteGraph
 from tests.support.tflite import mobilenet
@@ -30,6 +31,8 @@ def test_it_races_a_users_model_and_reports_a_bad_one(tmp_path):
     assert race.main([*models, "--threads=1", "--rounds=1", "--seconds=0", f"--output={tmp_path}"]) == 1
     good, bad = Results.from_json((tmp_path / "results.json").read_text()).rows
     assert good.milliseconds["armnn-py"] > 0
+    assert good.start_milliseconds["armnn-py"] > 0
+    assert good.megabytes["armnn-py"] > 1
     assert good.remarks == {}
     assert "empty" in bad.remarks["armnn-py"]
 
@@ -38,3 +41,8 @@ def test_it_races_a_users_model_and_reports_a_bad_one(tmp_path):
 def test_activations_of_the_built_in_models_neither_die_nor_saturate(dtype):
     network = ann.read_network(architectures.mobilenet_v2(TfliteGraph(dtype), size=32))
     assert len(np.unique(ann.load(network).run(random_inputs(network))[0])) > 20
+
+
+def test_a_runtime_that_cannot_start_says_why(tmp_path):
+    with pytest.raises(ContestantError, match="FileNotFoundError"):
+        Contestant("armnn-py", tmp_path / "missing.tflite", 1, [])

@@ -59,6 +59,6 @@ ptrdiff_t ann_cache_bytes(int level) {
 #if defined(_SC_LEVEL2_CACHE_SIZE)
     bytes = sysconf(level == 1 ? _SC_LEVEL1_DCACHE_SIZE : _SC_LEVEL2_CACHE_SIZE);
 #endif
-    // Arm Linux does not say; these are a Raspberry Pi's.
-    return bytes > 0 ? bytes : level == 1 ? 32 << 10 : 512 << 10;
+    // Arm Linux does not say. These are one core's share on a Raspberry Pi 5, and on a 4, whose cores share their L2.
+    return bytes > 0 ? bytes : level == 1 ? 32 << 10 : supported_count() > 2 ? 512 << 10 : 256 << 10;
 }
