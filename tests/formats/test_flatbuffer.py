@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 from armnn_py.errors import InvalidArgumentError, ParseError
-from armnn_py.formats.flatbuffer_reader import read_flatbuffer
-from armnn_py.formats.flatbuffer_schema import (
+from armnn_py.formats.flatbuffer.reader import read_flatbuffer
+from armnn_py.formats.flatbuffer.schema import (
     BOOL,
     F32,
     I8,
@@ -19,7 +19,7 @@ from armnn_py.formats.flatbuffer_schema import (
     Union,
     Vector,
 )
-from armnn_py.formats.flatbuffer_writer import write_flatbuffer
+from armnn_py.formats.flatbuffer.writer import write_flatbuffer
 
 LEAF = Table("Leaf", text=STRING, data=Vector(U8, alignment=16))
 ROOT = Table(

@@ -6,8 +6,8 @@ import math
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError
-from armnn_py.formats.flatbuffer_reader import read_flatbuffer
-from armnn_py.formats.flatbuffer_writer import write_flatbuffer
+from armnn_py.formats.flatbuffer.reader import read_flatbuffer
+from armnn_py.formats.flatbuffer.writer import write_flatbuffer
 
 _SMALL = (0, 0, 1, 1, 2, 3, 4, 5, 6, 7, 9, 13, 17, -1, -1, -2, -3)
 _EXTREME = (127, 255, 256, 1000, 2**15, 2**16, 2**20, 2**30, 2**31 - 1, -(2**31), 2**32 - 1, 2**40, 2**63 - 1, -(2**63))

@@ -16,7 +16,7 @@ from armnn_py.compat.litert_graph import Graph
 from armnn_py.errors import InvalidArgumentError, ParseError
 from armnn_py.formats import open_model
 from armnn_py.formats.detect import Format
-from armnn_py.formats.flatbuffer_schema import Fields
+from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite.model_file import ModelFile
 from armnn_py.graph import Array
 from armnn_py.options import OptimizerOptions

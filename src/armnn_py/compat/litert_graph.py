@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from armnn_py.errors import ArmnnError, InvalidArgumentError
-from armnn_py.formats.flatbuffer_schema import Fields
+from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite import import_subgraph
 from armnn_py.formats.tflite.model_file import ModelFile
 from armnn_py.formats.tflite.tensors import declared_shape, numpy_type, type_name
@@ -37,10 +37,8 @@ class Graph:
     def details(self, index: int) -> dict[str, Any]:
         tensor = self._tensor(index)
         quantization = tensor["quantization"] or {"scale": (), "zero_point": (), "axis": 0}
-        scales, zero_points = (
-            np.array(quantization["scale"], np.float32),
-            np.array(quantization["zero_point"], np.int32),
-        )
+        scales = np.array(quantization["scale"], np.float32)
+        zero_points = np.array(quantization["zero_point"], np.int32)
         shape = self._shapes.get(index, self._arrays[index].shape if index in self._arrays else tensor["shape"])
         return {
             "name": tensor["name"],

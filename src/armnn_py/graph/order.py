@@ -10,6 +10,13 @@ from armnn_py.errors import LayerValidationError
 Node = TypeVar("Node", bound=Hashable)
 
 
+class CycleError(LayerValidationError):
+    """Its one argument is a node that needs itself."""
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} depends on its own output"
+
+
 def dependency_order(nodes: Iterable[Node], needs: Callable[[Node], Iterable[Node]]) -> dict[Node, None]:
     """Keeps the given order where it can, and places a late node just before the first that needs it."""
     done: dict[Node, None] = {}
@@ -26,7 +33,7 @@ def place_after_needs(root: Node, needs: Callable[[Node], Iterable[Node]], done:
         node, remaining = next(reversed(path.items()))
         for needed in remaining:
             if needed in path:
-                raise LayerValidationError(f"{needed} depends on its own output")
+                raise CycleError(needed)
             if needed not in done:
                 path[needed] = iter(needs(needed))
                 break

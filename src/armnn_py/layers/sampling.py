@@ -28,10 +28,8 @@ class Outside(StrEnum):
 def cubic_weight(offsets: Array, coefficient: float) -> Array:
     """The cubic convolution kernel, for pixels this far from the place that is read."""
     gap = np.abs(offsets)
-    near, far = (
-        ((coefficient + 2) * gap - (coefficient + 3)) * gap**2 + 1,
-        (((gap - 5) * gap + 8) * gap - 4) * coefficient,
-    )
+    near = ((coefficient + 2) * gap - (coefficient + 3)) * gap**2 + 1
+    far = (((gap - 5) * gap + 8) * gap - 4) * coefficient
     return np.where(gap <= 1, near, np.where(gap < 2, far, 0))
 
 

@@ -48,6 +48,11 @@ def with_size(shape: Shape, axis: int, size: int) -> Shape:
     return (*shape[:axis], size, *shape[axis + 1 :])
 
 
+def can_reshape_to(shape: Sequence[int]) -> bool:
+    """Whether a Reshape layer can name this shape: it works out one open size, unless another is zero."""
+    return OPEN not in shape or (shape.count(OPEN) == 1 and 0 not in shape)
+
+
 def broadcast(shapes: Iterable[Shape]) -> Shape:
     """NumPy's broadcasting. An open dimension beside a size above 1 takes that size."""
     shapes, result = list(shapes), []

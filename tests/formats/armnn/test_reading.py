@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 import armnn_py as ann
 from armnn_py.formats.armnn import read, serialize
 from armnn_py.formats.armnn.table import GRAPH
-from armnn_py.formats.flatbuffer_reader import read_flatbuffer
-from armnn_py.formats.flatbuffer_writer import write_flatbuffer
+from armnn_py.formats.flatbuffer.reader import read_flatbuffer
+from armnn_py.formats.flatbuffer.writer import write_flatbuffer
 from tests.support.armnn_examples import EXAMPLES, assert_same_outputs, f32, form, one_layer, run, sample_inputs, u8
 
 INFER = ann.OptimizerOptions(shape_inference_method=ann.ShapeInferenceMethod.INFER_AND_VALIDATE)

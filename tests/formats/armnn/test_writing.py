@@ -4,7 +4,7 @@ import pytest
 import armnn_py as ann
 from armnn_py.formats.armnn import read, serialize
 from armnn_py.formats.armnn.table import GRAPH, ROWS
-from armnn_py.formats.flatbuffer_reader import read_flatbuffer
+from armnn_py.formats.flatbuffer.reader import read_flatbuffer
 from tests.support import armnn_examples as examples
 from tests.support.armnn_examples import assert_same_outputs, f32, form, one_layer, run, sample_inputs
 from tests.support.tflite import mobilenet, random_input

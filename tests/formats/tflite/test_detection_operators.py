@@ -3,7 +3,7 @@ import pytest
 from flatbuffers import flexbuffers
 
 import armnn_py as ann
-from armnn_py.formats.flexbuffer import read_flexbuffer_map
+from armnn_py.formats.flatbuffer.flexbuffer import read_flexbuffer_map
 from tests.support.tflite_case import FLOAT, Case, differential
 
 

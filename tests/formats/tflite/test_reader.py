@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import armnn_py as ann
-from armnn_py.formats.flatbuffer_schema import I8, I32, Table
+from armnn_py.formats.flatbuffer.schema import I8, I32, Table
 from armnn_py.formats.tflite import schema
 from tests.support.litert import assert_agree, invoke, litert_interpreter
 from tests.support.tflite import ModelBuilder, mobilenet, random_input

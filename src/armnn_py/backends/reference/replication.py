@@ -28,8 +28,6 @@ def unless_output_is_declared(node: Node[Descriptor]) -> str | None:
 @implements(FillDescriptor, refusal=unless_output_is_declared)
 def fill(node: Node[FillDescriptor], shape: Array) -> Array:
     value, output = node.descriptor.value, node.output
-    return (
-        output.quantize(np.full(output.dims, value))
-        if output.quantization
-        else np.full(output.dims, scalar(value, output))
-    )
+    if output.quantization:
+        return output.quantize(np.full(output.dims, value))
+    return np.full(output.dims, scalar(value, output))

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from armnn_py.errors import LayerValidationError, ParseError
-from armnn_py.formats.flatbuffer_schema import Fields
+from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.graph import OPEN, Layer, Shape, TensorInfo
 from armnn_py.layers import ConcatDescriptor, TransposeConvolution2dDescriptor
 from armnn_py.layers.shapes import normalize_axis

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, NoReturn
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from armnn_py.formats.armnn.row import Row
 from armnn_py.formats.armnn.schema import SOFTMAX_UINT8, decode_field
 from armnn_py.formats.armnn.table import BY_TAG, GRAPH
 from armnn_py.formats.armnn.tensors import decode_constant, decode_info, decode_old_depthwise
-from armnn_py.formats.flatbuffer_reader import read_flatbuffer
-from armnn_py.formats.flatbuffer_schema import UNKNOWN_SLOTS, Fields
+from armnn_py.formats.flatbuffer.reader import read_flatbuffer
+from armnn_py.formats.flatbuffer.schema import UNKNOWN_SLOTS, Fields
 from armnn_py.graph import ConstantDescriptor, Descriptor, Network, OutputSlot, Quantization, TensorInfo
+from armnn_py.graph.order import CycleError, dependency_order
 from armnn_py.layers.shapes import scale_axis
 
 
@@ -49,7 +50,11 @@ def _blaming(row: Row, name: str) -> Iterator[None]:
     try:
         yield
     except (ParseError, InvalidArgumentError, LayerValidationError) as error:
-        raise ParseError(f"the file's {row.descriptor.layer_type} layer {name!r} is damaged: {error}") from None
+        raise _damaged(row, name, str(error)) from None
+
+
+def _damaged(row: Row, name: str, fault: str) -> ParseError:
+    return ParseError(f"the file's {row.descriptor.layer_type} layer {name!r} is damaged: {fault}")
 
 
 def _decode_layers(stored_layers: Sequence[Fields]) -> dict[int, _Entry]:
@@ -100,23 +105,22 @@ def _in_order(slots: Sequence[Fields]) -> list[Fields]:
     return ordered
 
 
-def _topological(entries: dict[int, _Entry]) -> Iterator[int]:
+def _topological(entries: dict[int, _Entry]) -> Iterable[int]:
     """The file's order, but with a producer that comes late moved ahead of its first reader."""
-    done: set[int] = set()
-    for root in entries:
-        path = {} if root in done else {root: iter(entries[root].inputs)}
-        while path:
-            index, slots = next(reversed(path.items()))
-            source = next((source for slot in slots if (source := slot["connection"]["layer"]) not in done), None)
-            if source is None:
-                done.add(path.popitem()[0])
-                yield index
-            elif source in entries and source not in path:
-                path[source] = iter(entries[source].inputs)
-            else:
-                with _blaming(entries[index].row, entries[index].name):
-                    fault = "depends on its own output" if source in path else f"reads layer {source}, which is missing"
-                    raise ParseError(f"it {fault}")
+
+    def refuse(index: int, fault: str) -> NoReturn:
+        raise _damaged(entries[index].row, entries[index].name, fault)
+
+    def sources(index: int) -> Iterator[int]:
+        for slot in entries[index].inputs:
+            if (source := slot["connection"]["layer"]) not in entries:
+                refuse(index, f"it reads layer {source}, which is missing")
+            yield source
+
+    try:
+        return dependency_order(entries, sources)
+    except CycleError as cycle:
+        refuse(cycle.args[0], "it depends on its own output")
 
 
 class _Builder:

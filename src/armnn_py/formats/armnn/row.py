@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 
 from armnn_py.formats.armnn.adapters import Adapter
 from armnn_py.formats.armnn.schema import BINDABLE_BASE, CONST_TENSOR, LAYER_BASE, Target
-from armnn_py.formats.flatbuffer_schema import Kind, Table
+from armnn_py.formats.flatbuffer.schema import Kind, Table
 from armnn_py.graph import ConstantDescriptor, Descriptor, InputDescriptor, OutputDescriptor
 from armnn_py.layers.lstm import LstmBase
 

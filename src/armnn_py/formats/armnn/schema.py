@@ -6,7 +6,7 @@ from enum import StrEnum
 from typing import Any, Final
 
 from armnn_py.errors import ParseError, UnsupportedError
-from armnn_py.formats.flatbuffer_schema import (
+from armnn_py.formats.flatbuffer.schema import (
     BOOL,
     F32,
     I8,

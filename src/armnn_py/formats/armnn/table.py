@@ -9,7 +9,7 @@ from armnn_py.formats.armnn import adapters, enums
 from armnn_py.formats.armnn.enums import NCHW, NDHWC, NHWC
 from armnn_py.formats.armnn.row import Row
 from armnn_py.formats.armnn.schema import PER_AXIS, Pairs, Target, graph_table
-from armnn_py.formats.flatbuffer_schema import BOOL, F32, I32, U32, Kind, Table, Vector
+from armnn_py.formats.flatbuffer.schema import BOOL, F32, I32, U32, Kind, Table, Vector
 from armnn_py.graph import ConstantDescriptor, InputDescriptor, OutputDescriptor
 
 

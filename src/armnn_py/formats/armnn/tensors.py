@@ -8,7 +8,7 @@ import numpy as np
 
 from armnn_py.errors import ParseError, UnsupportedError
 from armnn_py.formats.armnn.schema import DATA_TAGS, Target
-from armnn_py.formats.flatbuffer_schema import Fields
+from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.graph import OPEN, Array, Quantization, Shape, TensorInfo
 from armnn_py.limits import limits
 

@@ -16,8 +16,8 @@ from armnn_py.formats.armnn.schema import IDENTIFIER, Choice, Target, encode_fie
 from armnn_py.formats.armnn.support import listed_outputs, output_refusals, refusals
 from armnn_py.formats.armnn.table import GRAPH, ROWS
 from armnn_py.formats.armnn.tensors import Tensor, encode_constant, encode_info, encode_old_depthwise
-from armnn_py.formats.flatbuffer_schema import Fields, Scalar
-from armnn_py.formats.flatbuffer_writer import write_flatbuffer
+from armnn_py.formats.flatbuffer.schema import Fields, Scalar
+from armnn_py.formats.flatbuffer.writer import write_flatbuffer
 from armnn_py.graph import AnyLayer, Array, ConstantDescriptor, Descriptor, InputSlot, Layer, OutputSlot, Strategy
 from armnn_py.layers.deferred import DeferredDescriptor
 

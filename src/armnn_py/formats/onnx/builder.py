@@ -26,7 +26,7 @@ from armnn_py.layers.elementwise import (
 )
 from armnn_py.layers.movement import ConcatDescriptor, ReshapeDescriptor, TransposeDescriptor
 from armnn_py.layers.reduction import ReduceDescriptor, ReduceOperation
-from armnn_py.layers.shapes import normalize_axis, require
+from armnn_py.layers.shapes import can_reshape_to, normalize_axis, product, require
 from armnn_py.layers.slicing import SliceDescriptor, StridedSliceDescriptor
 from armnn_py.limits import limits
 
@@ -78,13 +78,8 @@ class Builder:
         attributes: Mapping[str, Any],
         wanted: Sequence[bool],
     ) -> None:
-        self.network, self.subgraphs, self.operator, self.version, self.name = (
-            network,
-            subgraphs,
-            operator,
-            version,
-            name,
-        )
+        self.network, self.subgraphs = network, subgraphs
+        self.operator, self.version, self.name = operator, version, name
         self.inputs, self.attributes, self.wanted = list(inputs), attributes, wanted
 
     def input(self, position: int) -> Slot | None:
@@ -229,7 +224,7 @@ class Builder:
     def reshape(self, x: Slot, shape: Sequence[int]) -> Slot:
         """Two open dimensions, or one beside a zero, are more than a Reshape can say."""
         target = tuple(shape)
-        if target.count(OPEN) > 1 or (OPEN in target and 0 in target):
+        if not can_reshape_to(target):
             raise Postponed(sizes=True)
         if x.value is not None and OPEN not in target and math.prod(target) == x.value.size:
             return self.constant(x.value.reshape(target), quantization=x.info.quantization)
@@ -237,9 +232,9 @@ class Builder:
 
     def transpose(self, x: Slot, axes: Sequence[int]) -> Slot:
         moved = self.add(TransposeDescriptor(tuple(axes)), x)
-        return (
-            moved if x.value is None else self.constant(x.value.transpose(axes), quantization=moved.info.quantization)
-        )
+        if x.value is None:
+            return moved
+        return self.constant(x.value.transpose(axes), quantization=moved.info.quantization)
 
     def move_axis(self, x: Slot, source: int, destination: int) -> Slot:
         source, destination = self.axis(x, source), self.axis(x, destination)
@@ -264,7 +259,7 @@ class Builder:
     def _change_rank(self, x: Slot, shape: list[int], mask: str, axes: set[int]) -> Slot:
         if not axes:
             return x
-        if OPEN not in shape or (shape.count(OPEN) == 1 and 0 not in shape):
+        if can_reshape_to(shape):
             return self.reshape(x, shape)
         count, chosen = max(axes) + 1, sum(1 << axis for axis in axes)
         others = (1 << count) - 1 - chosen
@@ -276,8 +271,7 @@ class Builder:
         shape = self.shape(x)
         if stop - start <= 1:
             return x if stop > start else self.unsqueeze(x, [start])
-        merged = OPEN if OPEN in shape[start:stop] else math.prod(shape[start:stop])
-        return self.reshape(x, (*shape[:start], merged, *shape[stop:]))
+        return self.reshape(x, (*shape[:start], product(shape[start:stop]), *shape[stop:]))
 
     def concat(self, parts: Sequence[Slot], axis: int) -> Slot:
         return parts[0] if len(parts) == 1 else self.add(ConcatDescriptor(axis), *parts)

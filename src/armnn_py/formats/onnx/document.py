@@ -15,6 +15,9 @@ from armnn_py.limits import limits
 
 Opsets: TypeAlias = Mapping[str, int]
 
+# The field that holds the value, by AttributeProto's type.
+_ATTRIBUTE_FIELDS = {1: "f", 2: "i", 3: "s", 4: "t", 5: "g", 6: "floats", 7: "ints", 8: "strings", 11: "sparse_tensor"}
+
 
 class Node(NamedTuple):
     """`operator` has its domain in front, as in "com.microsoft.Gelu", unless that is ONNX's own."""
@@ -141,15 +144,15 @@ class _Parser:
     def attribute(self, attribute: schema.AttributeProto) -> Any:
         if attribute.ref_attr_name:
             return Reference(attribute.ref_attr_name)
-        match attribute.type:
-            case 1 | 2 | 3:
-                return (attribute.f, attribute.i, attribute.s)[attribute.type - 1]
-            case 4:
+        match _ATTRIBUTE_FIELDS.get(attribute.type):
+            case "f" | "i" | "s" as field:
+                return getattr(attribute, field)
+            case "floats" | "ints" | "strings" as field:
+                return tuple(getattr(attribute, field))
+            case "t":
                 return self.tensors.dense(attribute.t)
-            case 5 if attribute.g is not None:
-                return self.graph(attribute.g)
-            case 6 | 7 | 8:
-                return tuple((attribute.floats, attribute.ints, attribute.strings)[attribute.type - 6])
-            case 11:
+            case "sparse_tensor":
                 return self.tensors.sparse(attribute.sparse_tensor)
+            case "g" if attribute.g is not None:
+                return self.graph(attribute.g)
         return Foreign(f"an attribute of kind {attribute.type}")

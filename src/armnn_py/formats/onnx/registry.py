@@ -25,20 +25,8 @@ NEWEST_VERSIONS: Final = {"": 29, "com.microsoft": 1}
 # Imported in this order until one has the operator, so that common models start sooner.
 _MODULES: Final = (
     *("elementwise", "movement", "convolution", "pooling", "matmul", "normalization", "reduction", "indexing"),
-    *(
-        "quantization",
-        "resize",
-        "generators",
-        "qoperator",
-        "integer",
-        "recurrent",
-        "control",
-        "einsum",
-        "sampling",
-        "signal",
-        "attention",
-        "fused",
-    ),
+    *("quantization", "resize", "generators", "qoperator", "integer", "recurrent", "control", "einsum", "sampling"),
+    *("signal", "attention", "fused"),
 )
 
 Results: TypeAlias = Slot | Sequence[Slot | None]

@@ -24,6 +24,7 @@ from armnn_py.formats.onnx.document import (
 from armnn_py.formats.onnx.sequences import without_sequences
 from armnn_py.formats.onnx.tensors import Foreign
 from armnn_py.graph import Array, Network, OutputSlot, TensorInfo
+from armnn_py.graph.order import CycleError, dependency_order
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.placeholders import StandInDescriptor
 from armnn_py.limits import LimitError, limits
@@ -252,21 +253,16 @@ def _instantiate(graph: Graph, attributes: Mapping[str, Any], omitted: set[str],
 def _in_order(nodes: Sequence[Node]) -> list[Node]:
     """Producers first. ONNX asks for that, but graphs edited by tools often lack it."""
     producers = {name: position for position, node in enumerate(nodes) for name in node.outputs if name}
-    is_placed: dict[int, bool] = {}
-    ordered, pending = [], list(reversed(range(len(nodes))))
-    while pending:
-        position = pending.pop()
+
+    def needs(position: int) -> list[int]:
         node = nodes[position]
-        if position not in is_placed:
-            is_placed[position] = False
-            needed = [producers[name] for name in (*node.inputs, *captured_names(node)) if name in producers]
-            if any(is_placed.get(each) is False for each in needed):
-                raise ParseError(f"{node.operator} node {node.name!r} depends on its own output")
-            pending += [position, *(each for each in needed if each not in is_placed)]
-        elif not is_placed[position]:
-            is_placed[position] = True
-            ordered.append(node)
-    return ordered
+        return [producers[name] for name in (*node.inputs, *captured_names(node)) if name in producers]
+
+    try:
+        return [nodes[position] for position in dependency_order(range(len(nodes)), needs)]
+    except CycleError as cycle:
+        node = nodes[cycle.args[0]]
+        raise ParseError(f"{node.operator} node {node.name!r} depends on its own output") from None
 
 
 class _Expansion:

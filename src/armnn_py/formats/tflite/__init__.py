@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError, ParseError, UnsupportedError
-from armnn_py.formats.flatbuffer_schema import Fields
+from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite.importer import Scope, SubgraphImporter, stand_in_info
 from armnn_py.formats.tflite.model_file import ModelFile
 from armnn_py.formats.tflite.tensors import declared_shape, tensor_info

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from armnn_py.formats.flatbuffer_schema import Fields
-from armnn_py.formats.flatbuffer_writer import write_flatbuffer
+from armnn_py.formats.flatbuffer.schema import Fields
+from armnn_py.formats.flatbuffer.writer import write_flatbuffer
 from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.node import find_translator
 from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError, ParseError, UnsupportedError
-from armnn_py.formats.flatbuffer_schema import UNKNOWN_SLOTS, Fields
+from armnn_py.formats.flatbuffer.schema import UNKNOWN_SLOTS, Fields
 from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.model_file import ModelFile
 from armnn_py.formats.tflite.node import Translator, find_translator
@@ -29,8 +29,7 @@ class Scope:
     """What a subgraph shares with those that it calls.
 
     `missing` counts the operators that became StandIn layers, by name and reason. A deferred call has no
-    `variables`. With `resized`, the inputs are
-    not of the file's shapes, so no size that the file states can be trusted.
+    `variables`. With `resized`, the inputs are not of the file's shapes, so no size that it states can be trusted.
     """
 
     def __init__(self, file: ModelFile, variables: Variables | None, *, resized: bool = False, depth: int = 0) -> None:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from armnn_py.errors import ParseError, UnsupportedError
-from armnn_py.formats.flatbuffer_reader import read_flatbuffer
-from armnn_py.formats.flatbuffer_schema import Fields
+from armnn_py.formats.flatbuffer.reader import read_flatbuffer
+from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.tensors import constant_value, tensor_info
 from armnn_py.graph import Array, ConstantDescriptor, TensorInfo

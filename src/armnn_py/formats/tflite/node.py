@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from armnn_py.errors import UnsupportedError
-from armnn_py.formats.flatbuffer_schema import Fields
+from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.graph import Array, Descriptor, Network, OutputSlot, Shape, TensorInfo
 from armnn_py.graph.network import Operand
 from armnn_py.layers.conversion import DequantizeDescriptor
@@ -140,7 +140,7 @@ class Node:
 
     def custom_options(self, required: Mapping[str, type], defaults: Fields) -> Fields:
         """A custom operator's options. TensorFlow's own notes, whose names start with "_", are dropped."""
-        from armnn_py.formats.flexbuffer import read_flexbuffer_map
+        from armnn_py.formats.flatbuffer.flexbuffer import read_flexbuffer_map
 
         options = defaults | read_flexbuffer_map(self.options["custom"])
         types = {**required, **{name: type(value) for name, value in defaults.items()}}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from armnn_py.errors import LayerValidationError, UnsupportedError
-from armnn_py.formats.flatbuffer_schema import Fields
+from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite.node import Node, ShapeIsOpen, Translator
 from armnn_py.graph import Network, OutputSlot, Shape, TensorInfo
 from armnn_py.layers.deferred import DeferredDescriptor

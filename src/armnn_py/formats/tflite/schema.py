@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Final
 
-from armnn_py.formats.flatbuffer_schema import BOOL, F32, I8, I32, I64, STRING, U8, U16, U32, U64, Table, Union, Vector
+from armnn_py.formats.flatbuffer.schema import BOOL, F32, I8, I32, I64, STRING, U8, U16, U32, U64, Table, Union, Vector
 from armnn_py.limits import limits
 
 IDENTIFIER: Final = b"TFL3"

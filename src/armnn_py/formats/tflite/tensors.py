@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError, ParseError, UnsupportedError
-from armnn_py.formats.flatbuffer_schema import Fields
+from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite.schema import TYPES
 from armnn_py.graph import Array, Quantization, Shape, TensorInfo
 from armnn_py.limits import limits

@@ -44,11 +44,6 @@ def transposed_info(info: TensorInfo, axes: Axes) -> TensorInfo:
     return TensorInfo(permute(info.dims, axes), info.dtype, quantization)
 
 
-def can_reshape_to(shape: Shape) -> bool:
-    """Whether a Reshape layer can name this shape: it works out one open size, unless another is zero."""
-    return OPEN not in shape or (shape.count(OPEN) == 1 and 0 not in shape)
-
-
 def comparable_sizes(before: Shape, after: Shape) -> tuple[Shape, Shape] | None:
     """Both sides of a reshape, with an open size as a number that keeps products equal only where they always are."""
     if before.count(OPEN) > 1 or before.count(OPEN) != after.count(OPEN) or 0 in before or 0 in after:

@@ -24,9 +24,9 @@ from armnn_py.layers.pooling import Pooling2dDescriptor, PoolingAlgorithm
 from armnn_py.layers.reduction import ReductionBase
 from armnn_py.layers.replication import BroadcastToDescriptor, TileDescriptor
 from armnn_py.layers.resize import ResizeDescriptor
-from armnn_py.layers.shapes import broadcast
+from armnn_py.layers.shapes import broadcast, can_reshape_to
 from armnn_py.layers.slicing import SlicingBase, StridedSliceDescriptor
-from armnn_py.optimizer.passes.axes import can_reshape_to, is_identity
+from armnn_py.optimizer.passes.axes import is_identity
 from armnn_py.optimizer.passes.matching import is_float, keeps_type, producer, rebuild, rule, scalar, source
 
 _NEUTRAL = {

@@ -12,9 +12,8 @@ from armnn_py.layers.convolution import ConvolutionBase
 from armnn_py.layers.elementwise import ActivationDescriptor
 from armnn_py.layers.matmul import FullyConnectedDescriptor
 from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor, TransposeDescriptor
-from armnn_py.layers.shapes import normalize_axis
+from armnn_py.layers.shapes import can_reshape_to, normalize_axis
 from armnn_py.optimizer.passes.axes import (
-    can_reshape_to,
     comparable_sizes,
     inverse,
     is_identity,

@@ -33,9 +33,10 @@ from armnn_py.layers.pooling import Pooling2dDescriptor, Pooling3dDescriptor
 from armnn_py.layers.reduction import ArgMinMaxDescriptor, CumSumDescriptor, ReductionBase
 from armnn_py.layers.replication import TileDescriptor
 from armnn_py.layers.resize import ResizeDescriptor
+from armnn_py.layers.shapes import can_reshape_to
 from armnn_py.layers.slicing import BasicIndex, SliceDescriptor, SplitterDescriptor, StridedSliceDescriptor
 from armnn_py.layers.window import DataLayout
-from armnn_py.optimizer.passes.axes import Axes, can_reshape_to, permute
+from armnn_py.optimizer.passes.axes import Axes, permute
 from armnn_py.optimizer.passes.matching import is_per_axis, source
 
 WITH_LAYOUT = (

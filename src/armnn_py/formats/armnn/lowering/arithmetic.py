@@ -102,11 +102,9 @@ def floor_integer_division(network: Network, layer: Layer[layers.ElementwiseBina
     less = layers.ComparisonDescriptor(layers.ComparisonOperation.LESS)
     is_high = add(network, less, add(network, multiply, remainder, sign), one - one)
     quotient = add(network, subtract, quotient, add(network, layers.CastDescriptor(), is_high, like=x.info))
-    return (
-        quotient
-        if operation is BinaryOperation.FLOOR_DIV
-        else add(network, subtract, x, add(network, multiply, quotient, y))
-    )
+    if operation is BinaryOperation.FLOOR_DIV:
+        return quotient
+    return add(network, subtract, x, add(network, multiply, quotient, y))
 
 
 @rule(layers.CastDescriptor)

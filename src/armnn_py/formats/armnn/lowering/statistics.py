@@ -71,11 +71,9 @@ def normalize_as_image(network: Network, layer: Layer[Any]) -> Replacement:
 @rule(layers.SoftmaxDescriptor)
 def softmax_with_another_scale(network: Network, layer: Layer[layers.SoftmaxDescriptor]) -> Replacement:
     output = layer.output.info
-    return (
-        in_float(network, layer)
-        if output.dtype == np.uint8 and output.quantization not in (None, SOFTMAX_UINT8)
-        else None
-    )
+    if output.dtype == np.uint8 and output.quantization not in (None, SOFTMAX_UINT8):
+        return in_float(network, layer)
+    return None
 
 
 @rule(layers.SoftmaxDescriptor)

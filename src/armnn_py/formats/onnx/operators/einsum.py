@@ -114,10 +114,8 @@ def _contract(op: Builder, a: _Term, b: _Term, needed: str) -> _Term:
     a, b = _summed(op, a, needed + b.letters), _summed(op, b, needed + a.letters)
     batch = [each for each in a.letters if each in b.letters and each in needed]
     inner = [each for each in a.letters if each in b.letters and each not in needed]
-    rows, columns = (
-        [each for each in a.letters if each not in b.letters],
-        [each for each in b.letters if each not in a.letters],
-    )
+    rows = [each for each in a.letters if each not in b.letters]
+    columns = [each for each in b.letters if each not in a.letters]
 
     def matrices(term: _Term, down: list[str], across: list[str]) -> Slot:
         shape = (*term.size(batch), math.prod(term.size(down)), math.prod(term.size(across)))

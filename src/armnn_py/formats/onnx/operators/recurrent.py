@@ -73,11 +73,9 @@ def _projection(op: Builder, weights: Slot) -> Callable[[Slot, int, Slot | None]
 def _run(op: Builder, cell: RecurrentDescriptor, given: _Operands, attributes: _Attributes) -> list[Slot]:
     direction, layout = attributes.get("direction", "forward"), attributes.get("layout", 0)
     hidden_size, functions = attributes.get("hidden_size"), _activations(attributes)
-    sides, units, each = (
-        1 + (direction == "bidirectional"),
-        op.size(given.recurrence, 2),
-        len(cell.cell.usual_activations),
-    )
+    sides = 1 + (direction == "bidirectional")
+    units = op.size(given.recurrence, 2)
+    each = len(cell.cell.usual_activations)
     require(op.size(given.recurrence, 0) == sides, f"the weights are not for {sides} direction(s)")
     require(hidden_size in (None, units), f"the weights are for {units} units, not {hidden_size}")
     require(len(functions) in (0, each * sides, each * 2), f"each direction needs {each} activation(s)")

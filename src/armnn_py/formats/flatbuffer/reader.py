@@ -9,17 +9,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from armnn_py.errors import ParseError
-from armnn_py.formats.flatbuffer_schema import (
-    UNKNOWN_SLOTS,
-    Fields,
-    Kind,
-    Scalar,
-    String,
-    Struct,
-    Table,
-    Union,
-    Vector,
-)
+from armnn_py.formats.flatbuffer.schema import UNKNOWN_SLOTS, Fields, Kind, Scalar, String, Struct, Table, Union, Vector
 
 _u16, _i32, _u32 = (struct.Struct(code).unpack_from for code in ("<H", "<i", "<I"))
 
@@ -37,7 +27,7 @@ class TruncatedError(ParseError):
 
 
 def read_flatbuffer(data: memoryview | bytes, root: Table) -> Fields:
-    """The root table, decoded as `flatbuffer_schema` describes. Arrays are views of `data`."""
+    """The root table, decoded as `schema.py` describes. Arrays are views of `data`."""
     try:
         return _Reader(data).table(0, root)
     except (struct.error, IndexError):

@@ -10,11 +10,11 @@ import flatbuffers  # type: ignore[import-untyped,unused-ignore]
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError, UnsupportedError
-from armnn_py.formats.flatbuffer_schema import U8, UNKNOWN_SLOTS, Kind, Scalar, String, Struct, Table, Union, Vector
+from armnn_py.formats.flatbuffer.schema import U8, UNKNOWN_SLOTS, Kind, Scalar, String, Struct, Table, Union, Vector
 
 
 def write_flatbuffer(values: Mapping[str, Any], root: Table, identifier: bytes | None = None) -> bytes:
-    """Encodes values of the forms that `flatbuffer_schema` describes.
+    """Encodes values of the forms that `schema.py` describes.
 
     Fields that are missing or None, and scalars at their default, are left out. Empty strings and
     vectors are written.
