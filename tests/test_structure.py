@@ -11,6 +11,7 @@ import pytest
 import armnn_py as ann
 
 PACKAGE = Path(ann.__file__).parent
+DOCS = Path(__file__).parents[1] / "docs"
 ORDER = [
     *("errors", "integers", "record", "pages", "limits", "options", "graph", "layers"),
     *("formats", "backends", "optimizer", "runtime", "__init__", "compat", "cli", "__main__"),
@@ -23,6 +24,14 @@ PUBLIC = """
     optimize OptimizedNetwork PassProfile OptimizerOptions BackendOptions ShapeInferenceMethod
     Backend SubgraphView SubstitutionPair OptimizationViews register_backend get_backend available_backends
 """
+# Attributes that the package's own modules share. They lack an underscore, but no page promises them.
+INTERNAL = {
+    "Descriptor": "input_count output_count output_shapes output_types",
+    "Layer": "inferred_shapes",
+    "Network": "added_after newest prune reconnect redirect state_inputs state_outputs",
+    "OptimizerOptions": "debug_folder",
+    "Quantization": "along broadcast",
+}
 
 
 def imported_parts(path):
@@ -52,8 +61,21 @@ def test_the_public_names_are_these_and_the_layers():
 
 
 def test_the_api_page_has_every_public_name():
-    words = set(re.findall(r"\w+", (Path(__file__).parents[1] / "docs" / "api.md").read_text()))
+    words = set(re.findall(r"\w+", (DOCS / "api.md").read_text("utf-8")))
     assert [name for name in ann.__all__ if name not in words and name.removesuffix("Descriptor") not in words] == []
+
+
+def test_each_attribute_of_the_main_classes_is_documented_or_known_to_be_internal():
+    pages = "".join((DOCS / page).read_text("utf-8") for page in ("api.md", "backends.md"))
+    documented = {word for code in re.findall(r"`([^`\n]+)`", pages) for word in re.findall(r"\w+", code)}
+    network = ann.Network()
+    network.add_output(network.add_input(ann.TensorInfo((1,))))
+    classes = "Backend Binding Descriptor InputSlot Layer OutputSlot Quantization Strategy SubgraphView TensorInfo"
+    values = [network, ann.load(network), ann.OptimizerOptions(), *(getattr(ann, name) for name in classes.split())]
+    for value in values:
+        name = getattr(value, "__name__", type(value).__name__)
+        unlisted = {each for each in dir(value) if not each.startswith("_")} - documented
+        assert unlisted == set(INTERNAL.get(name, "").split()), name
 
 
 @pytest.mark.skipif("site-packages" not in PACKAGE.parts, reason="a build in place has debug symbols")

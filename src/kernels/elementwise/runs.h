@@ -3,7 +3,7 @@
 
 #include "kernel.h"
 
-// pointwise.py holds the same list.
+// runs.py holds the same list.
 typedef enum {
     FUNCTION_NONE,
     FUNCTION_TABLE,  // the only other one in q8

@@ -42,7 +42,7 @@ ANN_INLINE bool reads_in_place(ptrdiff_t depth) {
     return sizeof(operand) == sizeof(element) && OPERAND_OFFSET == 0 && depth % DEPTH_STEP == 0;
 }
 
-// An odd number of cache lines, so that a tile's rows fall into different sets. matrices.py holds the same rule.
+// An odd number of cache lines, so that a tile's rows fall into different sets. scratch.py holds the same rule.
 ANN_INLINE ptrdiff_t scratch_pitch(ptrdiff_t bytes) { return round_up(bytes, LINE_BYTES) | LINE_BYTES; }
 ANN_INLINE ptrdiff_t staged_pitch(ptrdiff_t depth) { return scratch_pitch(depth * (ptrdiff_t)sizeof(operand)); }
 

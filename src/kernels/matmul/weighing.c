@@ -4,7 +4,7 @@
 #include "simd/functions.h"
 #include "simd/precision.h"
 
-// What happens to a score `x`, which has been multiplied by the edit's factor. attention.py holds the same list.
+// What happens to a score `x`, once multiplied by the edit's factor. attention_pattern.py holds the same list.
 typedef enum {
     EDIT_ADD,       // x + value * mask
     EDIT_MULTIPLY,  // x * mask

@@ -16,7 +16,6 @@
 static const struct {
     const char *name, *layout;
 } layouts[] = {
-    {"ann_tensor", "{ ptrdiff_t base, offset; }"},
     LAYOUT(activation_args),
     LAYOUT(add_args),
     LAYOUT(stored_weights),

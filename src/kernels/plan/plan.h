@@ -3,7 +3,7 @@
 
 #include "kernel.h"
 
-enum { ANN_MAX_THREADS = 64, ANN_MAX_TASKS = 1 << 16 };
+enum { ANN_MAX_THREADS = 64 };
 
 typedef struct {
     const char *name;

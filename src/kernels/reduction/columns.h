@@ -4,7 +4,7 @@
 #include "conversion/floats.h"
 #include "simd/simd.h"
 
-// lowering/reduction.py holds the same list.
+// columns.py holds the same list.
 typedef enum { REDUCE_SUM, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD } reduction;
 
 // A NaN in either operand gives NaN.

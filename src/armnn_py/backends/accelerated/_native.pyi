@@ -5,7 +5,6 @@ from numpy.typing import DTypeLike
 from armnn_py.graph import Array, Shape
 
 MAX_THREADS: int
-MAX_TASKS: int
 
 def variant_names() -> list[str]:
     """The instruction sets that this CPU can run, slowest first."""
@@ -13,7 +12,9 @@ def variant_names() -> list[str]:
 def kernels(variant: str) -> dict[str, tuple[int, str, int]]:
     """By name: each kernel's address, the declaration of its arguments, and their size."""
 
-def shared_layout(name: str) -> str: ...
+def shared_layout(name: str) -> str:
+    """The declaration of a struct that other arguments contain."""
+
 def address(array: Array) -> int: ...
 def cache_bytes(level: int) -> int: ...
 

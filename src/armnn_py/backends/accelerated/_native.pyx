@@ -14,7 +14,7 @@ from armnn_py.pages import allocate
 
 
 cdef extern from "plan/plan.h" nogil:
-    enum: ANN_MAX_THREADS, ANN_MAX_TASKS
+    enum: ANN_MAX_THREADS
 
     ctypedef void ann_function(const void *arguments, const void *task)
 
@@ -62,7 +62,6 @@ cdef enum:
     FIRST_ARRAY = 2  # base 0 is the absolute address and base 1 the arena
 
 MAX_THREADS = ANN_MAX_THREADS
-MAX_TASKS = ANN_MAX_TASKS
 
 cdef object empty = np.empty
 cdef object ndarray = np.ndarray
