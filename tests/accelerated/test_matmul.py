@@ -167,3 +167,17 @@ def test_each_row_of_floats_has_its_own_scale(isa):
 def test_one_row_reads_its_weights_as_bytes():
     (step,) = compile_network(hybrid_layer(1, 256, 256), FastMathEnabled=True).steps
     assert step.kernel.startswith("hybrid_matmul_q8")
+
+
+@pytest.mark.parametrize(
+    ("source", "weights"),
+    [
+        (ann.TensorInfo((2, 4)), ann.TensorInfo((4, 3), "int8", ann.Quantization(0.5))),
+        (ann.TensorInfo((2, 4), "int16", ann.Quantization(0.1)), ann.TensorInfo((4, 3))),
+    ],
+)
+def test_a_plain_integer_bias_is_not_scaled_if_an_operand_is_float(source, weights):
+    network = ann.Network()
+    x, ones = network.add_input(source), network.add_constant(np.ones((4, 3), weights.dtype), weights.quantization)
+    network.add_output(network.add(ann.FullyConnectedDescriptor(True), x, ones, np.int32([10, 20, 30])))
+    check_against_reference(network)

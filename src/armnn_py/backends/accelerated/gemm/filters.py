@@ -114,13 +114,14 @@ class Filter(NamedTuple):
         return (self.values.astype(np.float32) - self.zero_point()) * self.weight_scales()[:, None, None, None]
 
     def real_bias(self) -> Array:
-        """As float64."""
+        """As float64. Plain integers count steps of the sums, if both operands are quantised."""
         if self.bias is None or self.bias.value is None:
             return np.zeros(self.columns)
         values, quantization = self._per_column(self.bias.value).astype(np.float64), self.bias.info.quantization
         if quantization is not None:
             return (values - self._per_column(quantization.zero_points)) * self._per_column(quantization.scales)
-        return values if self.bias.info.dtype.kind == "f" else values * self._sum_scales()
+        counts_steps = self.bias.info.dtype.kind != "f" and self.source.quantization and self.weights.info.quantization
+        return values * self._sum_scales() if counts_steps else values
 
     def _sum_scales(self) -> Array:
         return self.weight_scales().astype(np.float64) * scale_of(self.source)
