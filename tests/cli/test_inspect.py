@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 
 import armnn_py as ann
 from armnn_py.cli.page.layout import NODE_HEIGHT, NODE_WIDTH, lay_out
+from armnn_py.cli.survey import count_macs
 from armnn_py.formats.tflite.builder import ModelBuilder
 from tests.support.command import armnn_py, refusal, report
 
@@ -38,6 +39,12 @@ def test_it_counts_parameters_and_macs():
     assert (facts["parameters"], facts["macs"]) == (90 + 45 + 140, 16 * 90 + 4 * 45 + 140)
     assert facts["arena_bytes"] > 0
     assert [row["backend"] for row in facts["layers"] if row["macs"]] == ["CpuAcc"] * 3
+
+
+def test_it_counts_the_macs_of_an_integer_product():
+    network = ann.Network()
+    a, b = network.add_input(ann.TensorInfo((2, 3, 5), "uint8")), np.ones((5, 7), np.int8)
+    assert count_macs(network.add(ann.MatMulIntegerDescriptor(), a, b, np.uint8(0), np.int8(0)).layer) == 2 * 3 * 5 * 7
 
 
 def test_open_dimensions_follow_input_shape():

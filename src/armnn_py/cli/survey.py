@@ -124,6 +124,8 @@ def count_macs(layer: AnyLayer) -> int:
             return source.size * weights.size // descriptor.data_layout.unpack(source.dims)[2]
         case kinds.FullyConnectedDescriptor():
             return result.size * weights.dims[descriptor.transpose_weight_matrix]
+        case kinds.MatMulIntegerDescriptor():
+            return result.size * source.dims[-1]
         case kinds.BatchMatMulDescriptor():
             return result.size * source.dims[-1 - descriptor.transpose_x - descriptor.data_layout_x.channels_last]
     return 0
