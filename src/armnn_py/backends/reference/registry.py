@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
 from functools import cache
 from typing import Any, Generic, NamedTuple, NoReturn, TypeAlias, TypeVar
 
+from armnn_py.backends.families import import_family
 from armnn_py.backends.reference.values import Reader, stored
 from armnn_py.graph import Descriptor, Layer, TensorInfo
 
@@ -93,9 +93,4 @@ def find(descriptor: type[Descriptor]) -> Implementation | None:
 def _import_family(descriptor_module: str) -> None:
     package, _, family = descriptor_module.rpartition(".")
     if package in ("armnn_py.layers", "armnn_py.graph"):
-        module = f"{__package__}.{family}"
-        try:
-            importlib.import_module(module)
-        except ModuleNotFoundError as error:
-            if error.name != module:
-                raise
+        import_family("armnn_py.backends.reference", family)

@@ -1,1 +1,1 @@
-"""One module per command, with its `EXAMPLE`, `add_arguments` and `execute`. Its docstring is the help."""
+"""One module per command, with its `USAGE`, `EXAMPLE`, `add_arguments` and `execute`. Its docstring is the help."""

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import importlib
 from collections.abc import Callable
 from functools import cache
 from typing import Any, NamedTuple, TypeVar
 
 from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.families import import_family
 from armnn_py.graph import AnyLayer, Descriptor
 
 F = TypeVar("F", bound=Callable[[Planner, Any], None])
@@ -39,11 +39,7 @@ def find(descriptor: type) -> Lowering | None:
     for base in descriptor.__mro__:
         package, _, family = base.__module__.rpartition(".")
         if package == "armnn_py.layers":
-            try:
-                importlib.import_module(f"{__name__}.{family}")
-            except ModuleNotFoundError as error:
-                if error.name != f"{__name__}.{family}":
-                    raise
+            import_family(__name__, family)
         if base in _lowerings:
             return _lowerings[base]
     return None

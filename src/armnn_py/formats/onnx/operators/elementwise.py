@@ -28,11 +28,12 @@ from armnn_py.layers.shapes import require
 Approximation: TypeAlias = Literal["none", "tanh"]
 Float8Rounding: TypeAlias = Literal["up", "down", "nearest"]
 
+_NAMED_ALIKE: Final = (
+    *("Abs", "Ceil", "Floor", "Round", "Sign", "Neg", "Reciprocal", "Exp", "Log", "Log1p", "Expm1", "Sqrt", "Erf"),
+    *("Sin", "Cos", "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh"),
+)
 _UNARY: Final = {
-    **{name: UnaryOperation(name.lower()) for name in ("Abs", "Ceil", "Floor", "Round", "Sign", "Neg", "Reciprocal")},
-    **{name: UnaryOperation(name.lower()) for name in ("Exp", "Log", "Sqrt", "Erf", "Sin", "Cos", "Tan")},
-    **{name: UnaryOperation(name.lower()) for name in ("Asin", "Acos", "Atan", "Sinh", "Cosh")},
-    **{name: UnaryOperation(name.lower()) for name in ("Asinh", "Acosh", "Atanh", "Log1p", "Expm1")},
+    **{name: UnaryOperation(name.lower()) for name in _NAMED_ALIKE},
     "Not": UnaryOperation.LOGICAL_NOT,
     "BitwiseNot": UnaryOperation.BITWISE_NOT,
 }

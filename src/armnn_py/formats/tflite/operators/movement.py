@@ -25,14 +25,14 @@ from armnn_py.layers.movement import (
     TransposeDescriptor,
 )
 from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
-from armnn_py.layers.shapes import normalize_axis, require, with_size
+from armnn_py.layers.shapes import can_reshape_to, normalize_axis, require, with_size
 from armnn_py.layers.slicing import SliceDescriptor, SplitterDescriptor, StridedSliceDescriptor
 from armnn_py.layers.window import DataLayout
 
 
 def _reshape_to(shape: Sequence[int]) -> ReshapeDescriptor:
     """A Reshape to a shape that was derived from an input's, if its open dimensions allow that yet."""
-    if shape.count(OPEN) > 1 or (OPEN in shape and 0 in shape):
+    if not can_reshape_to(shape):
         raise ShapeIsOpen
     return ReshapeDescriptor(tuple(shape))
 
