@@ -85,9 +85,37 @@ def test_a_counted_loop_is_unrolled():
     assert_agrees(loop(node("Identity", "goes", "on")), *calls)
 
 
-def test_a_loop_that_decides_when_to_stop_is_refused():
-    with pytest.raises(ann.UnsupportedError, match="Loop with a condition that its body computes"):
-        read(loop(node("Not", "goes", "on")))
+def conditional_loop(condition_nodes, count):
+    inputs = {"step": Fed(np.int64(0)), "goes": Fed(True), "state": X}
+    nodes = [node("Add", "state x", "next"), node("Neg", "next", "item"), node("Identity", "step", "number")]
+    body = graph([*nodes, *condition_nodes], inputs, "on next item number")
+    operands = {"x": X, "count": np.int64(9), "true": True, "last": Fed(np.int64(0)), "six": np.int64(6)}
+    return model([node("Loop", f"{count} true x", "y items numbers", body=body)], operands, "y items numbers")
+
+
+@pytest.mark.parametrize("count", ["count", "_"])
+@pytest.mark.parametrize("bound", ["six", "last"])
+def test_a_loop_stops_at_its_condition_or_its_count(bound, count):
+    calls = [{"x": X.array, "last": np.array(last)} for last in (0, 3, 8, 12)]
+    assert_agrees(conditional_loop([node("Less", f"step {bound}", "on")], count), *calls)
+
+
+def test_a_loop_stops_when_its_data_says_so():
+    nodes = [
+        node("ReduceL1", "next", "size", keepdims=0),
+        node("Constant", "", "enough", value_float=float(np.abs(X.array).sum() * 5.5)),
+        node("Less", "size enough", "on"),
+    ]
+    calls = [{"x": X.array * factor, "last": np.array(0)} for factor in (1, 2, 9, 1)]
+    assert_agrees(conditional_loop(nodes, "_"), *calls)
+
+
+def test_an_endless_loop_is_refused(monkeypatch):
+    monkeypatch.setattr(ann.limits, "layers", 500)
+    with pytest.raises(ann.ArmnnError, match=r"limits\.layers"):
+        load(conditional_loop([node("Equal", "step step", "on")], "_"))
+    with pytest.raises(ann.ArmnnError, match="never end"):
+        load(conditional_loop([node("Identity", "goes", "on")], "_"))
 
 
 def test_scan():

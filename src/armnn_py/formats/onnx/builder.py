@@ -60,6 +60,11 @@ class Subgraphs(Protocol):
     def unknown(self, info: TensorInfo) -> Slot:
         """A tensor of unknown value, to rehearse with."""
 
+    def hand_over(
+        self, op: Builder, operator: str, inputs: Sequence[Slot | None], attributes: Mapping[str, Any]
+    ) -> list[Slot]:
+        """The outputs of a made-up node that does the rest of `op`'s work, now or when it can."""
+
 
 class Builder:
     """Adds the layers for one node, all under its name.

@@ -26,7 +26,7 @@ NEWEST_VERSIONS: Final = {"": 29, "com.microsoft": 1}
 _MODULES: Final = (
     *("elementwise", "movement", "convolution", "pooling", "matmul", "normalization", "reduction", "indexing"),
     *("quantization", "resize", "generators", "qoperator", "integer", "recurrent", "control", "einsum", "sampling"),
-    *("signal", "attention", "fused"),
+    *("loops", "signal", "attention", "fused"),
 )
 
 Results: TypeAlias = Slot | Sequence[Slot | None]
@@ -191,7 +191,7 @@ def _load(module: str) -> None:
 def supported_operators() -> list[str]:
     for module in _MODULES:
         _load(module)
-    return sorted({part for name in _translators for part in name.split(" of ")})
+    return sorted({part for name in _translators for part in name.split(" of ") if not part.islower()})
 
 
 def find(name: str, domain: str, version: int) -> Translator:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
+from copy import copy
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -114,6 +115,16 @@ class Scope:
 
     def unknown(self, info: TensorInfo) -> Slot:
         return self.network.add_layer(StandInDescriptor(num_outputs=1), [], [info]).output
+
+    def hand_over(
+        self, op: Builder, operator: str, inputs: Sequence[Slot | None], attributes: Mapping[str, Any]
+    ) -> list[Slot]:
+        names = [f"\0input {position}" if slot else "" for position, slot in enumerate(inputs)]
+        outputs = [f"\0output {position}" for position in range(len(op.wanted))]
+        scope = copy(self)  # no deeper, however often work is handed over
+        scope.values = self.values.new_child({name: slot for name, slot in zip(names, inputs, strict=True) if slot})
+        scope.node(Node(operator, "", op.name, names, outputs, attributes))
+        return [scope.slot(name) for name in outputs]
 
     def _body(self, graph: Graph, inputs: Sequence[Slot]) -> list[Slot]:
         if len(inputs) != len(graph.inputs):
