@@ -160,3 +160,11 @@ def test_stft(window):
 def test_a_one_hot_depth_that_is_no_number_is_named(depth):
     with pytest.raises(ann.LayerValidationError, match=f"the depth cannot be {depth}"):
         load(single("OneHot", Fed(ints(1)), np.float32(depth), np.float32([0, 1]))[0])
+
+
+def test_stft_keeps_the_faint_bins_of_a_steady_signal():
+    window = (0.5 - 0.5 * np.cos(np.arange(20) * np.pi / 10)).astype(np.float32) * np.float32([1, 1 + 2**-23] * 10)
+    signal = np.repeat(floats(50, 1, 1), 20, 1)
+    proto, inputs = single("STFT", Fed(signal), np.int64(20), window, np.int64(20))
+    exact = np.fft.rfft(signal[..., 0].astype(np.float64) * window)
+    np.testing.assert_allclose(load(proto).run(inputs)[0][:, 0, -1, 0], exact[:, -1].real, rtol=1e-5)

@@ -52,8 +52,9 @@ def stft(
     starts = op.times(op.positions((samples - frame_length) // frame_step + 1, 1), frame_step)
     frames = op.add(GatherDescriptor(1), signal, op.plus(starts, op.positions(frame_length)))
     if window:
-        frames = op.times(frames, op.reshape(window, (frame_length, 1)))
-    return op.add(FourierDescriptor(2, frame_length, onesided=onesided), frames)
+        # In float32, the faint bins of a steady frame may cancel to exactly 0, and vocoders divide by them for a phase.
+        frames = op.times(op.cast(frames, np.float64), op.cast(op.reshape(window, (frame_length, 1)), np.float64))
+    return op.cast(op.add(FourierDescriptor(2, frame_length, onesided=onesided), frames), signal.info.dtype)
 
 
 def _window_outline(op: Builder) -> Sequence[TensorInfo]:
