@@ -124,14 +124,30 @@ def test_layer_norm_takes_in_gamma_and_beta(by):
     assert kinds(g) == ["LayerNormalization"]
 
 
-def test_tensorflows_layer_norm():
+@pytest.mark.parametrize("negates", [False, True])
+def test_tensorflows_layer_norm(negates):
     g = Graph()
     x = g.input(2, 3, 8)
     centre = mean(g, x)
     k = g.binary("mul", g.unary("rsqrt", g.binary("add", mean(g, g.binary("sq_diff", x, centre)), 1e-3)), g.weights(8))
-    y = g.binary("add", g.binary("mul", x, k), g.binary("sub", g.weights(8), g.binary("mul", centre, k)))
+    product = g.binary("mul", g.unary("neg", centre) if negates else centre, k)
+    y = g.binary("add", g.binary("mul", x, k), g.binary("add" if negates else "sub", g.weights(8), product))
     apply(g.returning(y), *layer_norm.RULES)
     assert kinds(g) == ["LayerNormalization"]
+
+
+@pytest.mark.parametrize("squares_centred", [False, True])
+@pytest.mark.parametrize("averages_centred", [False, True])
+def test_layer_norm_whose_variance_is_a_difference(squares_centred, averages_centred):
+    g = Graph()
+    x = g.input(2, 3, 8)
+    centred = g.binary("sub", x, mean(g, x))
+    squared, average = centred if squares_centred else x, mean(g, centred if averages_centred else x)
+    variance = g.binary("sub", mean(g, g.binary("mul", squared, squared)), g.binary("mul", average, average))
+    radicand = g.binary("add", g.add(layers.ActivationDescriptor("relu"), variance), 1e-3)
+    y = g.binary("mul", centred, g.binary("mul", g.unary("rsqrt", radicand), g.weights(8)))
+    apply(g.returning(y), *layer_norm.RULES)
+    assert (kinds(g) == ["LayerNormalization"]) == (squares_centred == averages_centred)
 
 
 def test_normalising_another_axis_is_no_layer_norm():

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 
-from armnn_py.graph import Layer, Network, OutputSlot
+from armnn_py.graph import Array, Layer, Network, OutputSlot
 from armnn_py.graph.rewrite import Replacement
 from armnn_py.layers.elementwise import (
     ActivationDescriptor,
@@ -22,18 +24,13 @@ from armnn_py.optimizer.passes.matching import either_order, operands, producer,
 
 @rule(ArithmeticBase)
 def fuse_layer_norm(network: Network, layer: Layer[ArithmeticBase]) -> Replacement:
-    """(x - mean) / sqrt(variance + eps), or the product with the reciprocal."""
-    first, second = layer.inputs
+    """(x - mean) / sqrt(variance + eps), or the product with the reciprocal, which may hold gamma."""
     if layer.descriptor.operation is BinaryOperation.DIV:
-        candidates = [(first, _under_root(second))]
-    elif layer.descriptor.operation is BinaryOperation.MUL:
-        candidates = [(first, _under_inverse_root(second)), (second, _under_inverse_root(first))]
-    else:
-        return None
-    for centred, radicand in candidates:
-        if radicand and (x := _centred(centred)) and (eps := _epsilon(radicand, x, layer)) is not None:
-            gamma, beta = np.ones(x.shape[-1], x.info.dtype), np.zeros(x.shape[-1], x.info.dtype)
-            return rebuild(network, layer, LayerNormalizationDescriptor(eps), x, gamma, beta)
+        x, radicand = _centred(layer.inputs[0]), _under_root(layer.inputs[1])
+        return _normalization(network, layer, x, radicand) if x else None
+    for centred, k in either_order(layer.inputs if layer.descriptor.operation is BinaryOperation.MUL else None):
+        if (x := _centred(centred)) and (fused := _normalization(network, layer, x, *_radicand_and_gamma(k, x))):
+            return fused
     return None
 
 
@@ -41,20 +38,50 @@ def fuse_layer_norm(network: Network, layer: Layer[ArithmeticBase]) -> Replaceme
 def fuse_distributed_layer_norm(network: Network, layer: Layer[ArithmeticBase]) -> Replacement:
     """TensorFlow's x * k + (beta - mean * k), where k is gamma * rsqrt(variance + eps)."""
     for scaled, shift in either_order(layer.inputs if layer.descriptor.operation is BinaryOperation.ADD else None):
-        if (difference := operands(shift, BinaryOperation.SUB)) is None:
-            continue
-        for mean, k in either_order(operands(difference[1], BinaryOperation.MUL)):
+        for offset, mean, k in _differences_from_product(shift):
             x = _averaged(mean)
             if x is None or set(operands(scaled, BinaryOperation.MUL) or ()) != {x, k}:
                 continue
-            inverse_root, gamma = k, np.ones(max(x.shape[-1], 0), x.info.dtype)
-            for factor, constant in either_order(operands(k, BinaryOperation.MUL, sole=False)):
-                if (values := per_channel(constant, x.shape, -1)) is not None:
-                    inverse_root, gamma = factor, values
-            radicand, beta = _under_inverse_root(inverse_root), per_channel(difference[0], x.shape, -1)
-            if radicand and beta is not None and (eps := _epsilon(radicand, x, layer)) is not None:
-                return rebuild(network, layer, LayerNormalizationDescriptor(eps), x, gamma, beta)
+            if (beta := per_channel(offset, x.shape, -1)) is None:
+                continue
+            if fused := _normalization(network, layer, x, *_radicand_and_gamma(k, x), beta):
+                return fused
     return None
+
+
+def _normalization(
+    network: Network,
+    layer: Layer[ArithmeticBase],
+    x: OutputSlot,
+    radicand: OutputSlot | None,
+    gamma: Array | None = None,
+    beta: Array | None = None,
+) -> OutputSlot | None:
+    """The layer normalisation of x in place of `layer`, if `radicand` is the variance of x and an epsilon."""
+    if radicand is None or (eps := _epsilon(radicand, x, layer)) is None:
+        return None
+    gamma = np.ones(x.shape[-1], x.info.dtype) if gamma is None else gamma
+    beta = np.zeros_like(gamma) if beta is None else beta
+    return rebuild(network, layer, LayerNormalizationDescriptor(eps), x, gamma, beta)
+
+
+def _radicand_and_gamma(k: OutputSlot, x: OutputSlot) -> tuple[OutputSlot | None, Array | None]:
+    """The parts of gamma * rsqrt(radicand), in which gamma is optional."""
+    for factor, constant in either_order(operands(k, BinaryOperation.MUL, sole=False)):
+        if (gamma := per_channel(constant, x.shape, -1)) is not None:
+            return _under_inverse_root(factor), gamma
+    return _under_inverse_root(k), None
+
+
+def _differences_from_product(slot: OutputSlot) -> Iterator[tuple[OutputSlot, OutputSlot, OutputSlot]]:
+    """Each a, b and c for which `slot` is a - b * c. Keras writes that as -b * c + a."""
+    if difference := operands(slot, BinaryOperation.SUB):
+        for b, c in either_order(operands(difference[1], BinaryOperation.MUL)):
+            yield difference[0], b, c
+    for a, product in either_order(operands(slot, BinaryOperation.ADD)):
+        for factor, c in either_order(operands(product, BinaryOperation.MUL)):
+            if negated := _argument(factor, UnaryOperation.NEG):
+                yield a, negated, c
 
 
 def _argument(slot: OutputSlot, operation: UnaryOperation) -> OutputSlot | None:
@@ -97,13 +124,30 @@ def _centred(slot: OutputSlot) -> OutputSlot | None:
     return pair[0] if pair and _averaged(pair[1]) is pair[0] else None
 
 
+def _squared(slot: OutputSlot) -> OutputSlot | None:
+    pair = operands(slot, BinaryOperation.MUL, sole=False)
+    return pair[0] if pair and pair[0] is pair[1] else _activated(slot, ActivationFunction.SQUARE)
+
+
 def _is_variance(slot: OutputSlot, x: OutputSlot) -> bool:
+    """The mean square about the mean; or about 0 or the mean, less the square of what is left of the mean."""
+    slot = _activated(slot, ActivationFunction.RELU) or slot  # against rounding
+    if (pair := operands(slot, BinaryOperation.SUB, sole=False)) is None:
+        return _is_centred_mean_square(slot, x)
+    mean, squares = _squared(pair[1]), _averaged(pair[0])
+    if mean is None or squares is None or (averaged := _averaged(mean)) is None:
+        return False
+    if averaged is x:
+        return _squared(squares) is x
+    return _centred(averaged) is x and _is_centred_mean_square(pair[0], x)
+
+
+def _is_centred_mean_square(slot: OutputSlot, x: OutputSlot) -> bool:
     if (squares := _averaged(slot)) is None:
         return False
     if pair := operands(squares, BinaryOperation.SQ_DIFF, sole=False):
         return any(first is x and _averaged(second) is x for first, second in either_order(pair))
-    pair = operands(squares, BinaryOperation.MUL, sole=False)
-    root = pair[0] if pair and pair[0] is pair[1] else _activated(squares, ActivationFunction.SQUARE)
+    root = _squared(squares)
     return root is not None and _centred(root) is x
 
 
