@@ -11,7 +11,7 @@ from tests.support.accelerated import check_against_reference, compile_network, 
 from tests.support.convolutions import Builder
 from tests.support.tensors import BYTES, like, one_layer, shapes, types
 
-UNARY = ["abs", "neg", "exp", "log", "erf", "sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round"]
+UNARY = ["abs", "neg", "exp", "log", "erf", "sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round", "sin", "cos"]
 FUNCTIONS = [ann.ActivationDescriptor(function, 0.7, -0.4) for function in ann.ActivationFunction]
 FUNCTIONS += [ann.ElementwiseUnaryDescriptor(operation) for operation in UNARY]
 BINARY = [
@@ -41,6 +41,8 @@ def test_float_functions(descriptor, dtype):
         (ann.ElementwiseUnaryDescriptor("exp"), math.exp, -82, 88.7),
         (ann.ElementwiseUnaryDescriptor("erf"), math.erf, -1e9, 1e9),
         (ann.ElementwiseUnaryDescriptor("log"), math.log, 1e-30, 1e30),
+        (ann.ElementwiseUnaryDescriptor("sin"), math.sin, -1e30, 1e30),
+        (ann.ElementwiseUnaryDescriptor("cos"), math.cos, -1e30, 1e30),
         (ann.ActivationDescriptor("tanh", 1, 1), math.tanh, -1e9, 1e9),
         (ann.ActivationDescriptor("sigmoid"), lambda x: 1 / (1 + math.exp(-x)), -82, 1e9),
         (ann.ActivationDescriptor("elu", 1), math.expm1, -1e9, 0),
@@ -204,6 +206,14 @@ def test_casts(source, target):
         values[:5] = np.nan, 1e30, -1e30, 2.9, -2.9
     network = one_layer(ann.CastDescriptor(), ann.TensorInfo((70,), source), output=ann.TensorInfo(None, target))
     check_against_reference(network, [values], tolerance=1e-9)
+
+
+@pytest.mark.parametrize("source", ["float32", "int32", "int64"])
+@pytest.mark.parametrize("target", ["int8", "uint8", "int16", "uint16"])
+def test_casts_to_narrow_integers_wrap(source, target):
+    values = np.random.default_rng(0).normal(0, 50_000, (3, 70)).astype(source)
+    operands = ann.CastDescriptor(saturate=False), ann.TensorInfo(values.shape, source)
+    check_against_reference(one_layer(*operands, output=ann.TensorInfo(None, target)), [values])
 
 
 def test_a_table_that_only_turns_the_sign_bit_is_a_flip():

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 import armnn_py as ann
 from armnn_py.backends.accelerated import available_instruction_sets
 from tests.support.accelerated import check_against_reference, compile_network, guarded, random_values
-from tests.support.tensors import BYTES, FLOATS, like, one_layer, types, widths
+from tests.support.tensors import BYTES, like, one_layer, types, widths
 
 layouts = st.sampled_from([ann.DataLayout.NHWC] * 2 + [ann.DataLayout.NCHW])
 
@@ -25,7 +25,7 @@ def check_among_channels(descriptor, source, output, sliced):
 @pytest.mark.parametrize("pool_type", ["max", "average"])
 @given(data=st.data(), layout=layouts, channels=widths, sliced=st.booleans())
 def test_pooling(pool_type, data, layout, channels, sliced):
-    info = data.draw(types([*FLOATS, *BYTES] + ["int16"] * (pool_type == "average")))
+    info = data.draw(types())
     height, width = data.draw(st.tuples(st.integers(1, 5), st.integers(1, 5)))
     pads = [data.draw(st.integers(0, size - 1)) for size in (width, width, height, height)]
     strides = data.draw(st.tuples(st.integers(1, 3), st.integers(1, 3)))

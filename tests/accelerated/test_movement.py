@@ -115,11 +115,25 @@ def test_gather(data, shape, info, index_type):
         check_exactly(one_layer(descriptor, *operands, output=data.draw(like(info))), [values, indices])
 
 
-@pytest.mark.parametrize("index", [3, -4, 2**40])
-def test_an_index_out_of_range_is_an_error(index):
-    workload = compile_network(
-        one_layer(ann.GatherDescriptor(), np.ones((3, 2), np.float32), ann.TensorInfo((2,), "int64"))
+@given(st.data(), shapes(), types(["float32", "float16", "int64", "bool"]), st.sampled_from(["int32", "int64"]))
+def test_gather_elements(data, shape, info, index_type):
+    axis, rng = data.draw(st.integers(-len(shape), len(shape) - 1)), np.random.default_rng(0)
+    sizes = [data.draw(st.integers(1, size)) for size in shape]
+    sizes[axis] = data.draw(widths)
+    values, indices = (
+        random_values(info.with_shape(shape), rng),
+        rng.integers(-shape[axis], shape[axis], sizes, index_type),
     )
+    operands = info.with_shape(shape), ann.TensorInfo(indices.shape, index_type)
+    check_exactly(one_layer(ann.GatherElementsDescriptor(axis), *operands), [values, indices])
+
+
+@pytest.mark.parametrize("index", [3, -4, 2**40])
+@pytest.mark.parametrize(
+    ("descriptor", "shape"), [(ann.GatherDescriptor(), (3, 2)), (ann.GatherElementsDescriptor(), 3)]
+)
+def test_an_index_out_of_range_is_an_error(descriptor, shape, index):
+    workload = compile_network(one_layer(descriptor, np.ones(shape, np.float32), ann.TensorInfo((2,), "int64")))
     with pytest.raises(ann.InvalidArgumentError, match=r"Gather.*out of range.*\[-3, 3\)"):
         workload([np.int64([0, index])])
 

@@ -31,6 +31,26 @@ ANN_INLINE vf gelu_tanh(vf x) { return x * vf_sigmoid(x * POLYNOMIAL(x * x, 0.07
 
 ANN_INLINE vf soft_relu(vf x) { return vf_max(vf_set(0), x) + vf_log1p_near_zero(vf_exp_of_negative(-vf_abs(x))); }
 
+// Angles are reduced in float64, since the phases of vocoders and of rotary embeddings run to many thousands of turns.
+// Lanes beyond even that, or not finite, go to the C library.
+ANN_INLINE vf sinusoid(vf x, bool is_cosine) {
+    typedef double doubles __attribute__((vector_size(2 * VECTOR_BYTES)));
+    const vi is_moderate = vf_abs(x) < 1e7f;
+    const doubles half_turns =
+        __builtin_convertvector((vf)((vi)x & is_moderate), doubles) * 0.31830988618379067 + (is_cosine ? 0.5 : 0);
+    const doubles whole = (half_turns + 0x1.8p52) - 0x1.8p52;
+    const vf rest = __builtin_convertvector(half_turns - whole, vf);
+    const vf sine =
+        rest * POLYNOMIAL(rest * rest, 0.0775564411f, -0.598240096f, 2.55006939f, -5.16770966f, 3.14159264f);
+    vf result = (vf)((vu)sine ^ (vu) __builtin_convertvector(whole, vi) << 31);
+    if (ANN_UNLIKELY(vi_sum(~is_moderate))) {
+        for (int lane = 0; lane < LANES; lane++) {
+            if (!is_moderate[lane]) result[lane] = is_cosine ? cosf(x[lane]) : sinf(x[lane]);
+        }
+    }
+    return result;
+}
+
 // By multiplying, so that results which a float can hold are exact.
 ANN_INLINE vf whole_power(vf x, int exponent) {
     vf product = vf_set(1);
@@ -69,6 +89,8 @@ void ANN_NAME(activate)(const activation_args *args, const element *in, element 
         case FUNCTION_FLOOR:        MAP_FLOATS(round_down(x))
         case FUNCTION_CEIL:         MAP_FLOATS(-round_down(-x))
         case FUNCTION_ROUND:        MAP_FLOATS(vf_round(x))
+        case FUNCTION_SIN:          MAP_FLOATS(sinusoid(x, false))
+        case FUNCTION_COS:          MAP_FLOATS(sinusoid(x, true))
         case FUNCTION_WHOLE_POWER:  MAP_FLOATS(whole_power(x, (int)a))
         case FUNCTION_FRACTIONAL_POWER: MAP_FLOATS(vf_power(x, a))
         case FUNCTION_NONE:

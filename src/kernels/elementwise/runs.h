@@ -31,6 +31,8 @@ typedef enum {
     FUNCTION_FLOOR,
     FUNCTION_CEIL,
     FUNCTION_ROUND,
+    FUNCTION_SIN,
+    FUNCTION_COS,
     FUNCTION_WHOLE_POWER,       // x to the a
     FUNCTION_FRACTIONAL_POWER,  // likewise
 } activation_function;

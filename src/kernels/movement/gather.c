@@ -30,7 +30,9 @@ static void gather(const void *arguments, const ann_task *task) {
                 }
                 slice = slice * size + (ptrdiff_t)(index < 0 ? index + size : index);
             }
-            if (bytes < 128) {
+            if (bytes == 4) {  // single floats, for which a call would cost more than the copy
+                memcpy(output + unit * 4, data + slice * 4, 4);
+            } else if (bytes < 128) {
                 copy_few(output + unit * bytes, data + slice * bytes, bytes);
             } else {
                 memcpy(output + unit * bytes, data + slice * bytes, (size_t)bytes);

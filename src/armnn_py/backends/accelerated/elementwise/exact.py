@@ -21,13 +21,13 @@ def is_plain(info: TensorInfo, *names: str) -> bool:
     return info.quantization is None and info.dtype.name in (names or PLAIN_TYPES)
 
 
-def exact_step(plan: Planner, layer: AnyLayer, operation: str, *sources: View) -> None:
-    """Computes a layer's output from views of one plain type."""
+def exact_step(plan: Planner, layer: AnyLayer, operation: str, *sources: View, output: View | None = None) -> None:
+    """Computes a layer's output, or a step towards it, from views of one plain type."""
     map_elements(
         plan,
         "exact_any",
         4,
-        plan.output(layer.output),
+        output or plan.output(layer.output),
         *sources,
         operation=_OPERATIONS.index(operation),
         type=0 if operation == "select" else PLAIN_TYPES.index(sources[-1].dtype.name),

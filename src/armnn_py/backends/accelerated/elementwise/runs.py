@@ -22,7 +22,7 @@ _FUNCTIONS = {
         (
             *("none", "table", "bounded_relu", "linear", "leaky_relu", "hard_sigmoid", "hard_swish", "abs", "neg"),
             *("square", "sigmoid", "tanh", "swish", "gelu", "gelu_tanh", "elu", "soft_relu", "exp", "log", "erf"),
-            *("sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round", "whole_power", "fractional_power"),
+            *("sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round", "sin", "cos", "whole_power", "fractional_power"),
         )
     )
 }

@@ -9,7 +9,7 @@ from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.plan.copying import map_elements
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import is_flipped
-from armnn_py.graph import AnyLayer
+from armnn_py.graph import AnyLayer, Layer
 from armnn_py.layers.conversion import (
     CastDescriptor,
     ConvertFp16ToFp32Descriptor,
@@ -39,12 +39,18 @@ def _passes_through_floats(layer: AnyLayer) -> bool:
     return layer.output.info.dtype.char in "ef" and source in ("float32", "float16", "int8", "uint8", "int16", "int32")
 
 
+def _keeps_low_bytes(layer: Layer[CastDescriptor]) -> bool:
+    """Whether a cast to a narrow integer wraps."""
+    is_narrow = is_plain(layer.output.info, "int8", "uint8", "int16", "uint16")
+    return is_narrow and not layer.descriptor.saturate and is_plain(layer.inputs[0].info, "float32", "int32", "int64")
+
+
 def _cast_refusal(layer: AnyLayer) -> str | None:
     source, target = layer.inputs[0].info, layer.output.info
     if any(scale_axis(info) is not None for info in (source, target)):
         return "it has per-axis scales"
     is_table = source.dtype.char in "bB" and target.dtype.itemsize == 1 and layer.inputs[0].value is None
-    if is_table or _passes_through_floats(layer) or (is_plain(source) and is_plain(target)):
+    if is_table or _passes_through_floats(layer) or _keeps_low_bytes(layer) or (is_plain(source) and is_plain(target)):
         return None
     return f"there is no kernel that casts {source.dtype} to {target.dtype}"
 
@@ -59,5 +65,10 @@ def cast(plan: Planner, layer: AnyLayer) -> None:
     elif _passes_through_floats(layer):
         stored = format_of(source) | {"scale": 1.0, "zero_point": -128 * is_flipped(source)}
         map_elements(plan, "convert_any", 2, plan.output(layer.output), view, source=stored, target=format_of(target))
+    elif _keeps_low_bytes(layer):
+        if source.dtype.kind == "f":
+            floats, view = view, plan.temporary(view.shape, "int32")
+            exact_step(plan, layer, "to_int32", floats, output=view)
+        plan.bind(layer.output, view._replace(dtype=target.dtype))  # every target is little-endian
     else:
         exact_step(plan, layer, f"to_{target.dtype.name}", view)

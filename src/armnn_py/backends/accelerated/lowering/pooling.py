@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.elementwise.converting import converted, format_of, unless_reals
+from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, convert, converted, format_of, unless_reals
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.movement.rearranging import image_output, to_channels_last
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import precision_of
-from armnn_py.graph import Layer
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.graph import Layer, TensorInfo
 from armnn_py.layers.pooling import PaddingMethod, Pooling2dDescriptor, PoolingAlgorithm
 from armnn_py.layers.window import Window
 
@@ -23,8 +24,6 @@ def _refusal(layer: Layer[Pooling2dDescriptor]) -> str | None:
             return "a window holds padding alone"
     if descriptor.pool_type is PoolingAlgorithm.L2:
         return "there is no kernel for L2 pooling"
-    if descriptor.pool_type is PoolingAlgorithm.MAX and precision_of(layer.output.info) is None:
-        return f"there is no kernel for max pooling of {layer.output.info.dtype}"
     return unless_reals(layer)
 
 
@@ -44,13 +43,24 @@ def _axis(window: Window, length: int, method: PaddingMethod) -> dict[str, int]:
 @lowers(Pooling2dDescriptor, refusal=_refusal)
 def pooling(plan: Planner, layer: Layer[Pooling2dDescriptor]) -> None:
     descriptor, source, slot = layer.descriptor, layer.inputs[0], layer.output
-    is_max, view = descriptor.pool_type is PoolingAlgorithm.MAX, plan.tensor(source)
-    if is_max:  # which commutes with a change of type
-        view = converted(plan, view, source.info, slot.info)
-    image = to_channels_last(view, descriptor.data_layout)
+    is_max = descriptor.pool_type is PoolingAlgorithm.MAX
+    image = to_channels_last(plan.tensor(source), descriptor.data_layout)
+    output = image_output(plan, slot, descriptor.data_layout)
+    if not is_max:
+        _add_pool(plan, layer, image, output, slot.info)
+    elif precision_of(slot.info):  # a maximum commutes with a change of type
+        _add_pool(plan, layer, converted(plan, image, source.info, slot.info), output, slot.info)
+    else:
+        floats = plan.temporary(output.shape, FLOAT32.dtype)
+        _add_pool(plan, layer, converted(plan, image, source.info, FLOAT32), floats, FLOAT32)
+        convert(plan, floats, FLOAT32, output, slot.info)
+
+
+def _add_pool(plan: Planner, layer: Layer[Pooling2dDescriptor], image: View, output: View, target: TensorInfo) -> None:
+    descriptor, source = layer.descriptor, layer.inputs[0]
+    is_max = descriptor.pool_type is PoolingAlgorithm.MAX
     if image.row_stride is None:
         image = compact(plan, image)
-    output = image_output(plan, slot, descriptor.data_layout)
     (vertical, horizontal), (batch, height, width, channels) = descriptor.windows(source.shape), image.shape
     pool = {
         "input": image,
@@ -66,9 +76,9 @@ def pooling(plan: Planner, layer: Layer[Pooling2dDescriptor]) -> None:
     cycles = taps * (image.dtype.itemsize if is_max else 4) / plan.target.vector_bytes + units * horizontal.output * 8
     scratch = 4 * (width + horizontal.output) * channels + 2 * plan.target.vector_bytes
     if is_max:
-        plan.step(f"max_pool_{precision_of(slot.info)}", units, cycles, scratch=scratch, pool=pool)
+        plan.step(f"max_pool_{precision_of(target)}", units, cycles, scratch=scratch, pool=pool)
     else:
-        source_format, target_format = format_of(source.info), format_of(slot.info)
+        source_format, target_format = format_of(source.info), format_of(target)
         plan.step(
             "average_pool_any", units, cycles, scratch=scratch, pool=pool, source=source_format, target=target_format
         )
