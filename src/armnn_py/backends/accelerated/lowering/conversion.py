@@ -45,7 +45,7 @@ def _keeps_low_bytes(layer: Layer[CastDescriptor]) -> bool:
     return is_narrow and not layer.descriptor.saturate and is_plain(layer.inputs[0].info, "float32", "int32", "int64")
 
 
-def _cast_refusal(layer: AnyLayer) -> str | None:
+def _cast_refusal(layer: Layer[CastDescriptor]) -> str | None:
     source, target = layer.inputs[0].info, layer.output.info
     if any(scale_axis(info) is not None for info in (source, target)):
         return "it has per-axis scales"
@@ -56,7 +56,7 @@ def _cast_refusal(layer: AnyLayer) -> str | None:
 
 
 @lowers(CastDescriptor, refusal=_cast_refusal)
-def cast(plan: Planner, layer: AnyLayer) -> None:
+def cast(plan: Planner, layer: Layer[CastDescriptor]) -> None:
     if lower_as_table(plan, layer):
         return
     source, target, view = layer.inputs[0].info, layer.output.info, plan.tensor(layer.inputs[0])
