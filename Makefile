@@ -4,15 +4,12 @@ PYTHON ?= python3
 VENV ?= .venv
 # Other runtimes: oracles for the tests, and rivals for the benchmark. Any without a wheel is left out.
 PEERS ?= ai-edge-litert onnx onnxruntime
-# For make fuzz: address,undefined or thread.
-SANITIZERS ?= address,undefined
 
 INSTALL := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 SOURCES := pyproject.toml CMakeLists.txt $(sort $(shell find src cmake -type f ! -name '*.pyc' ! -name '*.so'))
 # One for each set of flags, since CMake remembers those of an earlier run.
 CMAKE_FOLDER := $(VENV)/cmake-$(firstword $(shell echo '$(CC) $(CMAKE_ARGS)' | cksum))
-SANITIZED := $(VENV)/sanitized-$(firstword $(shell echo '$(CC) $(CMAKE_ARGS) $(SANITIZERS)' | cksum))
-SANITIZER_RUNTIME = $(shell $(CC) -print-file-name=lib$(if $(findstring thread,$(SANITIZERS)),t,a)san.so)
+SANITIZED := $(CMAKE_FOLDER)-sanitized
 DEMO := src/armnn_py/demo
 
 export PATH := $(abspath $(VENV))/bin:$(PATH)
@@ -28,7 +25,7 @@ help:
 	@echo "make demo        build, and classify a sample with the model that ships in the package"
 	@echo "make test        run the tests (ARGS are passed to pytest)"
 	@echo "make test-arm    cross-build, and test on four emulated Arm cores"
-	@echo "make fuzz        fuzz a build that has ASan and UBSan (or TSan, with SANITIZERS=thread)"
+	@echo "make fuzz        fuzz a build that has ASan and UBSan"
 	@echo "make lint        run ruff and mypy"
 	@echo "make bench       race the other runtimes (MODELS='a.tflite b.onnx' for your own)"
 	@echo "make microbench  time kernels, whole models and start-up with pytest-benchmark"
@@ -49,7 +46,7 @@ test-arm: build
 
 # Python itself leaks at exit, and a failed allocation must be a MemoryError.
 fuzz: $(SANITIZED)/package.stamp $(VENV)/extra-test.stamp $(VENV)/peers.stamp
-	PYTHONPATH=$(SANITIZED)/package LD_PRELOAD=$(SANITIZER_RUNTIME) OPENBLAS_NUM_THREADS=1 TSAN_OPTIONS=halt_on_error=1 \
+	PYTHONPATH=$(SANITIZED)/package LD_PRELOAD=$$($(CC) -print-file-name=libasan.so) OPENBLAS_NUM_THREADS=1 \
 		ASAN_OPTIONS=detect_leaks=0:allocator_may_return_null=1 $(VENV)/bin/python -m tests.fuzz $(ARGS)
 
 lint: $(VENV)/dependencies.stamp $(VENV)/extra-lint.stamp
@@ -96,9 +93,9 @@ $(VENV)/package.stamp: $(SOURCES) $(VENV)/recipe.txt $(VENV)/dependencies.stamp
 	@touch $@
 
 $(SANITIZED)/package.stamp: $(SOURCES) $(VENV)/recipe.txt $(VENV)/dependencies.stamp
-	@echo "building armnn-py with -fsanitize=$(SANITIZERS)"
+	@echo "building armnn-py with sanitizers"
 	@$(INSTALL) --no-build-isolation --no-deps --upgrade --target=$(@D)/package --config-settings=build-dir=$(@D)/cmake \
-		--config-settings=install.strip=false --config-settings=cmake.define.ANN_SANITIZERS=$(SANITIZERS) .
+		--config-settings=install.strip=false --config-settings=cmake.define.ANN_SANITIZERS=address,undefined .
 	@touch $@
 
 $(VENV)/peers.stamp: $(VENV)/dependencies.stamp

@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
+import numpy as np
+
 from armnn_py.errors import InvalidArgumentError, ParseError
 from armnn_py.formats.detect import Format, ModelData, find_model, refuse_folder
 from armnn_py.graph import Network
@@ -22,7 +24,7 @@ def read_network(source: Source, *, signature: str | None = None, stand_in_for_u
     `signature` chooses among the graphs of a TFLite file; the default is its first graph. With
     `stand_in_for_unsupported`, an operator that we lack becomes a StandIn layer instead of an error.
     """
-    with open_model(source) as model:
+    with open_model(source) as model, np.errstate(all="ignore"):  # a file may hold any float
         if model.format is Format.TFLITE:
             from armnn_py.formats import tflite
 

@@ -65,9 +65,11 @@ def slide(
     """Resolves the padding and output length along an axis of `length` inputs."""
     require(stride > 0 and dilation > 0 and size != 0, "window sizes, strides and dilations must be positive")
     require(min(pads) >= 0 and size >= OPEN, "padding and window sizes must not be negative")
+    extent = (size - 1) * dilation + 1
+    # Kernels multiply these by a row's bytes.
+    require(max(extent, stride, dilation, *pads) < 2**31, "a window's extent, stride and padding must fit 31 bits")
     if OPEN in (length, size):
         return Window(size, stride, dilation, *pads, OPEN)
-    extent = (size - 1) * dilation + 1
     if padding is not Padding.EXPLICIT:
         output = ceil_div(length, stride)
         total = max((output - 1) * stride + extent - length, 0)

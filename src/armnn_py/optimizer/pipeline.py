@@ -7,6 +7,8 @@ from collections.abc import Callable, Mapping
 from time import perf_counter
 from typing import Any
 
+import numpy as np
+
 from armnn_py.backends.registry import DEFAULT_BACKENDS
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import Network
@@ -84,7 +86,8 @@ class Pipeline:
 
     def _run(self, name: str, step: Callable[..., Mapping[str, int]], *arguments: Any) -> None:
         start = perf_counter()
-        changes = step(*arguments)
+        with np.errstate(all="ignore"):  # weights and scales may be any float, and the library prints nothing
+            changes = step(*arguments)
         if self._options.profiling_enabled:
             self._profile.append(PassProfile(name, perf_counter() - start, dict(changes)))
 

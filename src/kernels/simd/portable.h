@@ -29,7 +29,7 @@ ANN_INLINE vf vf_load_half(const half *source) {
 
 ANN_INLINE void vf_store_half(half *target, vf x) {
     const vi size = (vi)x & INT32_MAX;
-    const vi normal = (size - (112 << 23) + 0xFFF + (size >> 13 & 1)) >> 13;
+    const vi normal = (vi)((vu)size - (112 << 23) + 0xFFF + (vu)(size >> 13 & 1)) >> 13;
     const vi subnormal = (vi)((vf)size + 0.5f) - (126 << 23);  // the last bit of 0.5f is worth one subnormal step
     const vi special = 0x7C00 | ((size > 0x7F800000) & 0x200);
     const vi bits = pick(size < 113 << 23, subnormal, pick(size < 143 << 23, normal, special)) | ((vi)x >> 16 & 0x8000);
