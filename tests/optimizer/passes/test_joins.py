@@ -68,3 +68,11 @@ def test_a_concat_requantises_beside_the_convolution():
     g.returning(g.add(layers.ConcatDescriptor(1), g.add_input(info), g.reshape(convolved, 1, 32)))
     apply(g, canonicalize, steps=1)
     assert kinds(g) == ["Convolution2d", "Quantize", "Reshape", "Concat"]
+
+
+def test_a_concat_that_changes_the_type_keeps_its_parts_alike():
+    g = Graph()
+    x = g.add_input(TensorInfo((1, 4, 4, 3)))
+    joined = TensorInfo(None, "int8", Quantization(0.03, 5))
+    g.returning(g.add(layers.ConcatDescriptor(3), x, g.convolution(x, 2, 1, "NHWC"), output_info=joined))
+    assert_untouched(g, *joins.RULES)

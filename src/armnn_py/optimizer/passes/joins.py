@@ -123,6 +123,8 @@ def requantize_parts_first(network: Network, layer: Layer[ConcatDescriptor]) -> 
     info = layer.output.info
     if info.quantization is None or info.dtype.itemsize != 1 or is_per_axis(layer.output):
         return None
+    if source(layer).info.dtype != info.dtype:  # the parts must stay of one type
+        return None
     parts = [
         network.add(QuantizeDescriptor(), part, output_info=info.with_shape(part.shape))
         if not part.info.same_type(info) and _convolved(part)
