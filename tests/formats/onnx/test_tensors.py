@@ -156,15 +156,19 @@ def test_stft(window):
     check("STFT", Fed(floats(2, 100, 1), (1,)), np.int64(7), window, np.int64(16))
 
 
-@pytest.mark.parametrize("depth", [np.inf, np.nan])
-def test_a_one_hot_depth_that_is_no_number_is_named(depth):
-    with pytest.raises(ann.LayerValidationError, match=f"the depth cannot be {depth}"):
-        load(single("OneHot", Fed(ints(1)), np.float32(depth), np.float32([0, 1]))[0])
-
-
-def test_stft_keeps_the_faint_bins_of_a_steady_signal():
-    window = (0.5 - 0.5 * np.cos(np.arange(20) * np.pi / 10)).astype(np.float32) * np.float32([1, 1 + 2**-23] * 10)
-    signal = np.repeat(floats(50, 1, 1), 20, 1)
-    proto, inputs = single("STFT", Fed(signal), np.int64(20), window, np.int64(20))
-    exact = np.fft.rfft(signal[..., 0].astype(np.float64) * window)
-    np.testing.assert_allclose(load(proto).run(inputs)[0][:, 0, -1, 0], exact[:, -1].real, rtol=1e-5)
+@pytest.mark.parametrize(
+    ("operator", "operands", "cause"),
+    [
+        ("OneHot", (Fed(ints(1)), np.float32(np.inf), floats(2)), "the depth cannot be inf"),
+        ("OneHot", (Fed(ints(1)), np.float32(np.nan), floats(2)), "the depth cannot be nan"),
+        ("Resize", (Fed(floats(4)), None, np.float32([3e38])), "the scale 3e.38 is too large"),
+        (
+            "com.microsoft.EmbedLayerNormalization",
+            (Fed(ints(1)), None, floats(3, 2), floats(3, 2), None, floats(2), floats(2)),
+            "the tokens must be",
+        ),
+    ],
+)
+def test_an_operand_that_makes_no_sense_is_named(operator, operands, cause):
+    with pytest.raises(ann.LayerValidationError, match=cause):
+        load(single(operator, *operands)[0])

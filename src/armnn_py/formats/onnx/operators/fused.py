@@ -125,6 +125,7 @@ def embed_layer_normalization(
     epsilon: float = 1e-12,
     mask_index_type: Literal[0, 1] = 1,  # 0 says that nobody reads the count of tokens
 ) -> list[Slot]:
+    require(op.rank(tokens) == 2, f"the tokens must be [batch, length], not {tokens.info}")
     batch, length = op.sizes(tokens)
     total = op.add(GatherDescriptor(), token_table, tokens)
     total = op.plus(total, op.add(GatherDescriptor(), position_table, positions or op.positions(length)))

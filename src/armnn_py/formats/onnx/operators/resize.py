@@ -157,6 +157,7 @@ def _plan(op: Builder, x: Slot, axes: Ints, roi: Floats, scales: Floats, sizes: 
     for position, (axis, scale, region) in enumerate(zip(axes, scales, regions, strict=True)):
         if scale != 1 or region != (0, 1):
             length = op.size(x, axis)
+            require(length * scale < 2**63, f"the scale {scale:g} is too large")
             target = sizes[position] if sizes else int(np.float32(length * scale))
             plan[axis] = _Axis(length, target, scale, region)
     return plan
