@@ -18,6 +18,8 @@ from armnn_py.optimizer.passes import (
     layer_norm,
     matmul,
     movement,
+    rescaling,
+    volumes,
     windows,
 )
 from armnn_py.optimizer.passes import quantization as qdq
@@ -55,6 +57,8 @@ _AFTER_LAYOUT = (
     movement.channel_shuffle_as_transpose,
     matmul.fold_transpose_into_weights,
     *enlarging.RULES,
+    *rescaling.RULES,
+    *volumes.RULES,
 )
 
 
