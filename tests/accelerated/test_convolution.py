@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from armnn_py.backends.accelerated import CpuAcc, available_instruction_sets
-from armnn_py.backends.accelerated.convolution import choice
+from armnn_py.backends.accelerated.convolution import choice, narrow
 from armnn_py.graph import Network, Quantization, TensorInfo
 from armnn_py.layers import (
     ConcatDescriptor,
@@ -33,6 +33,16 @@ def kernel_names(kernels):
 def test_convolution(dtype, batch, geometry, channels, columns, seed):
     (image, size, fields), b = geometry, Builder(dtype, seed)
     check_against_reference(b.finish(b.convolution(b.input(batch, *image, channels), columns, size, **fields)))
+
+
+@given(dtypes, st.integers(72, 99), st.integers(1, 8), st.integers(4, 9), st.integers(1, 2), st.booleans(), seeds)
+def test_few_filters_make_several_pixels_at_once(dtype, width, columns, taps, stride, has_residual, seed):
+    b = Builder(dtype, seed)
+    y = b.convolution(b.input(2, 3, width, 5), columns, (2, taps), stride_x=stride, padding="same_upper")
+    network = b.finish(b.add(y, b.input(*y.shape)) if has_residual else y)
+    with mock.patch.object(narrow, "joined", wraps=narrow.joined) as joined:
+        check_against_reference(network, steps=CHAIN_STEPS if has_residual else 1)
+    assert joined.called or columns > 2
 
 
 @given(dtypes, geometries(3), st.integers(2, 3), st.integers(1, 9), st.integers(1, 9), seeds)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from armnn_py.backends.accelerated.convolution import narrow
 from armnn_py.backends.accelerated.convolution.direct import add_direct
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.separable import Depthwise, add_separable
 from armnn_py.backends.accelerated.convolution.winograd import add_winograd, winograd_size
+from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.plan.copying import copy
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
@@ -34,8 +36,25 @@ def add_convolution(plan: Planner, convolution: Convolution, epilogue: Epilogue,
 def _add_dense(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
     if size := winograd_size(plan, convolution):
         add_winograd(plan, convolution, epilogue, output, size)
+    elif (count := _pixels_to_join(plan, convolution, epilogue, output)) > 1:
+        _add_joined(plan, convolution, epilogue, output, count)
     else:
         add_direct(plan, convolution, epilogue, output)
+
+
+def _pixels_to_join(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> int:
+    if not all(map(narrow.has_adjacent_pixels, (output, epilogue.residual or output))):
+        return 1
+    return narrow.pixels_to_join(convolution, tiles_of(plan.target, convolution.filter.precision))
+
+
+def _add_joined(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View, count: int) -> None:
+    residual, width = epilogue.residual, output.shape[2]
+    grouped = epilogue._replace(residual=residual and narrow.in_groups(residual, count))
+    add_direct(plan, narrow.joined(convolution, count), grouped, narrow.in_groups(output, count))
+    if (done := width - width % count) < width:
+        rest = epilogue._replace(residual=residual and narrow.columns_from(residual, done))
+        add_direct(plan, narrow.rest_from(convolution, done), rest, narrow.columns_from(output, done))
 
 
 def _channels(image: View, first: int, count: int) -> View:
