@@ -66,3 +66,16 @@ def test_labelling_an_enlarged_image_gives_what_two_steps_give(data, info, layou
         workload = compile_network(network, isa, threads=3)
         np.testing.assert_array_equal(workload([guarded(image)])[0], enlarged.argmax(axis))
     assert workload.steps[-1].kernel.startswith("bilinear_arg_max")
+
+
+@given(st.tuples(*[st.integers(1, 5)] * 5), widths, st.sampled_from(["zeros", "border"]), st.booleans())
+def test_grid_sample(sizes, channels, outside, align_corners):
+    rng, (batch, height, width, *points) = np.random.default_rng(0), sizes
+    image = rng.standard_normal((batch, channels, height, width), np.float32)
+    grid = rng.uniform(-1.6, 1.6, (batch, *points, 2)).astype(np.float32)
+    grid.flat[2:8] = [-1, 1, np.nan, 0, 1e30, -np.inf]
+    grid.flat[:2] = 0
+    descriptor = ann.GridSampleDescriptor("linear", outside, align_corners)
+    check_against_reference(
+        one_layer(descriptor, ann.TensorInfo(image.shape), ann.TensorInfo(grid.shape)), [image, grid]
+    )

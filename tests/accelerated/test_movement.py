@@ -128,6 +128,21 @@ def test_gather_elements(data, shape, info, index_type):
     check_exactly(one_layer(ann.GatherElementsDescriptor(axis), *operands), [values, indices])
 
 
+@given(st.data(), shapes(), any_type, st.sampled_from(["int32", "int64"]))
+def test_scatter(data, shape, info, index_type):
+    sizes, rng = np.array(shape[: data.draw(st.integers(1, len(shape)))]), np.random.default_rng(0)
+    indices = rng.integers(-sizes, sizes, (2, 3, len(sizes)), index_type)
+    values, updates = info.with_shape(shape), info.with_shape((2, 3, *shape[len(sizes) :]))
+    network = one_layer(ann.ScatterNdDescriptor(), values, ann.TensorInfo(indices.shape, index_type), updates)
+    check_exactly(network, [random_values(values, rng), indices, random_values(updates, rng)])
+
+
+def test_scatter_checks_its_indices():
+    operands = np.ones(3, np.float32), ann.TensorInfo((2, 1), "int64"), np.ones(2, np.float32)
+    with pytest.raises(ann.InvalidArgumentError, match=r"Scatter.*out of range.*\[-3, 3\)"):
+        compile_network(one_layer(ann.ScatterNdDescriptor(), *operands))([np.int64([[0], [3]])])
+
+
 @pytest.mark.parametrize("index", [3, -4, 2**40])
 @pytest.mark.parametrize(
     ("descriptor", "shape"), [(ann.GatherDescriptor(), (3, 2)), (ann.GatherElementsDescriptor(), 3)]

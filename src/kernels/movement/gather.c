@@ -1,5 +1,5 @@
 // Copies the slices that a tensor of indices names.
-#include "simd/simd.h"
+#include "movement/slices.h"
 
 // The data is [batches, outer, sizes..., slice], the indices [batches, count, depth] and the output
 // [batches, outer, count, slice]. A unit is one slice of the output.
@@ -21,22 +21,12 @@ static void gather(const void *arguments, const ann_task *task) {
              unit++) {
             ptrdiff_t slice = group;
             for (ptrdiff_t axis = 0; axis < args->depth; axis++, at++) {
-                const int64_t index =
-                    args->index_bytes == 4 ? ((const int32_t *)indices)[at] : ((const int64_t *)indices)[at];
-                const ptrdiff_t size = args->sizes[axis];
-                if (ANN_UNLIKELY(index < -size || index >= size)) {
+                if (!take_index(&slice, indices, at, args->index_bytes, args->sizes[axis])) {
                     atomic_store(task->rejected, true);
                     return;
                 }
-                slice = slice * size + (ptrdiff_t)(index < 0 ? index + size : index);
             }
-            if (bytes == 4) {  // single floats, for which a call would cost more than the copy
-                memcpy(output + unit * 4, data + slice * 4, 4);
-            } else if (bytes < 128) {
-                copy_few(output + unit * bytes, data + slice * bytes, bytes);
-            } else {
-                memcpy(output + unit * bytes, data + slice * bytes, (size_t)bytes);
-            }
+            copy_slice(output + unit * bytes, data + slice * bytes, bytes);
         }
     }
 }

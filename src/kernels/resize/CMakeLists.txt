@@ -1,1 +1,2 @@
 ann_kernels(bilinear.c any)
+ann_kernels(grid_sample.c any)

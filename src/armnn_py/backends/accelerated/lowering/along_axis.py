@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.movement.gathering import gather
+from armnn_py.backends.accelerated.movement.gathering import gather, out_of_range
 from armnn_py.backends.accelerated.movement.rearranging import output_in_order
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.reduction.rows import with_last
@@ -24,7 +24,6 @@ def gather_elements(plan: Planner, layer: Layer[GatherElementsDescriptor]) -> No
     rank = layer.output.info.rank
     order = with_last([layer.descriptor.axis % rank], rank)
     data, indices = (plan.tensor(slot).transposed(order) for slot in layer.inputs)
-    length = data.shape[-1]
-    rows = data.box((0,) * rank, (*indices.shape[:-1], length))
-    complaint = f"{layer}: an index is out of range: it must be in [{-length}, {length})"
+    rows = data.box((0,) * rank, (*indices.shape[:-1], data.shape[-1]))
+    complaint = out_of_range(layer, data.shape[-1:])
     gather(plan, rows, indices, output_in_order(plan, layer.output, order), range(rank - 1, rank), rank - 1, complaint)

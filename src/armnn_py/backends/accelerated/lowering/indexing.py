@@ -1,15 +1,23 @@
-"""Reading at positions that come as a tensor. The kernel checks them."""
+"""Reading and writing at positions that come as a tensor. The kernel checks them."""
 
 from __future__ import annotations
 
 from armnn_py.backends.accelerated.elementwise.converting import converted
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.movement.gathering import gather
+from armnn_py.backends.accelerated.movement.gathering import gather, out_of_range
 from armnn_py.backends.accelerated.movement.rearranging import as_output_stores
 from armnn_py.backends.accelerated.movement.refusals import unless_convertible
+from armnn_py.backends.accelerated.plan.copying import copy
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import AnyLayer, Layer
-from armnn_py.layers.indexing import GatherDescriptor, GatherNdDescriptor, ReverseV2Descriptor
+from armnn_py.layers.indexing import (
+    GatherDescriptor,
+    GatherNdDescriptor,
+    ReverseV2Descriptor,
+    ScatterNdDescriptor,
+    ScatterNdFunction,
+)
+from armnn_py.layers.shapes import scale_axis
 
 
 def _gather_refusal(layer: AnyLayer) -> str | None:
@@ -24,12 +32,41 @@ def gather_slices(plan: Planner, layer: Layer[GatherDescriptor | GatherNdDescrip
         axes = range(first := descriptor.axis % data.info.rank, first + 1)
     else:
         axes = range(descriptor.batch_dims, descriptor.batch_dims + indices.shape[-1])
-    bounds = ", ".join(f"[{-data.shape[axis]}, {data.shape[axis]})" for axis in axes)
-    complaint = f"{layer}: an index is out of range: it must be in {bounds}"
+    complaint = out_of_range(layer, data.shape[axes.start : axes.stop])
     source, keeps_type = plan.dense(data), data.info.same_type(output.info)
     slices = plan.output(output, dense=True) if keeps_type else plan.temporary(output.shape, source.dtype)
     gather(plan, source, plan.dense(indices), slices, axes, descriptor.batch_dims, complaint)
     plan.bind(output, converted(plan, slices, data.info, output.info))
+
+
+def _scatter_refusal(layer: Layer[ScatterNdDescriptor]) -> str | None:
+    descriptor, (data, indices, updates) = layer.descriptor, (slot.info for slot in layer.inputs)
+    if descriptor.function is not ScatterNdFunction.UPDATE or descriptor.axis_enabled or not descriptor.input_enabled:
+        return "there is a kernel only for overwriting given data"
+    if not data.same_type(updates) or not data.same_type(layer.output.info) or scale_axis(data) is not None:
+        return "its data, updates and output are not of one type with one scale"
+    return None if indices.dtype in ("int32", "int64") else f"its indices are {indices.dtype}"
+
+
+@lowers(ScatterNdDescriptor, refusal=_scatter_refusal)
+def scatter_slices(plan: Planner, layer: AnyLayer) -> None:
+    (data, indices, updates), output = layer.inputs, plan.output(layer.output, dense=True)
+    copy(plan, plan.tensor(data), output)
+    sizes, count = data.shape[: indices.shape[-1]], indices.info.size // indices.shape[-1]
+    plan.step(
+        "scatter_any",
+        1,
+        12 * count + updates.info.nbytes / 16,
+        complaint=out_of_range(layer, sizes),
+        data=output,
+        indices=plan.dense(indices),
+        updates=plan.dense(updates),
+        count=count,
+        depth=len(sizes),
+        index_bytes=indices.info.dtype.itemsize,
+        slice_bytes=updates.info.nbytes // count,
+        sizes=sizes,
+    )
 
 
 def _reversed_axes(layer: AnyLayer) -> set[int] | None:

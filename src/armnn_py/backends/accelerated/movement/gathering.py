@@ -9,8 +9,14 @@ import numpy as np
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
-from armnn_py.graph import Array
+from armnn_py.graph import AnyLayer, Array, Shape
 from armnn_py.layers.shapes import with_size
+
+
+def out_of_range(layer: AnyLayer, sizes: Shape) -> str:
+    """The complaint of a step that checks indices into axes of these sizes."""
+    bounds = ", ".join(f"[{-size}, {size})" for size in sizes)
+    return f"{layer}: an index is out of range: it must be in {bounds}"
 
 
 def gather(
