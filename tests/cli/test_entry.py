@@ -36,6 +36,7 @@ def test_a_bad_model_gives_one_line_that_names_it(command, kind):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
+        ("--thread 1", "unrecognized arguments"),
         ("--threads 0", "positive whole number"),
         ("--backends GpuAcc", "no backend 'GpuAcc'"),
         ("--input-shape big", "not like 1,3,320,320"),
