@@ -18,6 +18,7 @@ from armnn_py.optimizer.passes import (
     layer_norm,
     matmul,
     movement,
+    recurrence,
     rescaling,
     volumes,
     windows,
@@ -57,6 +58,7 @@ _AFTER_LAYOUT = (
     movement.channel_shuffle_as_transpose,
     matmul.fold_transpose_into_weights,
     *enlarging.RULES,
+    *recurrence.RULES,
     *rescaling.RULES,
     *volumes.RULES,
 )
