@@ -41,6 +41,7 @@ def arrays(values):
 
 
 def test_node_cases_pass_or_are_refused():
+    pytest.importorskip("onnx", minversion="1.24")  # earlier releases expect other results of align_corners
     passed = 0
     for case in [case for family in FAMILIES.split() for case in node_cases(family)]:
         try:

@@ -86,7 +86,8 @@ def test_qlinear_concat_and_softmax():
 def test_dynamic_quantization(seed, axis, offset):
     x, (matrix, scale, zero_point) = Fed(floats(2, 3, 9, seed=seed) + offset, (1,)), weights(9, 5, axis=axis)
     check("DynamicQuantizeLinear", x, outputs="y scale zero")
-    check("MatMulInteger", Fed(codes(np.uint8, 2, 3, 9, seed=seed)), matrix, Fed(np.uint8(seed)), zero_point + 2)
+    shifted = zero_point + np.int8(2)
+    check("MatMulInteger", Fed(codes(np.uint8, 2, 3, 9, seed=seed)), matrix, Fed(np.uint8(seed)), shifted)
     check("com.microsoft.DynamicQuantizeMatMul", x, matrix, scale, zero_point, floats(5))
 
 
