@@ -10,6 +10,7 @@ import pytest
 import armnn_py as ann
 from armnn_py.backends.accelerated.plan.target import available_instruction_sets
 from armnn_py.graph.expendable import ExpendableConstant
+from armnn_py.optimizer.staging import cut
 
 
 @pytest.fixture(autouse=True)
@@ -54,6 +55,17 @@ def test_packed_weights_are_dropped_and_come_back_bit_for_bit(monkeypatch, isa, 
     assert not is_held(constant)
     assert np.array_equal(twin.run(weights[:1])[0], ann.load(network).run(weights[:1])[0])
     assert constant.value.tobytes() == (weights if layout == "NHWC" else weights.transpose(0, 2, 3, 1)).tobytes()
+
+
+def test_cutting_a_network_into_stages_brings_no_weights_back():
+    network, constant = ann.Network(), ExpendableConstant(np.ones(1, np.int64))
+    weights = network.add_layer(constant, [], [ann.TensorInfo((1,), "int64")]).output
+    places = network.add(ann.NonZeroDescriptor(), network.add_input(ann.TensorInfo((5,))))
+    network.add_output(network.add(ann.AdditionDescriptor(), places, weights))
+    constant.drop_value(lambda memory: None)
+    assert not is_held(constant)
+    assert cut(network)[1] is not None
+    assert not is_held(constant)
 
 
 def test_a_new_batch_size_reuses_the_packed_weights():

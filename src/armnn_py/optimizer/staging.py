@@ -39,11 +39,11 @@ def cut(network: Network) -> tuple[Network, Network | None]:
         return network, None
     late = [*blocked, *network.outputs, *network.state_outputs]
     crossing = dict.fromkeys(slot for layer in late for slot in layer.inputs if slot.layer not in blocked)
-    handed_over = [slot for slot in crossing if slot.value is None]
+    handed_over = [slot for slot in crossing if not slot.is_constant]
 
     tail = Network()
     in_tail = {slot: tail.add_input(slot.info, slot.layer.name) for slot in handed_over}
-    for layer in (*(slot.layer for slot in crossing if slot.value is not None), *late):
+    for layer in (*(slot.layer for slot in crossing if slot.is_constant), *late):
         copy_layer(layer, tail, in_tail)
 
     head = Network()
