@@ -91,10 +91,11 @@ def test_fully_connected(case):
 @differential(("int8", "uint8"))
 def test_hybrid_weights(case):
     """LiteRT quantises the input as it runs, where we compute in floats. Old files typed signed weights as uint8."""
-    stored = case.random.integers(-127, 128, (6, 30)).astype(np.int8).view(case.dtype)
+    rows, (columns, depth) = case.integer(1, 3), case.choice((6, 30), (case.integer(90, 140), case.integer(200, 300)))
+    stored = case.random.integers(-127, 128, (columns, depth)).astype(np.int8).view(case.dtype)
     case.dtype, case.tolerance = "float32", 2e-2
-    inputs = [case.data([3, 30]), case.constant(stored, Quantization(0.01)), case.constant(np.ones(6, np.float32))]
-    case.operator("FULLY_CONNECTED", inputs)
+    weights, bias = case.constant(stored, Quantization(0.01)), case.constant(np.ones(columns, np.float32))
+    case.operator("FULLY_CONNECTED", [case.data([rows, depth]), weights, bias])
 
 
 @differential(FLOAT_OR_8_BIT[:2])
