@@ -13,7 +13,6 @@ import statistics
 import subprocess
 import sys
 import tempfile
-import time
 from collections import Counter
 from contextlib import ExitStack
 from importlib.metadata import PackageNotFoundError, version
@@ -33,7 +32,7 @@ from benchmarks.contestant import Contestant, ContestantError
 from benchmarks.engines import ENGINES, OURS
 from benchmarks.results import Results, Row
 
-_SETTLING_SECONDS = 0.1  # for the last runtime's workers to stop spinning
+_WARMING_SECONDS = 0.1  # for the last runtime's workers to stop spinning, and for idle cores to wake
 _DOUBTFUL_ERROR = 0.1  # 8-bit runtimes round differently, and that adds up over a deep network
 _ARM_PARTS = {"0xd03": "Cortex-A53", "0xd05": "Cortex-A55", "0xd08": "Cortex-A72", "0xd0b": "Cortex-A76"}
 _ARM_PARTS |= {"0xd0c": "Neoverse N1", "0xd40": "Neoverse V1", "0xd49": "Neoverse N2", "0xd4f": "Neoverse V2"}
@@ -120,11 +119,12 @@ def _race(row: Row, entry: Entry, engines: list[str], args: argparse.Namespace) 
         for engine in engines * args.rounds:
             if engine not in times:
                 continue
-            time.sleep(_SETTLING_SECONDS if row.threads > 1 else 0)
             try:
                 if engine not in contestants:
                     contestants[engine] = Contestant(engine, entry.path, row.threads, inputs)
                     stack.callback(contestants[engine].close)
+                if row.threads > 1:
+                    contestants[engine].take_turn(_WARMING_SECONDS)
                 seconds, row.megabytes[engine] = contestants[engine].take_turn(args.seconds)
                 times[engine].append(seconds)
             except ContestantError as error:
