@@ -87,11 +87,8 @@ ANN_INLINE vb narrow_blocks(const vf x[4], vs zero_point) {
 // The same, with the bytes in the order of the vectors.
 ANN_INLINE vb narrow(const vf x[4], vs zero_point) {
     const vb blocks = narrow_blocks(x, zero_point);
-#if defined(ANN_AVX512)
-    const vi order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
-    return (vb)_mm512_permutexvar_epi32((__m512i)order, (__m512i)blocks);
-#elif defined(ANN_AVX2)
-    return (vb)_mm256_permutevar8x32_epi32((__m256i)blocks, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+#if defined(ANN_AVX512) || defined(ANN_AVX2)
+    return vb_from_blocks(blocks);
 #else
     return blocks;
 #endif

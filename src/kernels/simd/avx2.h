@@ -67,7 +67,12 @@ ANN_INLINE __m256i quantize_pair(vf a, vf b, const quantizer *q) {
     return _mm256_adds_epi16(words, q->zero_point);
 }
 
+// Packing four vectors to bytes works within blocks of 16 bytes; this puts them in the order of the vectors.
+ANN_INLINE vb vb_from_blocks(vb blocks) {
+    return (vb)_mm256_permutevar8x32_epi32((__m256i)blocks, _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+}
+
 ANN_INLINE vb vb_quantize(const vf x[4], const quantizer *q) {
     const __m256i bytes = _mm256_packs_epi16(quantize_pair(x[0], x[1], q), quantize_pair(x[2], x[3], q));
-    return (vb)_mm256_permutevar8x32_epi32(_mm256_max_epi8(bytes, q->low), _mm256_setr_epi32(0, 4, 1, 5, 2, 6, 3, 7));
+    return vb_from_blocks((vb)_mm256_max_epi8(bytes, q->low));
 }

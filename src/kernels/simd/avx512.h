@@ -74,8 +74,13 @@ ANN_INLINE __m512i quantize_pair(vf a, vf b, const quantizer *q) {
     return _mm512_adds_epi16(words, q->zero_point);
 }
 
-ANN_INLINE vb vb_quantize(const vf x[4], const quantizer *q) {
+// Packing four vectors to bytes works within blocks of 16 bytes; this puts them in the order of the vectors.
+ANN_INLINE vb vb_from_blocks(vb blocks) {
     const vi order = {0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15};
+    return (vb)_mm512_permutexvar_epi32((__m512i)order, (__m512i)blocks);
+}
+
+ANN_INLINE vb vb_quantize(const vf x[4], const quantizer *q) {
     const __m512i bytes = _mm512_packs_epi16(quantize_pair(x[0], x[1], q), quantize_pair(x[2], x[3], q));
-    return (vb)_mm512_permutexvar_epi32((__m512i)order, _mm512_max_epi8(bytes, q->low));
+    return vb_from_blocks((vb)_mm512_max_epi8(bytes, q->low));
 }
