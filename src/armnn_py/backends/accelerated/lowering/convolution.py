@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from armnn_py.backends.accelerated.convolution.choice import add_convolution, is_depthwise
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue, absorb_ceilings, absorb_epilogue
+from armnn_py.backends.accelerated.convolution.narrow import in_groups
 from armnn_py.backends.accelerated.convolution.phases import join_across, split_into_phases
 from armnn_py.backends.accelerated.convolution.planes import choose_planes
 from armnn_py.backends.accelerated.convolution.product import Convolution
@@ -113,8 +114,8 @@ def transposed_convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None
         residual, lanes = epilogue.residual, tiles_of(plan.target, transposed.filter.precision).lanes
         parts = join_across(transposed, lanes) if output.is_dense and (not residual or residual.is_dense) else None
         if parts:
-            shape = (*output.shape[:2], *parts[0][0].output_shape[2:])
-            output, residual = output.as_dense(shape), residual and residual.as_dense(shape)
+            stride = transposed.horizontal.stride
+            output, residual = in_groups(output, stride), residual and in_groups(residual, stride)
         for phase, index in parts or split_into_phases(transposed):
             add_convolution(
                 plan, phase, epilogue._replace(residual=residual and residual.indexed(index)), output.indexed(index)

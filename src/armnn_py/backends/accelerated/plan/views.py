@@ -79,14 +79,10 @@ class View(NamedTuple):
         same_strides = all(size == 1 or mine == theirs for size, mine, theirs in axes)
         return self.buffer is other.buffer and self.offset == other.offset and same_strides
 
-    def as_dense(self, shape: Shape) -> View:
-        """A dense view's elements in another shape."""
-        return View(self.buffer, self.offset, shape, dense_strides(shape, self.dtype.itemsize), self.dtype)
-
     def reshaped(self, shape: Shape) -> View | None:
         """The same elements in the same order, if strides can say that."""
         if self.is_dense:
-            return self.as_dense(shape)
+            return View(self.buffer, self.offset, shape, dense_strides(shape, self.dtype.itemsize), self.dtype)
         sizes, (old_strides,) = coalesce(self.shape, [self.strides])
         strides, left, stride = [], 1, self.dtype.itemsize
         for size in reversed(shape):
