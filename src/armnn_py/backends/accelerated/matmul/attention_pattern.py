@@ -23,7 +23,7 @@ _MOST_EDITS = 4  # as in matmul/arguments.h
 
 
 class EditKind(IntEnum):
-    """`score_edit` in matmul/weighing.c."""
+    """`score_edit` in attention/weighing.c."""
 
     ADD = 0
     MULTIPLY = 1

@@ -1,4 +1,4 @@
-#include "matmul/weighing.h"
+#include "attention/weighing.h"
 
 #include "reduction/rows.h"
 #include "simd/functions.h"

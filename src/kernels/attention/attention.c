@@ -1,7 +1,7 @@
 // softmax(masked(Q x K)) x V. A head's keys and values are packed once, and its scores exist only a band at a time.
 #include "conversion/floats.h"
 #include "matmul/panels.h"
-#include "matmul/weighing.h"
+#include "attention/weighing.h"
 
 // A unit is one band of one head. `keys` is [depth, count] and `values` [count, width], of any strides; the two
 // `panels_args` give their packed shapes.
