@@ -13,8 +13,8 @@ import armnn_py as ann
 PACKAGE = Path(ann.__file__).parent
 DOCS = Path(__file__).parents[1] / "docs"
 ORDER = [
-    *("errors", "integers", "record", "pages", "limits", "options", "graph", "layers"),
-    *("formats", "backends", "optimizer", "runtime", "__init__", "compat", "cli", "__main__"),
+    *("errors", "integers", "record", "atomic", "pages", "limits", "options", "graph", "layers"),
+    *("formats", "backends", "optimizer", "export", "runtime", "__init__", "compat", "cli", "__main__"),
 ]
 PUBLIC = """
     ArmnnError InvalidArgumentError LayerValidationError OutOfMemoryError ParseError UnsupportedError

@@ -36,12 +36,12 @@ from armnn_py.options import BackendOptions, OptimizerOptions, ShapeInferenceMet
 
 # The readers, the passes and the runtime are most of the import time, so they wait for their first use.
 if TYPE_CHECKING:
+    from armnn_py.export import write_network
     from armnn_py.formats import read_network
     from armnn_py.graph.dot import to_dot
     from armnn_py.optimizer.pipeline import optimize
     from armnn_py.runtime.arguments import Binding
     from armnn_py.runtime.model import Model, load
-    from armnn_py.runtime.saving import write_network
 else:
     _HOMES = {
         "Binding": "runtime.arguments",
@@ -50,7 +50,7 @@ else:
         "optimize": "optimizer.pipeline",
         "read_network": "formats",
         "to_dot": "graph.dot",
-        "write_network": "runtime.saving",
+        "write_network": "export",
     }
 
     def __getattr__(name: str) -> object:

@@ -10,12 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from armnn_py.atomic import write_atomically
 from armnn_py.cli.console import Console
 from armnn_py.cli.labels import Labels
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import Array
 from armnn_py.runtime.arguments import Binding
-from armnn_py.runtime.saving import write_atomically
 
 _MOST_VALUES = 64  # beyond which an output is only summarised
 _MOST_ROWS = 16

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from armnn_py.cli import flags, loading
 from armnn_py.cli.console import Console, byte_size
+from armnn_py.export import write_network
 from armnn_py.optimizer.input_shapes import default_shape
-from armnn_py.runtime.saving import write_network
 
 USAGE = "MODEL [OUTPUT]"
 EXAMPLE = "armnn-py convert detector.onnx detector.armnn --input-shape 1,3,320,320"

@@ -10,6 +10,7 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from armnn_py.atomic import write_atomically
 from armnn_py.cli import flags, loading, survey
 from armnn_py.cli.console import Console, byte_size, explain, name_list
 from armnn_py.errors import ArmnnError, UnsupportedError
@@ -17,7 +18,6 @@ from armnn_py.formats import read_network
 from armnn_py.graph import Network
 from armnn_py.graph.dot import to_dot
 from armnn_py.optimizer.settings import Settings
-from armnn_py.runtime.saving import write_atomically
 
 USAGE = "MODEL"
 EXAMPLE = "armnn-py inspect model.onnx --html model.html"

@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
+from armnn_py.atomic import write_atomically
 from armnn_py.backends.base import StepProfile
 from armnn_py.cli import flags, loading
 from armnn_py.cli.console import Console, name_list, to_json
 from armnn_py.cli.inputs import InputReader
 from armnn_py.graph import Array
 from armnn_py.runtime.model import Model
-from armnn_py.runtime.saving import write_atomically
 
 USAGE = "MODEL [INPUT...]"
 EXAMPLE = "armnn-py profile mobilenet_v2.tflite --threads 1 --sort time --trace trace.json"

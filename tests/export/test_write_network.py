@@ -53,3 +53,17 @@ def test_a_link_and_the_permissions_are_kept(tmp_path):
 def test_a_missing_folder_is_pythons_own_error(tmp_path):
     with pytest.raises(FileNotFoundError, match=r"absent/model\.armnn"):
         ann.write_network(one_layer(), tmp_path / "absent" / "model.armnn")
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root can give a file away")
+def test_the_owner_is_kept(tmp_path):
+    (path := tmp_path / "served").touch(0o640)
+    os.chown(path, 1234, 4321)
+    ann.write_network(one_layer(), path)
+    assert (path.stat().st_uid, path.stat().st_gid, path.stat().st_mode & 0o777) == (1234, 4321, 0o640)
+
+
+def test_a_loop_of_links_is_pythons_own_error(tmp_path):
+    (loop := tmp_path / "loop").symlink_to(loop)
+    with pytest.raises(OSError, match="symbolic links"):
+        ann.write_network(one_layer(), loop)

@@ -1,0 +1,34 @@
+"""Networks out to files. An exporter may run the optimizer's passes, so it lies above them and above the formats."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from armnn_py.atomic import write_atomically
+from armnn_py.errors import InvalidArgumentError
+from armnn_py.export.armnn import to_armnn
+from armnn_py.graph import Network
+from armnn_py.optimizer.garbage import collect_once_afterwards
+from armnn_py.optimizer.input_shapes import InputShapes
+
+
+def write_network(
+    network: Network,
+    path: str | os.PathLike[str],
+    *,
+    target: str | None = None,
+    input_shapes: InputShapes | None = None,
+) -> None:
+    """Writes a .armnn file in the newest schema, or with `target="20.08"` for that Arm NN.
+
+    The format has no open dimensions: they take `input_shapes`, or else the file's default, or 1.
+    The file appears whole or not at all.
+    """
+    if not isinstance(network, Network):
+        raise InvalidArgumentError(f"write_network takes a Network, not {type(network).__name__}")
+    if not isinstance(path, str | os.PathLike):
+        raise InvalidArgumentError(f"write_network writes to a path, not to {type(path).__name__}")
+    with collect_once_afterwards():
+        data = to_armnn(network, target, input_shapes)
+    write_atomically(Path(path), data)
