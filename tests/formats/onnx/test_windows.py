@@ -96,10 +96,31 @@ def test_resize(lengths, target, mode, transformation, rounding, is_open):
 @pytest.mark.parametrize("mode", ["nearest", "linear"])
 @pytest.mark.parametrize(
     ("operator", "opset", "scales"),
-    [("Upsample", 9, (1, 1, 2, 3)), ("Resize", 10, (1, 1, 0.6, 0.5)), ("Resize", 10, (1, 1, 1.5, 2))],
+    [("Upsample", 9, (1, 1, 2, 3)), *(("Resize", 10, (1, 1, *each)) for each in [(0.6, 0.5), (1.5, 2), (2, 0.7)])],
 )
 def test_old_resizes(operator, opset, scales, mode):
     check(operator, Fed(floats(1, 2, 5, 6)), np.float32(scales), opset=opset, mode=mode)
+
+
+@pytest.mark.parametrize(
+    ("length", "transformation", "rounding", "picks"),
+    [
+        (20, "half_pixel", "round_prefer_ceil", [1, 5, 8, 11, 15, 18]),
+        (20, "half_pixel", "round_prefer_floor", [1, 4, 8, 11, 14, 18]),
+        (15, "asymmetric", "round_prefer_ceil", [0, 4, 8, 11]),
+    ],
+)
+def test_a_tie_that_float32_misses_is_still_a_tie(length, transformation, rounding, picks):
+    attributes = {"coordinate_transformation_mode": transformation, "nearest_mode": rounding}
+    proto, inputs = single("Resize", Fed(np.arange(length, dtype="f4")), None, None, ints(len(picks)), **attributes)
+    assert ann.load(proto.SerializeToString()).run(inputs)[0].tolist() == picks
+
+
+def test_nan_stays_within_the_filter_of_an_antialiased_resize():
+    x = np.where(np.arange(25) == 8, np.nan, 1).astype("f4")
+    proto, inputs = single("Resize", Fed(x), None, None, ints(10), mode="linear", antialias=1)
+    centres = (np.arange(10) + 0.5) * 2.5 - 0.5
+    np.testing.assert_array_equal(np.isnan(ann.load(proto.SerializeToString()).run(inputs)[0]), abs(centres - 8) < 2.5)
 
 
 @pytest.mark.parametrize(

@@ -108,3 +108,9 @@ def test_dequantize(case):
 def test_cast(case):
     case.steps, target = 0, case.choice("float32", "int32", "int64", "uint8", "int16", "bool")
     case.operator("CAST", [case.data(case.shape(), 0, 99)], [case.tensor(dtype=target)])
+
+
+@differential(("float32", "float16", "float64"), "int8", "uint8", "int16", "uint16", "int32", "uint32")
+def test_cast_from_float_saturates(case, target):
+    values = np.array([-np.inf, -6e4, -200.7, -1.5, 2.7, 127.9, 256.2, 4e4, np.inf], case.dtype)
+    case.operator("CAST", [case.given(values)], [case.tensor(dtype=target)])

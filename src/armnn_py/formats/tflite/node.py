@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.flatbuffer.schema import Fields
-from armnn_py.graph import Array, Descriptor, Network, OutputSlot, Shape, TensorInfo
+from armnn_py.graph import Array, Descriptor, Network, OutputSlot, Quantization, Shape, TensorInfo
 from armnn_py.graph.network import Operand
-from armnn_py.layers.conversion import DequantizeDescriptor
+from armnn_py.layers.conversion import CastDescriptor, DequantizeDescriptor
 from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction
 from armnn_py.layers.shapes import require
 from armnn_py.limits import limits
@@ -27,6 +27,7 @@ class Translator(NamedTuple):
     options: str
     shape_operands: tuple[int, ...]
     updates: tuple[int, ...]
+    copies: tuple[int, ...]
 
 
 _TRANSLATORS: dict[str, Translator] = {}
@@ -46,16 +47,22 @@ _FAMILIES = (
 
 
 def translates(
-    name: str, version: int = 1, options: str = "", shape_operands: tuple[int, ...] = (), updates: tuple[int, ...] = ()
+    name: str,
+    version: int = 1,
+    options: str = "",
+    shape_operands: tuple[int, ...] = (),
+    updates: tuple[int, ...] = (),
+    copies: tuple[int, ...] = (),
 ) -> Callable[[Translate], Translate]:
     """Registers the translation of an operator, up to `version`, whose options are the named table.
 
     The translation runs once its `shape_operands` are constant. After the operator's outputs it returns
-    the new value of each variable input in `updates`.
+    the new value of each variable input in `updates`. LiteRT takes the codes of the inputs in `copies` for
+    codes of the output, whatever scales the file states.
     """
 
     def register(translate: Translate) -> Translate:
-        _TRANSLATORS[name] = Translator(translate, version, options, shape_operands, updates)
+        _TRANSLATORS[name] = Translator(translate, version, options, shape_operands, updates, copies)
         return translate
 
     return register
@@ -173,6 +180,12 @@ class Node:
         name, declared = f"{self.name}:{descriptor.layer_type}", info and info.with_shape(None)
         slot: OutputSlot = self.network.add(descriptor, *inputs, name=name, output_info=declared)
         return slot
+
+    def labelled(self, slot: OutputSlot, quantization: Quantization | None) -> OutputSlot:
+        """The same codes under another quantisation."""
+        if slot.info.quantization == quantization:
+            return slot
+        return self.step(CastDescriptor(saturate=False), slot, info=slot.info.with_type(slot.info.dtype, quantization))
 
     def convert(self, descriptor: Descriptor, *inputs: Operand) -> OutputSlot:
         """Adds the layer that makes the operator's output, in whatever type the file says."""

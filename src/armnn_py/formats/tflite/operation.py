@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from armnn_py.errors import LayerValidationError, UnsupportedError
 from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite.node import Node, ShapeIsOpen, Translator
-from armnn_py.graph import Network, OutputSlot, Shape, TensorInfo
+from armnn_py.graph import Network, OutputSlot, Quantization, Shape, TensorInfo
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.limits import limits
@@ -35,10 +35,9 @@ class Operation(NamedTuple):
         if any(slot.value is None for slot in operands) or any(slot.info.shape is None for slot in inputs):
             return self.defer(network, inputs)
         try:
-            results = self.translator.translate(node)
+            results = self._translate(node)
         except ShapeIsOpen:
             return self.defer(network, inputs, needs_static_shapes=True)
-        results = [results] if isinstance(results, OutputSlot) else results
         require(len(results) == len(self.outputs), f"it has {len(self.outputs)} output(s), not {len(results)}")
         for slot, info in zip(results, self.outputs, strict=True):
             if slot.info.dtype != info.dtype:
@@ -46,6 +45,31 @@ class Operation(NamedTuple):
             if slot.info.shape is not None:
                 limits.check_tensor(slot.shape, info.dtype.itemsize, f"the output of {self.name!r}")
         return results
+
+    def _translate(self, node: Node) -> Sequence[OutputSlot]:
+        is_relabelled = self._share_one_label(node)
+        results = self.translator.translate(node)
+        results = [results] if isinstance(results, OutputSlot) else results
+        if is_relabelled and len(results) == len(self.outputs):
+            return [node.labelled(slot, info.quantization) for slot, info in zip(results, self.outputs, strict=True)]
+        return results
+
+    def _share_one_label(self, node: Node) -> bool:
+        """Layers rescale, so where LiteRT copies codes between scales, both sides must first be given the same."""
+        first = self.outputs[0]
+        copied = [each for each in self.translator.copies if node[each].info.dtype == first.dtype]
+        sides = [node[each].info for each in copied] + [info for info in self.outputs if info.dtype == first.dtype]
+        if not copied or all(map(first.same_type, sides)):
+            return False
+        label = first.quantization if first.quantization and first.quantization.axis is None else Quantization(1.0)
+        node.inputs = [
+            node.labelled(node[position], label) if position in copied else slot
+            for position, slot in enumerate(node.inputs)
+        ]
+        node.outputs = [
+            first.with_type(first.dtype, label) if each.dtype == first.dtype else each for each in self.outputs
+        ]
+        return True
 
     def defer(
         self, network: Network, inputs: Sequence[OutputSlot], *, needs_static_shapes: bool = False

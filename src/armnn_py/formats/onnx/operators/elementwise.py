@@ -46,7 +46,7 @@ _BINARY: Final = {
     "BitwiseOr": BinaryOperation.BITWISE_OR,
     "BitwiseXor": BinaryOperation.BITWISE_XOR,
 }
-_VARIADIC: Final = {"Sum": BinaryOperation.ADD, "Max": BinaryOperation.MAXIMUM, "Min": BinaryOperation.MINIMUM}
+_VARIADIC: Final = {"Max": BinaryOperation.MAXIMUM, "Min": BinaryOperation.MINIMUM}
 _COMPARISONS: Final = {
     "Equal": ComparisonOperation.EQUAL,
     "Greater": ComparisonOperation.GREATER,
@@ -79,15 +79,22 @@ def variadic(op: Builder, first: Slot, *others: Slot) -> Slot:
     return functools.reduce(functools.partial(op.binary, _VARIADIC[op.operator]), others, first)
 
 
-@operator("Mean")
-def mean(op: Builder, first: Slot, *others: Slot) -> Slot:
-    return op.over(functools.reduce(op.plus, others, first), 1 + len(others))
+@operator("Sum", "Mean")
+def total(op: Builder, first: Slot, *others: Slot) -> Slot:
+    terms, is_mean = [first, *others], op.operator == "Mean"
+    if first.info.dtype == np.float16 and len(others) + is_mean > 1:  # a partial sum may overflow
+        terms = [op.cast(term, np.float32) for term in terms]
+    result = functools.reduce(op.plus, terms)
+    return op.cast(op.over(result, len(terms)) if is_mean else result, first.info.dtype)
 
 
 @operator("Pow")
 def power(op: Builder, base: Slot, exponent: Slot) -> Slot:
-    dtype = base.info.dtype
-    working = np.float64 if dtype.kind != "f" and exponent.info.dtype.kind == "f" else dtype
+    dtype = working = base.info.dtype
+    if exponent.info.dtype.kind == "f" and dtype.kind != "f":
+        working = np.dtype(np.float64)
+    elif dtype == np.float16 != exponent.info.dtype:  # float16 would round the exponent
+        working = np.dtype(np.float32)
     return op.cast(op.binary(BinaryOperation.POWER, op.cast(base, working), op.cast(exponent, working)), dtype)
 
 
@@ -226,7 +233,7 @@ def celu(op: Builder, x: Slot, *, alpha: float = 1.0) -> Slot:
     require(alpha, "alpha must not be zero")
     if alpha < 0:
         raise UnsupportedError("a negative alpha")
-    return op.scaled(elu(op, op.scaled(x, 1 / alpha)), alpha)
+    return op.scaled(elu(op, x if alpha == 1 else op.over(x, alpha)), alpha)
 
 
 @operator("HardSigmoid")

@@ -33,6 +33,8 @@ Transformation: TypeAlias = Literal[
     "tf_crop_and_resize",
 ]
 
+_TIE = 1e-6  # a position this near to a half is a half that float32 has missed
+
 
 class _Axis(NamedTuple):
     length: int
@@ -62,8 +64,9 @@ class _Axis(NamedTuple):
                     else at + half * (start + end) * span
                 )
             case "half_pixel_symmetric":
-                offset = np.float32(self.length / 2 * (1 - self.target / (self.scale * self.length)))
-                sources = offset + (at + half) / scale - half
+                length = np.float32(self.length)
+                offset = length * half * (np.float32(1) - np.float32(self.target) / (scale * length))
+                sources = (float(offset) + (at.astype(np.float64) + 0.5) / float(scale) - 0.5).astype(np.float32)
             case _:
                 sources = (at + half) / scale - half
         return sources
@@ -86,9 +89,10 @@ def _outline(op: Builder) -> Sequence[TensorInfo]:
 @operator("Upsample", since=7, outline=_outline)
 @operator("Resize", since=10, outline=_outline)
 def upsample(op: Builder, x: Slot, scales: Floats, *, mode: Literal["nearest", "linear"] = "nearest") -> Slot:
-    # ONNX Runtime rounds up when it shrinks.
-    rounding: NearestMode = "floor" if min(scales, default=1) >= 1 else "ceil"
-    return resize(op, x, (), scales, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode=rounding)
+    if mode == "nearest" and any(0 < each < 1 for each in scales):  # ONNX Runtime rounds up along axes that shrink
+        shrinking, scales = tuple(min(each, 1) for each in scales), tuple(max(each, 1) for each in scales)
+        x = resize(op, x, (), shrinking, coordinate_transformation_mode="asymmetric", nearest_mode="ceil")
+    return resize(op, x, (), scales, mode=mode, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
 
 
 @operator("Resize", since=11, outline=_outline)
@@ -164,7 +168,7 @@ def _plan(op: Builder, x: Slot, axes: Ints, roi: Floats, scales: Floats, sizes: 
 
 
 def _rounded(sources: Array, mode: NearestMode) -> Array:
-    shift = {"round_prefer_floor": -0.5, "round_prefer_ceil": 0.5}.get(mode, 0.0)
+    shift = {"round_prefer_floor": -0.5 - _TIE, "round_prefer_ceil": 0.5 + _TIE}.get(mode, 0.0)
     rounding = np.ceil if mode in ("ceil", "round_prefer_floor") else np.floor
     return np.asarray(rounding(sources.astype(np.float64) + shift)).clip(-1, 2**31).astype(np.int64)
 
@@ -219,6 +223,7 @@ def _taps(
     weights = np.maximum(1 - gap, 0) if cubic is None else cubic_weight(gap, cubic)
     if exclude_outside:
         weights[(indices < 0) | (indices >= length)] = 0
+    indices = np.where(weights == 0, np.rint(centres), indices)  # or a NaN beyond the filter would reach the output
     totals = weights.sum(0)
     return indices.clip(0, length - 1).astype(np.int64), weights / np.where(totals == 0, 1, totals)
 

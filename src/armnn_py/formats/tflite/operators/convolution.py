@@ -105,8 +105,8 @@ def _pool(algorithm: PoolingAlgorithm, node: Node) -> OutputSlot:
     return node.emit(Pooling2dDescriptor(algorithm, **size, **_window(node.options)), node[0])
 
 
-translates("AVERAGE_POOL_2D", 3, "Pool2D")(partial(_pool, PoolingAlgorithm.AVERAGE))
-translates("MAX_POOL_2D", 3, "Pool2D")(partial(_pool, PoolingAlgorithm.MAX))
+translates("AVERAGE_POOL_2D", 3, "Pool2D", copies=(0,))(partial(_pool, PoolingAlgorithm.AVERAGE))
+translates("MAX_POOL_2D", 3, "Pool2D", copies=(0,))(partial(_pool, PoolingAlgorithm.MAX))
 translates("L2_POOL_2D", 1, "Pool2D")(partial(_pool, PoolingAlgorithm.L2))
 
 

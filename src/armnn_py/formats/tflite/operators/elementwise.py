@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from functools import partial
 
+import numpy as np
+
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.tflite.node import RELU, RELU6, RELU_N1_TO_1, TANH, Node, translates
 from armnn_py.graph import Descriptor, OutputSlot
@@ -56,8 +58,6 @@ _FIXED: tuple[tuple[str, int, Descriptor], ...] = (
     ("BITWISE_XOR", 1, ElementwiseBinaryDescriptor(BinaryOperation.BITWISE_XOR)),
     ("FLOOR_DIV", 3, ElementwiseBinaryDescriptor(BinaryOperation.FLOOR_DIV)),
     ("FLOOR_MOD", 2, ElementwiseBinaryDescriptor(BinaryOperation.FLOOR_MOD)),
-    ("MAXIMUM", 4, ElementwiseBinaryDescriptor(BinaryOperation.MAXIMUM)),
-    ("MINIMUM", 4, ElementwiseBinaryDescriptor(BinaryOperation.MINIMUM)),
     ("POW", 1, ElementwiseBinaryDescriptor(BinaryOperation.POWER)),
     ("RIGHT_SHIFT", 1, ElementwiseBinaryDescriptor(BinaryOperation.SHIFT_RIGHT)),
     ("SQUARED_DIFFERENCE", 2, ElementwiseBinaryDescriptor(BinaryOperation.SQ_DIFF)),
@@ -69,7 +69,6 @@ _FIXED: tuple[tuple[str, int, Descriptor], ...] = (
     ("NOT_EQUAL", 4, ComparisonDescriptor(ComparisonOperation.NOT_EQUAL)),
     ("LOGICAL_AND", 1, LogicalBinaryDescriptor(LogicalBinaryOperation.LOGICAL_AND)),
     ("LOGICAL_OR", 1, LogicalBinaryDescriptor(LogicalBinaryOperation.LOGICAL_OR)),
-    ("SELECT_V2", 2, SelectDescriptor()),
 )
 
 
@@ -83,6 +82,9 @@ translates("ADD", 6, "Add")(partial(_fixed, _ADD))
 translates("SUB", 5, "Sub")(partial(_fixed, ElementwiseBinaryDescriptor(BinaryOperation.SUB)))
 translates("MUL", 8, "Mul")(partial(_fixed, ElementwiseBinaryDescriptor(BinaryOperation.MUL)))
 translates("DIV", 2, "Div")(partial(_fixed, ElementwiseBinaryDescriptor(BinaryOperation.DIV)))
+translates("MAXIMUM", 4, copies=(0, 1))(partial(_fixed, ElementwiseBinaryDescriptor(BinaryOperation.MAXIMUM)))
+translates("MINIMUM", 4, copies=(0, 1))(partial(_fixed, ElementwiseBinaryDescriptor(BinaryOperation.MINIMUM)))
+translates("SELECT_V2", 2, copies=(1, 2))(partial(_fixed, SelectDescriptor()))
 
 
 @translates("SQUARE")
@@ -112,7 +114,7 @@ def _add_many(node: Node) -> OutputSlot:
     return node.emit(_ADD, total, last)
 
 
-@translates("SELECT", 4)
+@translates("SELECT", 4, copies=(1, 2))
 def _select(node: Node) -> OutputSlot:
     """Unlike in SELECT_V2, a vector of conditions chooses along the first axis."""
     condition, rank = node[0], node[1].info.rank
@@ -137,7 +139,14 @@ def _dequantize(node: Node) -> OutputSlot:
 
 @translates("CAST", 10, "Cast")
 def _cast(node: Node) -> OutputSlot:
-    return node.convert(CastDescriptor(saturate=False), node[0])
+    """Floats truncate and saturate, and integers wrap. The layer saturates only at 32 bits and more."""
+    x, target, cast = node[0], node.output.dtype, CastDescriptor(saturate=False)
+    if x.info.dtype.kind == "f" and target.kind in "iu" and target.itemsize <= 2:
+        if x.info.dtype == "float16":  # which cannot hold the bounds
+            x = node.step(cast, x, info=x.info.with_type("float32"))
+        bounds = np.iinfo(target)
+        x = node.step(ActivationDescriptor(ActivationFunction.BOUNDED_RELU, bounds.max, bounds.min), x)
+    return node.convert(cast, x)
 
 
 @translates("DENSIFY")

@@ -10,7 +10,7 @@ import numpy as np
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.tables import reserve_table
 from armnn_py.formats.tflite.node import Node, translates
-from armnn_py.graph import OutputSlot, Shape
+from armnn_py.graph import OutputSlot
 from armnn_py.layers.conversion import DequantizeDescriptor
 from armnn_py.layers.indexing import (
     GatherDescriptor,
@@ -26,19 +26,19 @@ from armnn_py.layers.search import NonZeroDescriptor, TopKDescriptor
 from armnn_py.layers.shapes import broadcast, require
 
 
-@translates("GATHER", 8, "Gather")
+@translates("GATHER", 8, "Gather", copies=(0,))
 def _gather(node: Node) -> OutputSlot:
     batch_dims = node.options["batch_dims"]
     batch_dims += node[1].info.rank if batch_dims < 0 else 0
     return node.emit(GatherDescriptor(node.options["axis"], batch_dims), node[0], node[1])
 
 
-@translates("GATHER_ND", 6)
+@translates("GATHER_ND", 6, copies=(0,))
 def _gather_nd(node: Node) -> OutputSlot:
     return node.emit(GatherNdDescriptor(), node[0], node[1])
 
 
-@translates("EMBEDDING_LOOKUP", 6)
+@translates("EMBEDDING_LOOKUP", 6, copies=(1,))
 def _embedding_lookup(node: Node) -> OutputSlot:
     table = node[1].info
     if table.quantization and table.quantization.axis is None and table.dtype == "int8" != node.output.dtype:
@@ -47,17 +47,17 @@ def _embedding_lookup(node: Node) -> OutputSlot:
     return node.emit(GatherDescriptor(), node.weights(1), node[0])
 
 
-@translates("REVERSE_V2", 4)
+@translates("REVERSE_V2", 4, copies=(0,))
 def _reverse(node: Node) -> OutputSlot:
     return node.emit(ReverseV2Descriptor(), node[0], node[1])
 
 
-@translates("ONE_HOT", 1, "OneHot", shape_operands=(1,))
+@translates("ONE_HOT", 1, "OneHot", shape_operands=(1,), copies=(2, 3))
 def _one_hot(node: Node) -> OutputSlot:
     return node.emit(OneHotDescriptor(node.integer(1), node.options["axis"]), node[0], node[2], node[3])
 
 
-@translates("TOPK_V2", 3, shape_operands=(1,))
+@translates("TOPK_V2", 3, shape_operands=(1,), copies=(0,))
 def _top_k(node: Node) -> Sequence[OutputSlot]:
     require(len(node.outputs) == 2, "it must have two outputs")
     if node.outputs[-1].dtype not in ("int32", "int64"):
@@ -74,17 +74,15 @@ def _where(node: Node) -> OutputSlot:
     return node.emit(TransposeDescriptor((1, 0)), node.step(NonZeroDescriptor(), node[0]))
 
 
-def _zeros(node: Node, shape: Shape) -> OutputSlot:
-    zero = node.network.add_constant(node.output.quantize(0), node.output.quantization)
-    return node.step(BroadcastToDescriptor(shape), zero)
-
-
 @translates("SCATTER_ND", shape_operands=(2,))
 def _scatter_nd(node: Node) -> OutputSlot:
-    return node.emit(ScatterNdDescriptor(ScatterNdFunction.ADD), _zeros(node, node.integers(2)), node[0], node[1])
+    """LiteRT adds up the codes themselves."""
+    zeros = node.step(BroadcastToDescriptor(node.integers(2)), np.zeros((), node[1].info.dtype))
+    sums = node.step(ScatterNdDescriptor(ScatterNdFunction.ADD), zeros, node[0], node.labelled(node[1], None))
+    return node.labelled(sums, node.output.quantization) if sums.info.dtype == node.output.dtype else sums
 
 
-@translates("SPARSE_TO_DENSE", 3, "SparseToDense", shape_operands=(1,))
+@translates("SPARSE_TO_DENSE", 3, "SparseToDense", shape_operands=(1,), copies=(2, 3))
 def _sparse_to_dense(node: Node) -> OutputSlot:
     indices = node[0] if node[0].info.rank == 2 else node.step(ReshapeDescriptor((-1, 1)), node[0])
     values = (
@@ -94,7 +92,7 @@ def _sparse_to_dense(node: Node) -> OutputSlot:
     return node.emit(ScatterNdDescriptor(), background, indices, values)
 
 
-@translates("DYNAMIC_UPDATE_SLICE", 6, shape_operands=(2,))
+@translates("DYNAMIC_UPDATE_SLICE", 6, shape_operands=(2,), copies=(0, 1))
 def _update_slice(node: Node) -> OutputSlot:
     """The start is moved until the update fits."""
     whole, part = node.static_shape(0), node.static_shape(1)
@@ -104,12 +102,12 @@ def _update_slice(node: Node) -> OutputSlot:
     return node.emit(ConcatDescriptor(0, (origin, (0,) * len(whole))), node[1], node[0])
 
 
-@translates("TILE", 3, shape_operands=(1,))
+@translates("TILE", 3, shape_operands=(1,), copies=(0,))
 def _tile(node: Node) -> OutputSlot:
     return node.emit(TileDescriptor(node.integers(1)), node[0])
 
 
-@translates("BROADCAST_TO", 5, shape_operands=(1,))
+@translates("BROADCAST_TO", 5, shape_operands=(1,), copies=(0,))
 def _broadcast_to(node: Node) -> OutputSlot:
     return node.emit(BroadcastToDescriptor(node.integers(1)), node[0])
 
@@ -121,7 +119,9 @@ def _fill(node: Node) -> OutputSlot:
 
 @translates("ZEROS_LIKE")
 def _zeros_like(node: Node) -> OutputSlot:
-    return _zeros(node, node.static_shape(0))
+    shape = node.static_shape(0)
+    zero = node.network.add_constant(node.output.quantize(0), node.output.quantization)
+    return node.step(BroadcastToDescriptor(shape), zero)
 
 
 @translates("BROADCAST_ARGS", shape_operands=(0, 1))

@@ -99,8 +99,8 @@ def _concatenate(node: Node) -> OutputSlot:
     return node.emit(ConcatDescriptor(normalize_axis(node.options["axis"], inputs[0].info.rank)), *inputs)
 
 
-@translates("PADV2", 6, shape_operands=(1, 2))
-@translates("PAD", 6, shape_operands=(1, 2))
+@translates("PADV2", 6, shape_operands=(1, 2), copies=(0,))
+@translates("PAD", 6, shape_operands=(1, 2), copies=(0,))
 def _pad(node: Node) -> OutputSlot:
     quantization = node.output.quantization
     value = node.scalar(2) if node.optional(2) else quantization.zero_point if quantization else 0
@@ -136,14 +136,14 @@ def _axis_and_length(source: OutputSlot, axis: int) -> tuple[int, int]:
     return axis, source.shape[axis]
 
 
-@translates("SPLIT", 5, "Split", shape_operands=(0,))
+@translates("SPLIT", 5, "Split", shape_operands=(0,), copies=(1,))
 def _split(node: Node) -> Sequence[OutputSlot]:
     (axis, length), count = _axis_and_length(node[1], node.integer(0)), len(node.outputs)
     require(length % count == 0, f"an axis of {length} does not split into {count} equal parts")
     return node.emit_all(SplitterDescriptor.along(axis, [length // count] * count, node[1].info.rank), node[1])
 
 
-@translates("SPLIT_V", 3, "SplitV", shape_operands=(1, 2))
+@translates("SPLIT_V", 3, "SplitV", shape_operands=(1, 2), copies=(0,))
 def _split_unevenly(node: Node) -> Sequence[OutputSlot]:
     (axis, length), sizes = _axis_and_length(node[0], node.integer(2)), node.integers(1, len(node.outputs))
     if -1 in sizes:
@@ -161,12 +161,12 @@ def _unpack(node: Node) -> Sequence[OutputSlot]:
     return [node.step(reshape, part) for part in parts]
 
 
-@translates("SPACE_TO_DEPTH", 2, "SpaceToDepth")
+@translates("SPACE_TO_DEPTH", 2, "SpaceToDepth", copies=(0,))
 def _space_to_depth(node: Node) -> OutputSlot:
     return node.emit(SpaceToDepthDescriptor(node.options["block_size"], DataLayout.NHWC), node[0])
 
 
-@translates("DEPTH_TO_SPACE", 2, "DepthToSpace")
+@translates("DEPTH_TO_SPACE", 2, "DepthToSpace", copies=(0,))
 def _depth_to_space(node: Node) -> OutputSlot:
     return node.emit(DepthToSpaceDescriptor(node.options["block_size"], DataLayout.NHWC), node[0])
 
@@ -190,5 +190,7 @@ def _resize(method: ResizeMethod, node: Node) -> OutputSlot:
     return node.emit(descriptor, node[0])
 
 
-translates("RESIZE_BILINEAR", 4, "ResizeBilinear", (1,))(partial(_resize, ResizeMethod.BILINEAR))
-translates("RESIZE_NEAREST_NEIGHBOR", 4, "ResizeNearestNeighbor", (1,))(partial(_resize, ResizeMethod.NEAREST_NEIGHBOR))
+translates("RESIZE_BILINEAR", 4, "ResizeBilinear", (1,), copies=(0,))(partial(_resize, ResizeMethod.BILINEAR))
+translates("RESIZE_NEAREST_NEIGHBOR", 4, "ResizeNearestNeighbor", (1,), copies=(0,))(
+    partial(_resize, ResizeMethod.NEAREST_NEIGHBOR)
+)

@@ -44,7 +44,8 @@ for _name, _version, _operation in (
     ("REDUCE_ANY", 1, ReduceOperation.MAX),
     ("REDUCE_ALL", 1, ReduceOperation.MIN),
 ):
-    translates(_name, _version, "Reducer", shape_operands=(1,))(partial(_reduce, _operation))
+    _copies = (0,) if _operation in (ReduceOperation.MAX, ReduceOperation.MIN) else ()
+    translates(_name, _version, "Reducer", shape_operands=(1,), copies=_copies)(partial(_reduce, _operation))
 
 
 def _arg_min_max(function: ArgMinMaxFunction, node: Node) -> OutputSlot:
