@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import itertools
+from bisect import bisect_left
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Generic, TypeAlias, TypeVar
 
 from armnn_py.errors import LayerValidationError
@@ -12,7 +14,7 @@ from armnn_py.graph.tensor import Array, Shape, TensorInfo
 
 D_co = TypeVar("D_co", bound=Descriptor, covariant=True)
 
-_guids = itertools.count()
+_guids, _arrivals = itertools.count(), itertools.count()
 
 
 class OutputSlot:
@@ -51,15 +53,23 @@ class OutputSlot:
 class InputSlot:
     """One operand of a layer. It is always connected."""
 
-    __slots__ = ("index", "layer", "source")
+    __slots__ = ("_arrival", "index", "layer", "source")
 
     def __init__(self, layer: AnyLayer, index: int, source: OutputSlot) -> None:
         self.layer, self.index, self.source = layer, index, source
+        self._arrival = next(_arrivals)
         source.consumers.append(self)
 
     def _read_from(self, source: OutputSlot) -> None:
-        """For the Network, which keeps the lists of consumers."""
+        """For the Network, which has taken the slot from its old source's consumers."""
         self.source = self.layer._inputs[self.index] = source
+        self._arrival = next(_arrivals)
+        source.consumers.append(self)
+
+    def _leave(self) -> None:
+        """A tensor may have thousands of consumers, but they stand in the order of their arrival."""
+        consumers = self.source.consumers
+        del consumers[bisect_left(consumers, self._arrival, key=attrgetter("_arrival"))]
 
     def __repr__(self) -> str:
         return f"<input {self.index} of {self.layer}>"

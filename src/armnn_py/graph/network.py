@@ -134,9 +134,8 @@ class Network:
 
     def reconnect(self, slot: InputSlot, source: OutputSlot) -> None:
         """Makes one input slot read another tensor."""
-        slot.source.consumers.remove(slot)
+        slot._leave()
         slot._read_from(source)
-        source.consumers.append(slot)
         self._is_sorted = False
 
     def redirect(self, old: OutputSlot, new: OutputSlot) -> None:
@@ -145,7 +144,6 @@ class Network:
         old.consumers = [slot for slot in old.consumers if slot.layer is new.layer]
         for slot in moved:
             slot._read_from(new)
-        new.consumers += moved
         self._is_sorted = False
 
     def prune(self, candidates: Iterable[AnyLayer] | None = None) -> list[AnyLayer]:
@@ -161,7 +159,7 @@ class Network:
             del self._layers[layer]
             removed.append(layer)
             for slot in layer.input_slots:
-                slot.source.consumers.remove(slot)
+                slot._leave()
                 pending.append(slot.source.layer)
         return removed
 

@@ -18,6 +18,10 @@ class SlicingBase(Descriptor):
         """For each output, the index that takes it from an input of this shape."""
         raise NotImplementedError
 
+    def index_of(self, output: int, shape: Shape) -> BasicIndex:
+        """One of `indices`, at a cost that does not grow with their number."""
+        return self.indices(shape)[output]
+
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         return [_indexed_shape(inputs[0], index) for index in self.indices(inputs[0])]
 
@@ -104,6 +108,9 @@ class SplitterDescriptor(SlicingBase):
 
     def indices(self, shape: Shape) -> Sequence[BasicIndex]:
         return [_box(shape, *view) for view in self._views()]
+
+    def index_of(self, output: int, shape: Shape) -> BasicIndex:
+        return _box(shape, self.view_origins[output], self.view_sizes[output])
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         return [_box_shape(inputs[0], *view) for view in self._views()]

@@ -24,16 +24,18 @@ Steps = tuple[range, ...]
 def _origin(part: OutputSlot) -> tuple[OutputSlot, Steps]:
     """The tensor that `part` is cut from by any number of slices, and where. Open axes must be taken whole."""
     whole, steps = part, tuple(map(range, part.shape))
-    while (layer := producer(whole, SlicingBase)) and keeps_type(layer) and not is_per_axis(whole):
-        shape = source(layer).shape
-        index = layer.descriptor.indices(shape)[layer.outputs.index(whole)]
+    while isinstance(descriptor := whole.layer.descriptor, SlicingBase) and not is_per_axis(whole):
+        larger = source(whole.layer)
+        if (shape := larger.info.shape) is None or not larger.info.same_type(whole.info):
+            break
+        index = descriptor.index_of(whole.index, shape)
         slices = [item for item in index if isinstance(item, slice)]
         if len(slices) < len(index):
             break
         if any(size == OPEN and item.indices(2**31) != (0, 2**31, 1) for size, item in zip(shape, slices, strict=True)):
             break
         steps = tuple(_select(range(size)[item], own) for size, item, own in zip(shape, slices, steps, strict=True))
-        whole = source(layer)
+        whole = larger
     return whole, steps
 
 
@@ -49,15 +51,26 @@ def rejoin_slices(network: Network, layer: Layer[ConcatDescriptor]) -> Replaceme
         return None
     parts, axis = layer.inputs, layer.descriptor.axis % layer.output.info.rank
     origins = list(map(_origin, parts))
-    for first, (whole, _) in enumerate(origins):
-        wanted, covered = list(map(range, whole.shape)), 0
-        for last in range(first, len(parts)):
-            wanted[axis] = range(covered, covered := covered + parts[last].shape[axis])
-            if OPEN in (whole.shape[axis], parts[last].shape[axis]) or origins[last] != (whole, tuple(wanted)):
-                break
-            if covered == whole.shape[axis] and last > first:
-                return rebuild(network, layer, layer.descriptor, *parts[:first], whole, *parts[last + 1 :])
-    return None
+    fewer: list[OutputSlot] = []
+    first = 0
+    while first < len(parts):
+        count = _parts_of_whole(parts, origins, first, axis)
+        fewer.append(origins[first][0] if count > 1 else parts[first])
+        first += count
+    return None if len(fewer) == len(parts) else rebuild(network, layer, layer.descriptor, *fewer)
+
+
+def _parts_of_whole(parts: list[OutputSlot], origins: list[tuple[OutputSlot, Steps]], first: int, axis: int) -> int:
+    """How many parts, from `first` on, make up the tensor that they were cut from; or 1 if they do not."""
+    whole = origins[first][0]
+    wanted, covered = list(map(range, whole.shape)), 0
+    for last in range(first, len(parts)):
+        wanted[axis] = range(covered, covered := covered + parts[last].shape[axis])
+        if OPEN in (whole.shape[axis], parts[last].shape[axis]) or origins[last] != (whole, tuple(wanted)):
+            break
+        if covered == whole.shape[axis] and last > first:
+            return last - first + 1
+    return 1
 
 
 @rule(Convolution2dDescriptor)

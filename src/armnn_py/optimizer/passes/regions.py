@@ -24,6 +24,7 @@ from armnn_py.optimizer.passes.matching import is_per_axis, source
 from armnn_py.optimizer.passes.reindexing import reindex, transposed_operands, working_rank
 
 _ORDERS_TRIED = 4
+_READERS_WEIGHED = 32  # of a tensor that other regions read too, or thousands of them would take quadratic time
 _OPEN_SIZE = 8  # what an open dimension counts as
 _LAYER_COST = 64  # in bytes moved, so that of two equal volumes the one in fewer layers wins
 
@@ -57,11 +58,12 @@ class Region:
         """The bytes that transposes at the border would move, as far as that depends on `axes`."""
         total = 0
         for x, count in Counter(slot.source for slot in self._entering if slot.source.value is None).items():
-            earlier, others = _transposition(x.layer), len(_data_readers(x.consumers)) - count
+            readers = x.consumers[: count + _READERS_WEIGHED]
+            earlier, others = _transposition(x.layer), len(_data_readers(readers)) - count
             if earlier and x.info.rank == self.rank:
                 cost = 0 if others and is_identity(axes) else _moving(x, axes, permute(earlier, axes), earlier)
             else:
-                exists = others and any(_transposition(reader.layer) == axes for reader in x.consumers)
+                exists = others and any(_transposition(reader.layer) == axes for reader in readers)
                 cost = 0 if exists else _moving(x, axes, axes)
             # On a tie the transpose goes below the region, which leaves activations beside what they follow.
             total += cost and cost + 1

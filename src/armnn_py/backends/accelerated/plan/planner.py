@@ -58,6 +58,7 @@ class Planner(StepList):
         self._input_arrays = dict(zip(inputs, arrays, strict=False))
         self._output_arrays = dict(zip(outputs, arrays[len(inputs) :], strict=True))
         self._views: dict[OutputSlot, View] = {}
+        self._origins: dict[AnyLayer, Sequence[Shape]] = {}  # of each Concat's parts, which may be thousands
         self._homes = {slot: array for slot, array in self._output_arrays.items() if not is_flipped(slot.info)}
 
     # Inputs
@@ -130,8 +131,9 @@ class Planner(StepList):
             if layer not in self._waiting or not layer.output.info.same_type(slot.info):
                 continue
             if isinstance(descriptor, ConcatDescriptor) and not descriptor.view_origins:
-                origin = descriptor.origins([each.shape for each in layer.inputs])[reader.index]
-                return self.joined(layer.output, depth - 1).box(origin, slot.shape)
+                if layer not in self._origins:
+                    self._origins[layer] = descriptor.origins([each.shape for each in layer.inputs])
+                return self.joined(layer.output, depth - 1).box(self._origins[layer][reader.index], slot.shape)
             if isinstance(descriptor, PadDescriptor) and _pads_last_axis_alone(descriptor):
                 origin = tuple(before for before, _ in descriptor.pad_list)
                 return self.joined(layer.output, depth - 1).box(origin, slot.shape)
