@@ -27,7 +27,7 @@ class Translator(NamedTuple):
     options: str
     shape_operands: tuple[int, ...]
     updates: tuple[int, ...]
-    copies: tuple[int, ...]
+    copies: tuple[int, ...] = ()
 
 
 _TRANSLATORS: dict[str, Translator] = {}
