@@ -11,6 +11,7 @@ import numpy as np
 from armnn_py.formats.onnx.document import Graph
 from armnn_py.formats.onnx.shape_values import elements
 from armnn_py.formats.tables import reserve_table
+from armnn_py.formats.waiting import NotKnownYet, ranked_shape, static_shape
 from armnn_py.graph import OPEN, Array, Descriptor, Network, OutputSlot, Quantization, Shape, TensorInfo
 from armnn_py.layers.conversion import CastDescriptor
 from armnn_py.layers.elementwise import (
@@ -41,13 +42,6 @@ Term: TypeAlias = OutputSlot | Array | float
 _FARTHEST = 2**31 - 1
 _BINARY = {operation: ElementwiseBinaryDescriptor(operation) for operation in BinaryOperation}
 _CAST = CastDescriptor(saturate=False)
-
-
-class Postponed(Exception):
-    """The translation needs more than is known yet: ranks, the `values` of some inputs, or every size."""
-
-    def __init__(self, *values: Slot, sizes: bool = False) -> None:
-        self.values, self.sizes = values, sizes
 
 
 class Subgraphs(Protocol):
@@ -103,9 +97,7 @@ class Builder:
     # Knowledge that may have to wait
 
     def shape(self, x: Slot) -> Shape:
-        if x.info.shape is None:
-            raise Postponed
-        return x.info.shape
+        return ranked_shape(x)
 
     def rank(self, x: Slot) -> int:
         return len(self.shape(x))
@@ -116,9 +108,7 @@ class Builder:
 
     def sizes(self, x: Slot) -> Shape:
         """A shape with no open dimension."""
-        if not x.info.is_static:
-            raise Postponed(sizes=True)
-        return x.shape
+        return static_shape(x)
 
     def size(self, x: Slot, axis: int) -> int:
         size = self.shape(x)[self.axis(x, axis)]
@@ -130,7 +120,7 @@ class Builder:
             return x.value
         found = elements(x)
         if found is None or not all(isinstance(each, int) for each in found):
-            raise Postponed(x)
+            raise NotKnownYet(x)
         return np.array(found, x.info.dtype).reshape(x.shape)
 
     # Layers
@@ -230,7 +220,7 @@ class Builder:
         """Two open dimensions, or one beside a zero, are more than a Reshape can say."""
         target = tuple(shape)
         if not can_reshape_to(target):
-            raise Postponed(sizes=True)
+            raise NotKnownYet(sizes=True)
         if x.value is not None and OPEN not in target and math.prod(target) == x.value.size:
             return self.constant(x.value.reshape(target), quantization=x.info.quantization)
         return x if x.info.is_static and x.shape == target else self.add(ReshapeDescriptor(target), x)

@@ -11,7 +11,7 @@ import numpy as np
 
 from armnn_py.errors import ArmnnError, LayerValidationError, ParseError, UnsupportedError
 from armnn_py.formats.onnx import registry
-from armnn_py.formats.onnx.builder import Builder, Postponed, Slot, relabel
+from armnn_py.formats.onnx.builder import Builder, Slot, relabel
 from armnn_py.formats.onnx.document import (
     Document,
     Function,
@@ -24,9 +24,9 @@ from armnn_py.formats.onnx.document import (
 )
 from armnn_py.formats.onnx.sequences import without_sequences
 from armnn_py.formats.onnx.tensors import Foreign
+from armnn_py.formats.waiting import NotKnownYet, defer
 from armnn_py.graph import Array, Network, OutputSlot, TensorInfo
 from armnn_py.graph.order import CycleError, dependency_order
-from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.placeholders import StandInDescriptor
 from armnn_py.limits import LimitError, limits
 
@@ -194,7 +194,7 @@ class Scope:
                 op.inputs[position] = op.labelled(slot, None)
         try:
             results = translator(op)
-        except Postponed as needs:
+        except NotKnownYet as needs:
             return self._defer(node, op, translator, needs)
         results = [results] if isinstance(results, OutputSlot) else results
         for position, is_wanted in enumerate(wanted):
@@ -202,26 +202,17 @@ class Scope:
                 raise UnsupportedError(f"output {position}")
         return results
 
-    def _defer(self, node: Node, op: Builder, translator: registry.Translator, needs: Postponed) -> list[Slot | None]:
+    def _defer(self, node: Node, op: Builder, translator: registry.Translator, needs: NotKnownYet) -> list[Slot | None]:
         operands = {f"\0{position}": slot for position, slot in enumerate(op.inputs) if slot}
         renamed = node._replace(inputs=[f"\0{position}" if slot else "" for position, slot in enumerate(op.inputs)])
         operands |= {name: self.slot(name) for name in captured_names(node)}
-        valued = {*needs.values, *translator.value_operands(op)}
+        needs = NotKnownYet(*needs.values, *translator.value_operands(op), sizes=needs.sizes)
         outlined = translator.outline(op)
         if any(op.wanted[len(outlined) :]):
             raise UnsupportedError(f"output {len(outlined)}")
         infos = [info for info, is_wanted in zip(outlined, op.wanted, strict=False) if is_wanted]
-        descriptor = DeferredDescriptor(
-            operator=node.operator,
-            expansion=_Expansion(self, renamed, list(operands), infos),
-            num_inputs=len(operands),
-            num_outputs=len(infos),
-            shape_operands=tuple(position for position, slot in enumerate(operands.values()) if slot in valued),
-            needs_static_shapes=needs.sizes,
-        )
-        if descriptor.ready(list(operands.values())):
-            raise LayerValidationError("its sizes cannot be worked out")
-        slots = iter(self.network.add_layer(descriptor, list(operands.values()), infos, node.name).outputs)
+        expansion, inputs = _Expansion(self, renamed, list(operands), infos), list(operands.values())
+        slots = iter(defer(self.network, needs, expansion, inputs, infos, operator=node.operator, name=node.name))
         return [next(slots) if is_wanted else None for is_wanted in op.wanted]
 
     def _stand_in(self, node: Node) -> Sequence[Slot]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.flatbuffer.schema import Fields
+from armnn_py.formats.waiting import NotKnownYet, static_shape
 from armnn_py.graph import Array, Descriptor, Network, OutputSlot, Quantization, Shape, TensorInfo
 from armnn_py.graph.network import Operand
 from armnn_py.layers.conversion import CastDescriptor, DequantizeDescriptor
@@ -76,10 +77,6 @@ def find_translator(name: str) -> Translator | None:
     return _TRANSLATORS.get(name)
 
 
-class ShapeIsOpen(Exception):
-    """The translation must wait until its inputs have static shapes."""
-
-
 RELU = ActivationDescriptor(ActivationFunction.RELU)
 RELU_N1_TO_1 = ActivationDescriptor(ActivationFunction.BOUNDED_RELU, a=1, b=-1)
 RELU6 = ActivationDescriptor(ActivationFunction.BOUNDED_RELU, a=6)
@@ -124,9 +121,9 @@ class Node:
         return self.outputs[0]
 
     def value(self, position: int) -> Array:
-        """The data of a shape operand."""
-        value = self[position].value
-        assert value is not None
+        """The data of an input, which the translation waits for."""
+        if (value := self[position].value) is None:
+            raise NotKnownYet(self[position])
         return value
 
     def integers(self, position: int, count: int | None = None) -> tuple[int, ...]:
@@ -159,9 +156,7 @@ class Node:
         return options
 
     def static_shape(self, position: int) -> Shape:
-        if not self[position].info.is_static:
-            raise ShapeIsOpen
-        return self[position].shape
+        return static_shape(self[position])
 
     def weights(self, position: int) -> OutputSlot:
         """An input, dequantised if the operator is hybrid: float, but with narrower weights."""

@@ -7,9 +7,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from armnn_py.errors import LayerValidationError, UnsupportedError
 from armnn_py.formats.flatbuffer.schema import Fields
-from armnn_py.formats.tflite.node import Node, ShapeIsOpen, Translator
+from armnn_py.formats.tflite.node import Node, Translator
+from armnn_py.formats.waiting import NotKnownYet, defer
 from armnn_py.graph import Network, OutputSlot, Quantization, Shape, TensorInfo
-from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.limits import limits
 
@@ -33,11 +33,11 @@ class Operation(NamedTuple):
         node = Node(network, self.name, self.options, self._spread(inputs), self.outputs, self.scope)
         operands = [slot for slot in map(node.optional, self.translator.shape_operands) if slot is not None]
         if any(slot.value is None for slot in operands) or any(slot.info.shape is None for slot in inputs):
-            return self.defer(network, inputs)
+            return self.defer(network, inputs, NotKnownYet(*operands))
         try:
             results = self._translate(node)
-        except ShapeIsOpen:
-            return self.defer(network, inputs, needs_static_shapes=True)
+        except NotKnownYet as needs:
+            return self.defer(network, inputs, NotKnownYet(*operands, *needs.values, sizes=needs.sizes))
         require(len(results) == len(self.outputs), f"it has {len(self.outputs)} output(s), not {len(results)}")
         for slot, info in zip(results, self.outputs, strict=True):
             if slot.info.dtype != info.dtype:
@@ -71,19 +71,12 @@ class Operation(NamedTuple):
         ]
         return True
 
-    def defer(
-        self, network: Network, inputs: Sequence[OutputSlot], *, needs_static_shapes: bool = False
-    ) -> Sequence[OutputSlot]:
-        given = [position for position, is_present in enumerate(self.present) if is_present]
-        operands = tuple(index for index, position in enumerate(given) if position in self.translator.shape_operands)
+    def defer(self, network: Network, inputs: Sequence[OutputSlot], needs: NotKnownYet) -> Sequence[OutputSlot]:
         expansion = _Expansion(self._replace(scope=self.scope and self.scope.for_later()))
-        deferred = DeferredDescriptor(
-            self.operator, expansion, len(inputs), len(self.outputs), operands, needs_static_shapes
-        )
         infos = [info.with_shape(shape) for info, shape in zip(self.outputs, self.expected_shapes, strict=True)]
         if self.scope is not None:
             self.scope.survey(self.options)
-        return network.add_layer(deferred, inputs, infos, self.name).outputs
+        return defer(network, needs, expansion, inputs, infos, operator=self.operator, name=self.name)
 
     def _spread(self, inputs: Sequence[OutputSlot]) -> list[OutputSlot | None]:
         supply = iter(inputs)

@@ -9,9 +9,10 @@ from typing import Final, Literal, TypeAlias
 import numpy as np
 
 from armnn_py.errors import LayerValidationError, UnsupportedError
-from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Postponed, Slot
+from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot
 from armnn_py.formats.onnx.registry import operator, same_rank, same_type
 from armnn_py.formats.onnx.shape_values import Element, SizeOf, elements
+from armnn_py.formats.waiting import NotKnownYet
 from armnn_py.graph import OPEN, Array, Shape, TensorInfo
 from armnn_py.integers import ceil_div
 from armnn_py.layers.blocks import DepthToSpaceDescriptor, SpaceToDepthDescriptor
@@ -117,7 +118,7 @@ def reshape(op: Builder, x: Slot, shape: Slot, *, allowzero: bool = False) -> Sl
         if shape.info.is_static:
             limits.check_rank(shape.info.size)
             raise LayerValidationError(f"{shape.info} cannot hold a shape")
-        raise Postponed(shape)
+        raise NotKnownYet(shape)
     is_own = [isinstance(each, int) or each == SizeOf(x, axis) for axis, each in enumerate(target)]
     sizes = _reshaped(op, target)
     if all(is_own):
@@ -125,12 +126,12 @@ def reshape(op: Builder, x: Slot, shape: Slot, *, allowzero: bool = False) -> Sl
             # With zeros for the sizes that are copied, a postponed Reshape needs no shape arithmetic.
             op.inputs[1] = op.constant([each if isinstance(each, int) else 0 for each in target], np.int64)
         elif shape.value is None and sizes.count(OPEN) > 1:
-            raise Postponed(shape, sizes=True)
+            raise NotKnownYet(shape, sizes=True)
         return op.reshape(x, sizes)
     # A single size that is taken from another tensor can only be what is left over.
     if sizes.count(OPEN) == 1 and 0 not in sizes and None not in target:
         return op.reshape(x, sizes)
-    raise Postponed(shape)
+    raise NotKnownYet(shape)
 
 
 def _flatten_outline(op: Builder) -> Sequence[TensorInfo]:

@@ -6,8 +6,9 @@ from collections.abc import Sequence
 
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.tflite.node import Node, Translator, translates
-from armnn_py.formats.tflite.operation import Operation
+from armnn_py.formats.tflite.operation import Operation, _Expansion
 from armnn_py.graph import OPEN, OutputSlot
+from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.limits import LimitError, limits
 
@@ -46,7 +47,11 @@ def _test(node: Node, values: Sequence[OutputSlot], turns: int) -> Sequence[Outp
     operation = Operation(
         "WHILE", turn, node.name, options, [True] * len(inputs), list(node.outputs), shapes, node.scope
     )
-    return operation.defer(node.network, inputs)
+    deferred = DeferredDescriptor("WHILE", _Expansion(operation), len(inputs), len(values), (0,), False)
+    infos = [info.with_shape(shape) for info, shape in zip(node.outputs, shapes, strict=True)]
+    assert node.scope is not None
+    node.scope.survey(node.options)
+    return node.network.add_layer(deferred, inputs, infos, node.name).outputs
 
 
 def _turn(node: Node) -> Sequence[OutputSlot]:

@@ -8,7 +8,8 @@ from typing import Any
 
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.tflite import schema
-from armnn_py.formats.tflite.node import Node, ShapeIsOpen, translates
+from armnn_py.formats.tflite.node import Node, translates
+from armnn_py.formats.waiting import NotKnownYet
 from armnn_py.graph import OPEN, OutputSlot
 from armnn_py.layers.convolution import (
     Convolution2dDescriptor,
@@ -54,7 +55,7 @@ def _convolution(node: Node) -> OutputSlot:
     require_rank(node[1].shape, 4, "the weights")
     channels, depth = node[0].shape[3], node[1].shape[3]
     if OPEN in (channels, depth):
-        raise ShapeIsOpen
+        raise NotKnownYet(sizes=True)
     parameters, groups = _parameters(node), max(channels // max(depth, 1), 1)
     descriptor = Convolution2dDescriptor(**_window(node.options), bias_enabled=len(parameters) > 1, groups=groups)
     return node.emit(descriptor, node[0], *parameters)

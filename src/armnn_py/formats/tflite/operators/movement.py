@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from functools import partial
 
 from armnn_py.errors import UnsupportedError
-from armnn_py.formats.tflite.node import Node, ShapeIsOpen, translates
+from armnn_py.formats.tflite.node import Node, translates
+from armnn_py.formats.waiting import NotKnownYet
 from armnn_py.graph import OPEN, OutputSlot, Shape
 from armnn_py.layers.blocks import (
     BatchToSpaceNdDescriptor,
@@ -33,7 +34,7 @@ from armnn_py.layers.window import DataLayout
 def _reshape_to(shape: Sequence[int]) -> ReshapeDescriptor:
     """A Reshape to a shape that was derived from an input's, if its open dimensions allow that yet."""
     if not can_reshape_to(shape):
-        raise ShapeIsOpen
+        raise NotKnownYet(sizes=True)
     return ReshapeDescriptor(tuple(shape))
 
 
@@ -57,7 +58,7 @@ def _squeeze(node: Node) -> OutputSlot:
     axes = {normalize_axis(axis, len(shape)) for axis in node.options["squeeze_dims"].tolist()}
     axes = axes or {axis for axis, size in enumerate(node.static_shape(0)) if size == 1}
     if any(shape[axis] == OPEN for axis in axes):
-        raise ShapeIsOpen
+        raise NotKnownYet(sizes=True)
     require(all(shape[axis] == 1 for axis in axes), f"axes {sorted(axes)} of shape {shape} are not all of size 1")
     return node.emit(_reshape_to([size for axis, size in enumerate(shape) if axis not in axes]), node[0])
 
@@ -132,7 +133,7 @@ def _strided_slice(node: Node) -> OutputSlot:
 def _axis_and_length(source: OutputSlot, axis: int) -> tuple[int, int]:
     axis = normalize_axis(axis, source.info.rank)
     if source.shape[axis] == OPEN:
-        raise ShapeIsOpen
+        raise NotKnownYet(sizes=True)
     return axis, source.shape[axis]
 
 
