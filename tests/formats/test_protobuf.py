@@ -1,3 +1,5 @@
+import struct
+
 import pytest
 
 import armnn_py as ann
@@ -10,6 +12,7 @@ class Sample(Message):
     weights = repeated(3, FLOAT)
     inner = field(4, lambda: Sample)
     long = repeated(5, NUMBERS)
+    words = repeated(7, STRING)
 
 
 def varint(value):
@@ -32,6 +35,22 @@ def test_packed_and_unpacked_numbers_read_alike():
         assert read(parse(delimited(number, b"".join(map(varint, values))))) == values
         assert read(parse(b"".join(varint(number << 3) + varint(value) for value in values))) == values
     assert parse(b"\x1d\x00\x00\x80\x3f" + delimited(3, b"\x00\x00\x00\x40")).weights == [1.0, 2.0]
+
+
+@pytest.mark.parametrize("count", [1023, 1024, 1025, 30_000])
+def test_long_lists_are_read_whole_and_do_not_count_as_fields(count, monkeypatch):
+    monkeypatch.setattr(ann.limits, "layers", 2500)
+    counts, weights = [(-7) ** (at % 23) for at in range(count)], [at / 4 for at in range(count)]
+    words = [("LEAF", "", "é")[at % 3] for at in range(count)] + ["long" * 40]
+    unpacked = b"".join(b"\x10" + varint(each) for each in counts)
+    unpacked += b"".join(b"\x1d" + struct.pack("<f", each) for each in weights)
+    packed = delimited(2, b"".join(map(varint, counts))) + delimited(3, struct.pack(f"<{count}f", *weights))
+    for numbers in (unpacked, packed):
+        content = numbers + b"".join(delimited(7, each.encode()) for each in words) + b"\x10\x05"
+        message = parse(content)
+        assert (list(message.counts), list(message.weights), message.words) == ([*counts, 5], weights, words)
+        with pytest.raises(ann.ParseError, match="cut short"):
+            parse(numbers[:-1])
 
 
 def test_unknown_fields_are_skipped_and_absent_ones_default():

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import struct
+from array import array
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Final, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
@@ -16,11 +17,15 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
 M = TypeVar("M", bound="Message")
+_Numbers: TypeAlias = "list[Any] | array[Any]"
 
 _VARINT, _FIXED64, _DELIMITED, _FIXED32 = 0, 1, 2, 5
 _FIELDS_PER_LAYER: Final = 4
 _OBJECT_COST: Final = 1  # a message or a view takes the time and memory of a further field
 _MESSAGES_PER_LEVEL: Final = 3  # a graph holds a node, which holds an attribute, which holds a graph
+_LONG_LIST: Final = 1024  # a forest's attributes list millions of numbers, too many to make an object of each
+_BYTES_AT_ONCE: Final = 2**16
+_PACKED_BYTES_PER_FIELD: Final = 64
 
 
 class Kind(Enum):
@@ -48,6 +53,7 @@ def field(number: int, kind: Kind | Callable[[], type[Message]], default: Any = 
 
 
 def repeated(number: int, kind: Kind | Callable[[], type[Message]]) -> Any:
+    """Declares a list. A long one of numbers is decoded into an `array.array`."""
     return _Field(number, kind, True, ())
 
 
@@ -117,7 +123,7 @@ class _Decoder:
             elif wire == _DELIMITED and type(kind) is not Kind:
                 value = self.message(kind(), start, position, depth + 1)
             elif wire == _DELIMITED and is_repeated:
-                values.setdefault(name, []).extend(self.packed(kind, start, position))
+                values[name] = self.packed(values.get(name, []), kind, start, position)
                 continue
             else:
                 raise ParseError(f"the file is damaged: {message_type.__name__}.{name} is of the wrong type")
@@ -125,6 +131,11 @@ class _Decoder:
                 values[name] = value
             elif name in values:
                 values[name].append(value)
+                if len(values[name]) == _LONG_LIST and key < 128:
+                    if kind is STRING:
+                        position = self.more_strings(values[name], key, position, end)
+                    elif kind is INT or kind is FLOAT:
+                        values[name], position = self.more_numbers(values[name], key, position, end)
             else:
                 values[name] = [value]
         return message
@@ -141,15 +152,40 @@ class _Decoder:
                 return (value + 2**63) % 2**64 - 2**63, position + 1
         raise self.overrun(start, end)
 
-    def packed(self, kind: Kind, start: int, end: int) -> list[Any]:
-        self.fields_left -= (end - start) // 2
+    def packed(self, held: _Numbers, kind: Kind, start: int, end: int) -> _Numbers:
+        self.fields_left -= (end - start) // _PACKED_BYTES_PER_FIELD
         if self.fields_left < 0:
             raise _too_many_fields()
-        if kind is INT:
-            return list(varints([self.data[start:end]]).tolist())
-        if (end - start) % 4:
+        if kind is FLOAT and (end - start) % 4:
             raise self.overrun(start, end)
-        return list(struct.unpack_from(f"<{(end - start) // 4}f", self.data, start))
+        numbers = varints([self.data[start:end]]) if kind is INT else np.frombuffer(self.data[start:end], "<f4")
+        if isinstance(held, array) or len(held) + len(numbers) >= _LONG_LIST:
+            return _extended(held, numbers)
+        self.fields_left -= len(numbers)
+        held.extend(numbers.tolist())
+        return held
+
+    def more_numbers(self, held: _Numbers, key: int, position: int, end: int) -> tuple[_Numbers, int]:
+        """Takes the fields that follow with the same key, and gives the position after them."""
+        read = _leading_integers if key & 7 == _VARINT else _leading_floats
+        while True:
+            numbers, size = read(np.frombuffer(self.data[position : min(position + _BYTES_AT_ONCE, end)], "u1"), key)
+            held, position = _extended(held, numbers), position + size
+            if not size:
+                return held, position
+
+    def more_strings(self, held: list[str], key: int, position: int, end: int) -> int:
+        """Likewise for short strings. Those that repeat are one object, and count as one field."""
+        data, known = self.data, dict[bytes, str]()
+        while position + 1 < end and data[position] == key and (size := data[position + 1]) < 128:
+            if (after := position + 2 + size) > end or self.fields_left < 0:
+                break
+            if (text := known.get(stored := data[position + 2 : after].tobytes())) is None:
+                text = known[stored] = str(stored, "utf-8", "backslashreplace")
+                self.fields_left -= 1
+            held.append(text)
+            position = after
+        return position
 
     def overrun(self, start: int, end: int) -> ParseError:
         if end == len(self.data):
@@ -158,6 +194,26 @@ class _Decoder:
                 "download or export it again"
             )
         return ParseError(f"the file is damaged: the field at byte {start:,} does not fit in its message")
+
+
+def _extended(held: _Numbers, numbers: NDArray[Any]) -> _Numbers:
+    compact = held if isinstance(held, array) else array("f" if numbers.dtype.kind == "f" else "q", held)
+    compact.frombytes(numbers.tobytes())
+    return compact
+
+
+def _leading_floats(stream: NDArray[np.uint8], key: int) -> tuple[NDArray[Any], int]:
+    """The values of the whole fields with this key that the bytes start with, and how many bytes those take."""
+    fields = stream[: len(stream) // 5 * 5].reshape(-1, 5)
+    count = int(np.append(fields[:, 0] != key, True).argmax())
+    return fields[:count, 1:].flatten().view("<f4"), 5 * count
+
+
+def _leading_integers(stream: NDArray[np.uint8], key: int) -> tuple[NDArray[Any], int]:
+    """Likewise. A key is a varint too, so every second one ends a field."""
+    starts = np.append(0, np.flatnonzero(stream < 128)[1::2] + 1)
+    size = int(starts[np.append(stream[starts[:-1]] != key, True).argmax()])
+    return varints([stream[:size].data])[1::2], size
 
 
 def _too_many_fields() -> LimitError:

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import armnn_py as ann
 from armnn_py.formats.onnx import read
-from tests.support.onnx import Fed, floats, helper, ints, load, model, node, onnx
+from tests.support.onnx import Fed, assert_agrees, floats, helper, ints, load, model, node, onnx, single
 
 WEIGHTS = floats(40, 50)
 
@@ -158,3 +158,20 @@ def test_changed_bytes_give_a_result_or_our_error(changes):
     damaged = bytes(changes.get(position, byte) for position, byte in enumerate(SAMPLE))
     with contextlib.suppress(ann.ArmnnError):
         assert all(isinstance(each, np.ndarray) for each in ann.load(damaged).run(floats(1, 1, 4, 4)))
+
+
+def test_metadata_props_are_kept():
+    proto, _ = single("Relu", Fed(floats(2)))
+    assert load(proto).metadata["properties"] == {}
+    onnx.helper.set_model_props(proto, {"names": "{0: 'émeu'}", "empty": ""})
+    assert load(proto).metadata["properties"] == {"names": "{0: 'émeu'}", "empty": ""}
+
+
+def test_onnx_runtimes_domain_need_not_be_imported():
+    proto, inputs = single("com.microsoft.Gelu", Fed(floats(5)))
+    del proto.opset_import[1:]
+    assert_agrees(proto, inputs)
+
+
+def test_a_long_attribute_serves_as_a_short_one_does():
+    assert_agrees(*single("Constant", value_ints=list(range(-9, 3000))))

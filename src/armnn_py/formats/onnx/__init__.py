@@ -35,4 +35,7 @@ def read(
     cache, its data files may be links into the `linked_folder` where it really is.
     """
     folders = [] if folder is None else [folder, linked_folder or folder]
-    return translate(parse(data, folders), stand_in_for_unsupported)
+    document = parse(data, folders)
+    network = translate(document, stand_in_for_unsupported)
+    network.metadata["properties"] = document.properties
+    return network

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
 
 from armnn_py.errors import ParseError, UnsupportedError
 from armnn_py.formats import protobuf
@@ -74,6 +77,7 @@ class Document(NamedTuple):
     graph: Graph
     opsets: Opsets
     functions: Mapping[str, Function]
+    properties: dict[str, str]
 
 
 def parse(data: memoryview, folders: Sequence[Path]) -> Document:
@@ -82,11 +86,13 @@ def parse(data: memoryview, folders: Sequence[Path]) -> Document:
         raise ParseError("the ONNX file holds no graph; it may be cut short, so download or export it again")
     if not model.opset_import:
         raise ParseError("the ONNX file names no operator set; it may be cut short, so download or export it again")
-    parser, opsets = _Parser(TensorReader(data, folders)), _opsets(model.opset_import)
+    # ONNX Runtime's tools add its operators to a model without importing their domain.
+    parser, opsets = _Parser(TensorReader(data, folders)), {"com.microsoft": 1, **_opsets(model.opset_import)}
     functions = {
         _qualified(each.domain, each.name, each.overload): parser.function(each, opsets) for each in model.functions
     }
-    return Document(parser.graph(model.graph), opsets, functions)
+    properties = {each.key: each.value for each in model.metadata_props}
+    return Document(parser.graph(model.graph), opsets, functions, properties)
 
 
 def _domain(name: str) -> str:
@@ -148,7 +154,8 @@ class _Parser:
             case "f" | "i" | "s" as field:
                 return getattr(attribute, field)
             case "floats" | "ints" | "strings" as field:
-                return tuple(getattr(attribute, field))
+                listed = getattr(attribute, field)
+                return np.asarray(listed) if isinstance(listed, array) else tuple(listed)
             case "t":
                 return self.tensors.dense(attribute.t)
             case "sparse_tensor":

@@ -20,7 +20,7 @@ from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot
 from armnn_py.formats.onnx.tensors import Foreign
 from armnn_py.graph import OPEN, Array, TensorInfo
 
-NEWEST_VERSIONS: Final = {"": 29, "com.microsoft": 1}
+NEWEST_VERSIONS: Final = {"": 29, "ai.onnx.ml": 5, "com.microsoft": 1}
 
 # Imported in this order until one has the operator, so that common models start sooner.
 _MODULES: Final = (
@@ -139,7 +139,11 @@ def _attribute(parameter: _Parameter, value: Any) -> Any:
         if isinstance(value, int | str) and value in get_args(kind):
             return value
         raise UnsupportedError(f"{parameter.name}={value!r:.40}")
+    if kind == Array and type(value) is tuple and not (value and isinstance(value[0], str)):
+        return np.array(value)
     if get_origin(kind) is tuple:
+        if isinstance(value, np.ndarray) and value.ndim == 1:  # as long lists arrive
+            value = _operand(parameter._replace(type=Floats), value)
         fits = type(value) is tuple and all(isinstance(item, get_args(kind)[0]) for item in value)
     elif kind is bool and isinstance(value, int):
         return bool(value)

@@ -18,6 +18,7 @@ class TensorProto(Message):
     segment: memoryview | None = field(3, BYTES)
     float_data: Sequence[memoryview] = repeated(4, NUMBERS)
     int32_data: Sequence[memoryview] = repeated(5, NUMBERS)
+    string_data: Sequence[str] = repeated(6, STRING)
     int64_data: Sequence[memoryview] = repeated(7, NUMBERS)
     name: str = field(8, STRING, "")
     raw_data: memoryview | None = field(9, BYTES)
@@ -107,4 +108,5 @@ class FunctionProto(Message):
 class ModelProto(Message):
     graph: GraphProto | None = field(7, lambda: GraphProto)
     opset_import: Sequence[OperatorSetIdProto] = repeated(8, lambda: OperatorSetIdProto)
+    metadata_props: Sequence[Entry] = repeated(14, lambda: Entry)
     functions: Sequence[FunctionProto] = repeated(25, lambda: FunctionProto)
