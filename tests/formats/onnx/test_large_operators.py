@@ -26,5 +26,5 @@ def test_8_bit_convolution_that_suits_winograd(side, depth, filters, zero_point)
 
 @few
 @given(st.integers(128, 140), st.sampled_from([512, 768]), st.sampled_from([512, 640]))
-def test_product_that_suits_strassen(rows, depth, columns):
+def test_large_product(rows, depth, columns):
     check("MatMul", Fed(floats(rows, depth)), floats(depth, columns))

@@ -13,7 +13,6 @@ from armnn_py.backends.accelerated.matmul.attention_pattern import find_attentio
 from armnn_py.backends.accelerated.matmul.general import multiply, product_refusal
 from armnn_py.backends.accelerated.matmul.hybrid import add_hybrid, prefers_bytes
 from armnn_py.backends.accelerated.matmul.matrices import stack_output, swapped
-from armnn_py.backends.accelerated.matmul.strassen import add_strassen
 from armnn_py.backends.accelerated.movement.rearranging import output_in_order, reshaped
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import AnyLayer, Layer
@@ -60,9 +59,7 @@ def _as_convolution(plan: Planner, layer: AnyLayer, filter: Filter) -> None:
         column, output = rows.reshaped((1, rows.size // depth, 1, depth)), as_column(result)
         assert column is not None
         assert output is not None
-        convolution = Convolution.pointwise(column, filter)
-        if not add_strassen(plan, convolution, epilogue, output):
-            add_direct(plan, convolution, epilogue, output)
+        add_direct(plan, Convolution.pointwise(column, filter), epilogue, output)
 
 
 def _batch_refusal(layer: Layer[BatchMatMulDescriptor]) -> str | None:
