@@ -17,7 +17,7 @@ ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const 
     (void)f, (void)row;
     ANN_UNROLL
     for (int v = 0; v < vectors; v++) {
-        const vr bias = vr_read((const element *)s->panel + v * REAL_LANES);
+        const vr bias = s->job->omits_bias ? vr_set(0) : vr_read((const element *)s->panel + v * REAL_LANES);
         ANN_UNROLL
         for (int m = 0; m < rows; m++) tile[m][v] = bias;
     }

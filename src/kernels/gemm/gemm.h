@@ -79,6 +79,7 @@ typedef struct {
     ptrdiff_t panel_vectors;
     const char *upcoming;      // the panel that the next job starts with, if that is not the one after this job's last
     bool has_extreme_weights;  // q8: some weight is -128
+    bool omits_bias;           // floats: the headers are not read, so a panel may be any run of rows of weights
 
     char *c;
     const ptrdiff_t *c_offsets;
