@@ -95,6 +95,30 @@ static void a_child_gets_workers_of_its_own(void) {
     assert(wait(&status) > 0 && status == 0);
 }
 
+static bool is_preempted;
+
+void maybe_preempt(void) {
+    if (is_preempted) usleep(10000);  // long enough for a spinning worker to do the step and park
+}
+
+static void idle(void *context, int index, int thread, bool continues) {
+    (void)context, (void)index, (void)thread, (void)continues;
+}
+
+// A race ends only if every worker takes part, so the alarm reports a lost one.
+static void a_preempted_caller_loses_no_worker(void) {
+    alarm(60);
+    for (int round = 0; round < 8; round++) {
+        run_race(&(race){0});
+        assert(ann_pool_acquire(THREADS) == THREADS);
+        is_preempted = true;
+        ann_pool_run(idle, NULL, TASKS, THREADS);
+        is_preempted = false;
+        ann_pool_release();
+        usleep(10000);
+    }
+}
+
 int main(int argc, char **argv) {
 #define SCENARIO(name) \
     if (argc == 2 && strcmp(argv[1], #name) == 0) return name(), 0
@@ -102,6 +126,7 @@ int main(int argc, char **argv) {
     SCENARIO(a_slow_worker_takes_fewer_tasks);
     SCENARIO(workers_flush_denormals);
     SCENARIO(a_child_gets_workers_of_its_own);
+    SCENARIO(a_preempted_caller_loses_no_worker);
     fputs("no such scenario\n", stderr);
     return 2;
 }

@@ -30,7 +30,8 @@ def program(request, tmp_path_factory):
     if run(*COMPILER, request.param, empty, "-o", path).returncode or run(path).returncode:
         pytest.skip(f"{request.param} does not work here")
     sources = SCENARIOS, KERNELS / "plan" / "pool.c"
-    built = run(*COMPILER, request.param, "-O2", "-g", "-pthread", f"-I{KERNELS}", *sources, "-o", path, "-lm")
+    flags = request.param, "-O2", "-g", "-pthread", f"-I{KERNELS}", "-include", SCENARIOS.with_name("preemption.h")
+    built = run(*COMPILER, *flags, *sources, "-o", path, "-lm")
     assert built.returncode == 0, built.stderr
     return path
 

@@ -82,8 +82,11 @@ static void await_step(seat *own, unsigned seen) {
             continue;
         }
         pthread_mutex_lock(&own->mutex);
-        atomic_store(&own->parked, true);
-        while (atomic_load(&own->steps_offered) == seen) pthread_cond_wait(&own->wake, &own->mutex);
+        for (;;) {
+            atomic_store(&own->parked, true);  // each time, since a late offer of a finished step clears it
+            if (atomic_load(&own->steps_offered) != seen) break;
+            pthread_cond_wait(&own->wake, &own->mutex);
+        }
         atomic_store(&own->parked, false);
         pthread_mutex_unlock(&own->mutex);
     }
