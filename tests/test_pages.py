@@ -45,8 +45,18 @@ def test_detached_views_keep_their_values_as_the_others_go():
 def test_the_rest_is_freed_with_the_last_view_of_the_whole():
     memory = allocate_divisible(2 * MB)
     memory[:] = 1
-    mapping, view, kept = memory.base.obj, memory[:10], detach(memory[MB : MB + MB // 2])
+    mapping, view, kept = memory.base.base, memory[:10], detach(memory[MB : MB + MB // 2])
     del memory
     assert mapping[:].count(1) == 2 * MB
     del view
     assert mapping[:].count(1) == kept.sum() == MB // 2
+
+
+def test_freeing_runs_no_python_code_that_could_swallow_ctrl_c():
+    whole = allocate_divisible(2 * MB)
+    arrays, calls = [allocate(MB), whole, detach(whole[:MB])], []
+    del whole
+    sys.setprofile(lambda frame, event, _: event == "call" and calls.append(frame.f_code.co_name))
+    arrays.clear()
+    sys.setprofile(None)
+    assert calls == []

@@ -9,7 +9,7 @@ from __future__ import annotations
 import mmap
 import weakref
 from contextlib import suppress
-from itertools import groupby
+from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -23,14 +23,30 @@ WORTH_OWN_PAGES = 1 << 16
 _SLAB_BYTES = 32 << 20
 _HUGE_PAGE = 2 << 20
 _BLOCK = max(1 << 16, mmap.PAGESIZE)
+_DIVISION = 1 << 18  # each is freed by a system call of its own
 
 
 def address(array: _Array) -> int:
     return int(array.__array_interface__["data"][0])
 
 
+class _Lease(partial[None]):
+    """A call that is made when nothing refers to it any more.
+
+    It runs no Python code, for Ctrl-C could land there, and Python drops whatever a finalizer raises.
+    """
+
+    __del__ = partial.__call__
+
+
+class _Loan(np.ndarray[Any, np.dtype[Any]]):
+    """The base of an array and of all its views, so its leases end with the last of them."""
+
+    leases: list[_Lease]
+
+
 class _Mapping(mmap.mmap):
-    """Anonymous memory. An array that `lend` gives lives as long as any view of it, since numpy makes it their base."""
+    """Anonymous memory."""
 
     def __new__(cls, size: int) -> Any:
         try:
@@ -40,20 +56,28 @@ class _Mapping(mmap.mmap):
 
     def __init__(self, size: int) -> None:
         # Beside larger base pages a huge one is 32 MB or more, which a small model should not pay for.
-        self.advise("MADV_HUGEPAGE" if mmap.PAGESIZE == 4096 else "MADV_NOHUGEPAGE", 0, size)
+        has_huge_pages = self.advise("MADV_HUGEPAGE" if mmap.PAGESIZE == 4096 else "MADV_NOHUGEPAGE")
+        self._frees = self.advise("MADV_DONTNEED")  # locked memory refuses
+        self._refills = has_huge_pages  # Linux fills a hole again to make a huge page, unless it is told not to
 
-    def advise(self, advice: str, start: int, size: int) -> None:
-        with suppress(AttributeError, OSError, ValueError):  # an advice that the system lacks, or an empty range
-            self.madvise(getattr(mmap, advice), start, size)
+    def advise(self, advice: str) -> bool:
+        """Whether the system has this advice, and took it."""
+        with suppress(AttributeError, OSError):
+            self.madvise(getattr(mmap, advice))
+            return True
+        return False
 
-    def lend(self, start: int, size: int) -> _Array:
-        array = np.frombuffer(self, np.uint8, size, start)
-        weakref.finalize(array, self.take_back, start, size).atexit = False
-        return array
+    def lease(self, start: int, size: int) -> list[_Lease]:
+        """What gives these pages back to the system when it is dropped."""
+        if not (self._frees and size):
+            return []
+        advices = ["MADV_DONTNEED", "MADV_NOHUGEPAGE"] if self._refills else ["MADV_DONTNEED"]
+        return [_Lease(self.madvise, getattr(mmap, advice), start, size) for advice in advices]
 
-    def take_back(self, start: int, size: int) -> None:
-        self.advise("MADV_NOHUGEPAGE", start, size)  # or Linux would fill the hole again to make a huge page
-        self.advise("MADV_DONTNEED", start, size)
+    def lend(self, start: int, size: int, leases: list[_Lease]) -> _Array:
+        loan = _Loan((size,), np.uint8, self, start)
+        loan.leases = leases
+        return loan.view(np.ndarray)
 
 
 # The slab being filled and how far, and the rest of the tray. Popping one keeps other threads away without a lock.
@@ -77,10 +101,10 @@ def _from_slab(size: int) -> _Array:
     except IndexError:
         slab, start = _Mapping(_SLAB_BYTES), 0
     if start + size > _SLAB_BYTES:
-        slab.take_back(start, _SLAB_BYTES - start)
+        slab.lease(start, _SLAB_BYTES - start)  # and drop it, since the rest will never be used
         slab, start = _Mapping(_SLAB_BYTES), 0
     _open_slabs.append((slab, start + size))
-    return slab.lend(start, size)
+    return slab.lend(start, size, slab.lease(start, size))
 
 
 def _from_tray(size: int) -> _Array:
@@ -96,33 +120,22 @@ def _from_tray(size: int) -> _Array:
 
 
 class _DivisibleMapping(_Mapping):
-    """Its loans may overlap. A block goes back to the system with the last loan that touches it."""
+    """Its loans may overlap. They share the leases of each division, which so goes back with the last of them."""
 
-    def __init__(self, size: int) -> None:
-        super().__init__(size)
-        self._loans: list[list[None]] = [[] for _ in range(0, size, _BLOCK)]  # lists, as they count atomically
+    def lend_whole(self) -> _Array:
+        divisions = [self.lease(start, _DIVISION) for start in range(0, len(self), _DIVISION)]
+        self._divisions = [list(map(weakref.ref, leases)) for leases in divisions]
+        return self.lend(0, len(self), [lease for leases in divisions for lease in leases])
 
-    def lend(self, start: int, size: int) -> _Array:
-        for block in _blocks(start, size):
-            self._loans[block].append(None)
-        return super().lend(start, size)
-
-    def take_back(self, start: int, size: int) -> None:
-        for block in _blocks(start, size):
-            self._loans[block].pop()
-        for is_lent, run in groupby(_blocks(start, size), lambda block: bool(self._loans[block])):
-            if not is_lent:
-                blocks = list(run)
-                super().take_back(blocks[0] * _BLOCK, len(blocks) * _BLOCK)
-
-
-def _blocks(start: int, size: int) -> range:
-    return range(start // _BLOCK, ceil_div(start + size, _BLOCK))
+    def lend_again(self, start: int, size: int) -> _Array:
+        """A part of what is on loan."""
+        divisions = self._divisions[start // _DIVISION : ceil_div(start + size, _DIVISION)]
+        return self.lend(start, size, [lease for each in divisions for weak in each if (lease := weak())])
 
 
 def allocate_divisible(size: int) -> _Array:
     """Uninitialised bytes, of which `detach` can keep some while the rest are freed."""
-    return np.empty(size, np.uint8) if size < _HUGE_PAGE // 2 else _DivisibleMapping(size).lend(0, size)
+    return np.empty(size, np.uint8) if size < _HUGE_PAGE // 2 else _DivisibleMapping(size).lend_whole()
 
 
 def detach(array: _Array) -> _Array:
@@ -137,5 +150,5 @@ def detach(array: _Array) -> _Array:
     reaches = [(size - 1) * stride for size, stride in zip(array.shape, array.strides, strict=True)]
     before = -sum(reach for reach in reaches if reach < 0)
     start = address(array) - before - address(np.frombuffer(owner, np.uint8))
-    loan = owner.lend(start, sum(map(abs, reaches)) + array.itemsize)
+    loan = owner.lend_again(start, sum(map(abs, reaches)) + array.itemsize)
     return np.ndarray(array.shape, array.dtype, loan, before, array.strides)
