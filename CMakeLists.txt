@@ -10,6 +10,15 @@ set(CMAKE_C_VISIBILITY_PRESET hidden)
 # The kernels are unrolled and vectorised by hand, so -O3 only adds size.
 string(REPLACE "-O3" "-O2" CMAKE_C_FLAGS_RELEASE "${CMAKE_C_FLAGS_RELEASE}")
 
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter)
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c "import sysconfig; print(sysconfig.get_config_var('Py_GIL_DISABLED') or 0)"
+  OUTPUT_VARIABLE is_free_threaded
+  OUTPUT_STRIP_TRAILING_WHITESPACE)
+if(is_free_threaded)
+  message(FATAL_ERROR "armnn-py does not support free-threaded Python, which lacks the stable ABI. Use an ordinary "
+                      "build of Python ${Python_VERSION_MAJOR}.${Python_VERSION_MINOR}: Model.run releases the GIL.")
+endif()
 find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.SABIModule)
 find_package(Threads REQUIRED)
 
