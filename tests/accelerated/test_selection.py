@@ -40,3 +40,34 @@ def test_detection_passes_over_nan_scores_and_keeps_empty_boxes(regular):
     scores[0, ::4, 1], anchors[::3, 2:] = np.nan, 0
     descriptor = ann.DetectionPostProcessDescriptor(25, 1, 20, 0.1, 0.3, 3, regular, 10, 10, 5, 5)
     check_against_reference(one_layer(descriptor, *infos), [encodings, scores, anchors], tolerance=1e-6)
+
+
+PLAIN = st.sampled_from("? i1 u1 i2 i4 i8 u8 f2 f8".split()).map(lambda name: ann.TensorInfo(None, name))  # noqa: SIM905
+
+
+@given(shapes(1, 4), types() | PLAIN, st.sampled_from([0.0, 0.1, 0.9]), st.sampled_from([1, 7, 300]))
+def test_non_zero(shape, info, share, count):
+    info, random = info.with_shape(shape), np.random.default_rng(0)
+    values = np.where(random.random(shape) < share, random_values(info, random), info.quantize(0))
+    for descriptor in (ann.CountNonZeroDescriptor(), ann.NonZeroDescriptor(count)):
+        check_against_reference(one_layer(descriptor, info), [values])
+
+
+def test_non_zero_counts_nan_denormals_and_lone_sign_bits_but_not_minus_zero():
+    for values in (np.float32([-0.0, np.nan, 1e-45, 0, -np.inf]), np.int8([0, -128, 1, 0, 64])):
+        model = ann.load(one_layer(ann.NonZeroDescriptor(), ann.TensorInfo((5,), values.dtype)), backends="CpuAcc")
+        assert model.run(values)[0].tolist() == [[1, 2, 4]]
+
+
+@given(st.data(), st.sampled_from([1, 9, 200]), st.booleans(), st.booleans(), st.sampled_from([0.0, 0.0, 0.3]))
+def test_padded_suppression(data, count, has_centres, drops_at_threshold, sigma):
+    choices = ([-1, 3, 70], [-1, 2, 2**40], [0.0, 0.25, 0.5, 1.0], [-np.inf, 0.2, 0.9], [0, 1, 2])
+    capacity, limit, iou, least, seed = (data.draw(st.sampled_from(each)) for each in choices)
+    random = np.random.default_rng(seed)
+    boxes, scores = random.integers(0, 9, (2, count, 4)).astype("f4"), random.random((2, 3, count), "f4")
+    if not sigma:  # where rounding cannot reorder the boxes, there are ties and NaN too
+        scores, scores[:, 0, ::7], boxes[:, ::11, seed] = scores.round(1), np.nan, np.nan
+    descriptor = ann.PaddedSuppressionDescriptor(capacity, has_centres, drops_at_threshold, sigma)
+    infos = ann.TensorInfo(boxes.shape), ann.TensorInfo(scores.shape)
+    network = one_layer(descriptor, *infos, np.array(limit), np.array(iou, "f4"), np.array(least, "f4"))
+    check_against_reference(network, [boxes, scores], tolerance=1e-5)

@@ -22,6 +22,7 @@ every_descriptor = pytest.mark.parametrize("kind", DESCRIPTORS, ids=lambda kind:
 TYPES = [TensorInfo(None, name) for name in "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f4 f4 f8 c8".split()]  # noqa: SIM905
 TYPES += [TensorInfo(None, name, Quantization(0.25, 3)) for name in ("i1", "u1", "i2", "i4")]
 INDEX_OPERANDS = {"Gather": 1, "GatherNd": 1, "ReverseV2": 1, "ScatterNd": 1, "OneHot": 0, "NonMaxSuppression": 2}
+INDEX_OPERANDS["PaddedSuppression"] = 2
 SMALL, HOSTILE = [0, 1, 1, 1, 2, 2, 3, -1], [0, 1, 1, 2, 3, -1, -2, 2**31, 2**32 - 1, -(2**31), 2**70]
 
 

@@ -126,7 +126,7 @@ def test_out_for_a_size_that_depends_on_data(backends):
 
 def test_optimize_leaves_blocked_layers_without_a_backend(two_cuts):
     optimized = ann.optimize(two_cuts, "CpuRef")
-    assert [layer.backend for layer in optimized if layer.name == "positions"] == ["CpuRef", None]
+    assert [layer.backend for layer in optimized if layer.type == "CountNonZero"] == ["CpuRef", None]
 
 
 @on_each_backend

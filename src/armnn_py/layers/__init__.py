@@ -24,7 +24,11 @@ from armnn_py.layers.convolution import (
     TransposeConvolution2dDescriptor,
 )
 from armnn_py.layers.debug import DebugDescriptor
-from armnn_py.layers.detection import DetectionPostProcessDescriptor, NonMaxSuppressionDescriptor
+from armnn_py.layers.detection import (
+    DetectionPostProcessDescriptor,
+    NonMaxSuppressionDescriptor,
+    PaddedSuppressionDescriptor,
+)
 from armnn_py.layers.elementwise import (
     ActivationDescriptor,
     ActivationFunction,
@@ -107,7 +111,7 @@ from armnn_py.layers.reduction import (
 from armnn_py.layers.replication import BroadcastToDescriptor, FillDescriptor, TileDescriptor
 from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
 from armnn_py.layers.sampling import GridSampleDescriptor, Interpolation, Outside, RoiAlignDescriptor
-from armnn_py.layers.search import NonZeroDescriptor, TopKDescriptor
+from armnn_py.layers.search import CountNonZeroDescriptor, NonZeroDescriptor, TopKDescriptor
 from armnn_py.layers.signal import ComplexPart, ComplexPartDescriptor, RealFft2dDescriptor
 from armnn_py.layers.slicing import SliceDescriptor, SplitterDescriptor, StridedSliceDescriptor
 from armnn_py.layers.window import DataLayout, Padding
@@ -134,6 +138,7 @@ __all__ = [
     "ConvertFp32ToFp16Descriptor",
     "Convolution2dDescriptor",
     "Convolution3dDescriptor",
+    "CountNonZeroDescriptor",
     "CumSumDescriptor",
     "DataLayout",
     "DebugDescriptor",
@@ -179,6 +184,7 @@ __all__ = [
     "OutputShapeRounding",
     "Outside",
     "PadDescriptor",
+    "PaddedSuppressionDescriptor",
     "Padding",
     "PaddingMethod",
     "PaddingMode",

@@ -46,7 +46,3 @@ class DeferredDescriptor(Descriptor):
 
     def __repr__(self) -> str:
         return f"DeferredDescriptor(operator={self.operator!r})"
-
-
-class DataDependentBase(Descriptor):
-    """A layer that finds out its output sizes by running. The graph is cut after it."""

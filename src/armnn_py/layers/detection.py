@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
-from armnn_py.layers.deferred import DataDependentBase
 from armnn_py.layers.shapes import product, require, require_indices, require_rank, same_shape
 
 
@@ -57,7 +56,7 @@ class DetectionPostProcessDescriptor(Descriptor):
         return [TensorInfo(None, "float32")] * 4
 
 
-class NonMaxSuppressionDescriptor(DataDependentBase):
+class NonMaxSuppressionDescriptor(Descriptor):
     """ONNX's operator. Gives int64 rows of (batch, class, box), each class's best first.
 
     Takes boxes [batch, n, 4], scores [batch, classes, n], and three single values: the most boxes per class, the
@@ -72,12 +71,48 @@ class NonMaxSuppressionDescriptor(DataDependentBase):
         return 5
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
-        boxes, scores, *limits = inputs
-        require_rank(scores, 3, "the scores")
-        same_shape(boxes, (scores[0], scores[2], 4), "the boxes")
-        require(all(product(limit) in (1, OPEN) for limit in limits), "the limit and thresholds must be single values")
+        _check_suppression(*inputs)
         return [(OPEN, 3)]
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
         require_indices(inputs[2], "the most boxes per class")
         return [TensorInfo(None, "int64")]
+
+
+class PaddedSuppressionDescriptor(Descriptor):
+    """Takes what NonMaxSuppression takes. Gives each class's boxes, best first, and their scores.
+
+    They are int32 and float32 [batch, classes, capacity], padded with -1 and with 0. A `capacity` of -1 is the number
+    of boxes. With `drops_at_threshold`, an IoU that equals the threshold drops a box too. With a positive `sigma`
+    suppression is soft: each chosen box also multiplies the others' scores by exp(-IoU^2 / (2 sigma)).
+    """
+
+    capacity: int = OPEN
+    center_point_box: bool = False
+    drops_at_threshold: bool = False
+    sigma: float = 0.0
+
+    @property
+    def input_count(self) -> int:
+        return 5
+
+    @property
+    def output_count(self) -> int:
+        return 2
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        _check_suppression(*inputs)
+        require(self.capacity >= OPEN, f"the capacity cannot be {self.capacity}")
+        require(self.sigma >= 0, f"sigma cannot be {self.sigma}")
+        batch, classes, boxes = inputs[1]
+        return [(batch, classes, boxes if self.capacity == OPEN else self.capacity)] * 2
+
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        require_indices(inputs[2], "the most boxes per class")
+        return [TensorInfo(None, "int32"), TensorInfo(None, "float32")]
+
+
+def _check_suppression(boxes: Shape, scores: Shape, *limits: Shape) -> None:
+    require_rank(scores, 3, "the scores")
+    same_shape(boxes, (scores[0], scores[2], 4), "the boxes")
+    require(all(product(limit) in (1, OPEN) for limit in limits), "the limit and thresholds must be single values")

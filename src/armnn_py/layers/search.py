@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
-from armnn_py.layers.deferred import DataDependentBase
 from armnn_py.layers.shapes import normalize_axis, require, with_size
 
 
@@ -32,11 +31,27 @@ class TopKDescriptor(Descriptor):
         return [inputs[0], inputs[0].with_type("int32")]
 
 
-class NonZeroDescriptor(DataDependentBase):
-    """The positions of the elements that are not real zero, in row-major order, as int64 [rank, count]."""
+class CountNonZeroDescriptor(Descriptor):
+    """The number of elements that are not real zero, as an int64 scalar."""
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
-        return [(len(inputs[0]), OPEN)]
+        return [()]
+
+    def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
+        return [inputs[0].with_type("int64")]
+
+
+class NonZeroDescriptor(Descriptor):
+    """The positions of the elements that are not real zero, in row-major order, as int64 [rank, count].
+
+    A `count` other than -1 gives just so many: the first ones, and then zeros.
+    """
+
+    count: int = OPEN
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        require(self.count >= OPEN, f"the count cannot be {self.count}")
+        return [(len(inputs[0]), self.count)]
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
         return [inputs[0].with_type("int64")]

@@ -17,6 +17,13 @@ ANN_INLINE candidate make_candidate(float score, ptrdiff_t index) {
 
 ANN_INLINE ptrdiff_t index_of(candidate c) { return (ptrdiff_t)(uint32_t)~c; }
 
+ANN_INLINE float score_of(candidate c) {
+    const uint32_t rank = (uint32_t)(c >> 32), bits = rank >> 31 ? rank ^ UINT32_C(1) << 31 : ~rank;
+    float score;
+    memcpy(&score, &bits, sizeof score);
+    return score;
+}
+
 // The same index, with the order of the scores reversed.
 ANN_INLINE candidate lowest_first(candidate c) { return c ^ (candidate)UINT32_MAX << 32; }
 
@@ -46,6 +53,12 @@ ANN_INLINE candidate pop_best(heap *h) {
     h->count--;
     sift_down(*h, 0, h->items[h->count]);
     return best;
+}
+
+ANN_INLINE void push(heap *h, candidate item) {
+    ptrdiff_t at = h->count++;
+    for (; at > 0 && h->items[(at - 1) / 2] < item; at = (at - 1) / 2) h->items[at] = h->items[(at - 1) / 2];
+    h->items[at] = item;
 }
 
 // Keeps the `limit` best of the candidates that it is offered. They are held complemented, so the worst is on top.

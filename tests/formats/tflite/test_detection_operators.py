@@ -33,10 +33,14 @@ def test_a_custom_option_that_we_lack_is_refused():
 
 @differential(FLOAT, "NON_MAX_SUPPRESSION_V4", "NON_MAX_SUPPRESSION_V5")
 def test_non_max_suppression(case, name):
-    limits = [case.constant(case.integer(1, 25)), case.constant(0.3), case.given(np.float32(case.choice(0.2, 0.9, 2)))]
+    limits = [
+        case.constant(case.integer(1, 25)),
+        case.constant(case.choice(0.3, 1.0)),
+        case.given(np.float32(case.choice(0.2, 0.9, 2))),
+    ]
     inputs, outputs = [case.data([20, 4], 0, 1), case.data([20], 0, 1), *limits], case.result(dtype="int32")
     if name.endswith("5"):
-        inputs, outputs = [*inputs, case.constant(0.0)], outputs + case.result()
+        inputs, outputs = [*inputs, case.constant(case.choice(0.0, 0.1, 0.5))], outputs + case.result()
     case.operator(name, inputs, outputs + case.result(dtype="int32"))
 
 

@@ -2,13 +2,19 @@
 
 from __future__ import annotations
 
+import heapq
+
 import numpy as np
 
 from armnn_py.backends.reference.registry import Node, implements
 from armnn_py.backends.reference.search import best_first
 from armnn_py.backends.reference.values import floating, real
-from armnn_py.graph import Array
-from armnn_py.layers.detection import DetectionPostProcessDescriptor, NonMaxSuppressionDescriptor
+from armnn_py.graph import OPEN, Array
+from armnn_py.layers.detection import (
+    DetectionPostProcessDescriptor,
+    NonMaxSuppressionDescriptor,
+    PaddedSuppressionDescriptor,
+)
 
 
 def _suppress(boxes: Array, scores: Array, eligible: Array, limit: int, iou_threshold: float) -> list[int]:
@@ -17,11 +23,36 @@ def _suppress(boxes: Array, scores: Array, eligible: Array, limit: int, iou_thre
     candidates = candidates[best_first(scores[candidates])]
     while candidates.size and len(kept) < limit:
         kept.append(int(candidates[0]))
-        best, others = boxes[candidates[0]], boxes[candidates[1:]]
-        shared = _area(np.maximum(best[:2], others[:, :2]), np.minimum(best[2:], others[:, 2:]))
-        union = _area(best[:2], best[2:]) + _area(others[:, :2], others[:, 2:]) - shared
-        candidates = candidates[1:][~(shared / union > iou_threshold)]  # empty boxes give NaN, and stay
+        candidates = candidates[1:][~(_overlaps(boxes[candidates[0]], boxes[candidates[1:]]) > iou_threshold)]
     return kept
+
+
+def _suppress_softly(
+    boxes: Array, scores: Array, eligible: Array, limit: int, iou_threshold: float, least: float, sigma: float
+) -> list[tuple[int, float]]:
+    """Boxes with their lowered scores. A box meets those chosen since its last turn when it is the best again."""
+    order = np.flatnonzero(eligible).tolist()
+    waiting = [(-np.inf if np.isnan(scores[box]) else -scores[box], box, scores[box], 0) for box in order]
+    heapq.heapify(waiting)
+    kept: list[tuple[int, float]] = []
+    while waiting and len(kept) < limit:
+        _, box, score, met = heapq.heappop(waiting)
+        ratios, lowered = _overlaps(boxes[box], boxes[[each for each, _ in kept[met:]]]), score
+        if (ratios > iou_threshold).any():
+            continue
+        for ratio in ratios[ratios > 0][::-1]:
+            lowered = lowered * np.exp(np.float32(-0.5) / np.float32(sigma) * ratio * ratio)
+        if lowered == score or np.isnan(score):
+            kept.append((box, score))
+        elif lowered > least or least == -np.inf:
+            heapq.heappush(waiting, (-np.inf if np.isnan(lowered) else -lowered, box, lowered, len(kept)))
+    return kept
+
+
+def _overlaps(box: Array, others: Array) -> Array:
+    """Intersection over union, which is 0 beside a box that is empty or holds NaN."""
+    shared = _area(np.maximum(box[:2], others[:, :2]), np.minimum(box[2:], others[:, 2:]))
+    return np.asarray(np.fmax(shared / (_area(box[:2], box[2:]) + _area(others[:, :2], others[:, 2:]) - shared), 0))
 
 
 def _area(low: Array, high: Array) -> Array:
@@ -69,18 +100,37 @@ def _per_box(descriptor: DetectionPostProcessDescriptor, boxes: Array, scores: A
 
 
 @implements(NonMaxSuppressionDescriptor, reads=real)
-def non_max_suppression(
-    node: Node[NonMaxSuppressionDescriptor], boxes: Array, scores: Array, limit: Array, iou: Array, threshold: Array
-) -> Array:
+def non_max_suppression(node: Node[NonMaxSuppressionDescriptor], *inputs: Array) -> Array:
+    chosen, _ = _padded(PaddedSuppressionDescriptor(OPEN, node.descriptor.center_point_box), *inputs)
+    return np.column_stack([np.argwhere(chosen >= 0)[:, :2], chosen[chosen >= 0]])
+
+
+@implements(PaddedSuppressionDescriptor, reads=real)
+def padded_suppression(node: Node[PaddedSuppressionDescriptor], *inputs: Array) -> tuple[Array, Array]:
+    return _padded(node.descriptor, *inputs)
+
+
+def _padded(
+    descriptor: PaddedSuppressionDescriptor, boxes: Array, scores: Array, limit: Array, iou: Array, threshold: Array
+) -> tuple[Array, Array]:
     first, second = boxes[..., :2], boxes[..., 2:]
-    if node.descriptor.center_point_box:
+    if descriptor.center_point_box:
         boxes = _corners(first, second)
     else:
         boxes = np.concatenate([np.minimum(first, second), np.maximum(first, second)], axis=-1)
-    eligible = (scores > threshold.item()) | (threshold.item() == -np.inf)
-    rows = [
-        (image, label, box)
-        for image, label in np.argwhere(eligible.any(axis=2))
-        for box in _suppress(boxes[image], scores[image, label], eligible[image, label], limit.item(), iou.item())
-    ]
-    return np.array(rows, np.int64).reshape(-1, 3)
+    capacity = scores.shape[2] if descriptor.capacity == OPEN else descriptor.capacity
+    most, least, most_overlap = min(limit.item(), capacity), threshold.item(), iou.item()
+    if descriptor.drops_at_threshold:
+        most_overlap = float(np.nextafter(np.float32(most_overlap), np.float32(-np.inf)))
+    eligible = (scores > least) | (least == -np.inf)
+    chosen = np.full((*scores.shape[:2], capacity), -1, np.int32)
+    chosen_scores = np.zeros(chosen.shape, np.float32)
+    for image, label in np.argwhere(eligible.any(axis=2)):
+        contest = boxes[image], scores[image, label], eligible[image, label], most, most_overlap
+        if descriptor.sigma:
+            kept = _suppress_softly(*contest, least, descriptor.sigma)
+        else:
+            kept = [(box, scores[image, label, box]) for box in _suppress(*contest)]
+        for place, (box, score) in enumerate(kept):
+            chosen[image, label, place], chosen_scores[image, label, place] = box, score
+    return chosen, chosen_scores

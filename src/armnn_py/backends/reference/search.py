@@ -6,8 +6,8 @@ import numpy as np
 
 from armnn_py.backends.reference.registry import Node, implements
 from armnn_py.backends.reference.values import real
-from armnn_py.graph import Array
-from armnn_py.layers.search import NonZeroDescriptor, TopKDescriptor
+from armnn_py.graph import OPEN, Array
+from armnn_py.layers.search import CountNonZeroDescriptor, NonZeroDescriptor, TopKDescriptor
 
 
 def best_first(values: Array) -> Array:
@@ -26,4 +26,12 @@ def top_k(node: Node[TopKDescriptor], x: Array) -> list[Array]:
 
 @implements(NonZeroDescriptor, reads=real, takes_complex=True)
 def non_zero(node: Node[NonZeroDescriptor], x: Array) -> Array:
-    return np.argwhere(x).T
+    positions, count = np.argwhere(x).T, node.descriptor.count
+    return (
+        positions if count == OPEN else np.pad(positions[:, :count], ((0, 0), (0, max(count - positions.shape[1], 0))))
+    )
+
+
+@implements(CountNonZeroDescriptor, reads=real, takes_complex=True)
+def count_non_zero(node: Node[CountNonZeroDescriptor], x: Array) -> Array:
+    return np.array(np.count_nonzero(x), np.int64)

@@ -10,6 +10,7 @@ from armnn_py.graph.rewrite import rewrite
 from armnn_py.optimizer.passes import (
     affine,
     clamps,
+    counting,
     enlarging,
     gates,
     hybrid,
@@ -34,6 +35,7 @@ from armnn_py.optimizer.passes.siblings import merge_equal_siblings
 
 _COMMON = (
     *VIEW_RULES,
+    *counting.RULES,
     *identities.RULES,
     movement.merge_transposes,
     movement.merge_reshapes,

@@ -1,4 +1,4 @@
-"""An SSD's post-processing."""
+"""Suppression of overlapping boxes, alone or in an SSD's post-processing."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.backends.accelerated.reduction.columns import reduce_into
 from armnn_py.graph import AnyLayer, Layer, OutputSlot
-from armnn_py.layers.detection import DetectionPostProcessDescriptor
+from armnn_py.layers.detection import DetectionPostProcessDescriptor, PaddedSuppressionDescriptor
 from armnn_py.layers.reduction import ReduceOperation
 
 _SCRATCH_BYTES_PER_ITEM = 64  # as in selection/detect.c
@@ -70,3 +70,41 @@ def detection_post_process(plan: Planner, layer: Layer[DetectionPostProcessDescr
         iou_threshold=descriptor.nms_iou_threshold,
         scales=(descriptor.scale_y, descriptor.scale_x, descriptor.scale_h, descriptor.scale_w),
     )
+
+
+def _suppression_refusal(layer: AnyLayer) -> str | None:
+    (boxes, scores, limit, *thresholds), (chosen, chosen_scores) = layer.inputs, layer.outputs
+    if not all(holds_reals(slot.info) for slot in (boxes, scores, *thresholds, chosen_scores)):
+        return "its boxes, scores and thresholds are neither floats nor quantised per tensor"
+    if scores.shape[2] >= 2**31:
+        return "it has too many boxes"
+    fits = is_plain(limit.info, "int32", "int64") and is_plain(chosen.info, "int32")
+    return None if fits else "its limit or its indices are of an unusual type"
+
+
+@lowers(PaddedSuppressionDescriptor, refusal=_suppression_refusal)
+def padded_suppression(plan: Planner, layer: Layer[PaddedSuppressionDescriptor]) -> None:
+    descriptor, (boxes, scores, limit, iou_threshold, score_threshold) = layer.descriptor, layer.inputs
+    (batch, classes, count), (chosen, chosen_scores) = scores.shape, layer.outputs
+    capacity, floats = chosen.shape[2], plan.temporary(chosen.shape, np.float32)
+    plan.step(
+        "suppress_any",
+        batch * classes,
+        batch * classes * (4 * count + 30 * capacity),
+        scratch=12 * count + 20 * capacity,
+        boxes=_dense_floats(plan, boxes),
+        scores=_dense_floats(plan, scores),
+        limit=plan.tensor(limit),
+        iou_threshold=_dense_floats(plan, iou_threshold),
+        score_threshold=_dense_floats(plan, score_threshold),
+        chosen=plan.output(chosen, dense=True),
+        chosen_scores=floats,
+        box_count=count,
+        class_count=classes,
+        capacity=capacity,
+        limit_bytes=limit.info.dtype.itemsize,
+        sigma=descriptor.sigma,
+        has_centres=descriptor.center_point_box,
+        drops_at_threshold=descriptor.drops_at_threshold,
+    )
+    plan.bind(chosen_scores, converted(plan, floats, FLOAT32, chosen_scores.info))

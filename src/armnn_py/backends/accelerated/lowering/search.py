@@ -1,4 +1,4 @@
-"""The largest or smallest values along an axis."""
+"""Finding elements: the largest or smallest along an axis, and those that are not zero."""
 
 from __future__ import annotations
 
@@ -10,9 +10,10 @@ from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.movement.rearranging import output_in_order
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.storage import stored_zero_point
 from armnn_py.backends.accelerated.reduction.rows import with_last
-from armnn_py.graph import Layer
-from armnn_py.layers.search import TopKDescriptor
+from armnn_py.graph import AnyLayer, Layer
+from armnn_py.layers.search import CountNonZeroDescriptor, NonZeroDescriptor, TopKDescriptor
 
 
 def _refusal(layer: Layer[TopKDescriptor]) -> str | None:
@@ -41,4 +42,32 @@ def top_k(plan: Planner, layer: Layer[TopKDescriptor]) -> None:
         k=k,
         position_bytes=positions.dtype.itemsize,
         largest=layer.descriptor.largest,
+    )
+
+
+def _non_zero_refusal(layer: AnyLayer) -> str | None:
+    source = layer.inputs[0].info
+    if source.dtype.kind == "c" or source.dtype.itemsize > 8 or (source.quantization and not holds_reals(source)):
+        return f"there is no kernel for {source.dtype} tensors{' with this quantisation' * bool(source.quantization)}"
+    if isinstance(layer.descriptor, NonZeroDescriptor) and not source.rank:
+        return "a scalar has no positions"
+    return None if is_plain(layer.output.info, "int64") else "its output is not int64"
+
+
+@lowers(CountNonZeroDescriptor, NonZeroDescriptor, refusal=_non_zero_refusal)
+def non_zero(plan: Planner, layer: AnyLayer) -> None:
+    (source,), lists = layer.inputs, isinstance(layer.descriptor, NonZeroDescriptor)
+    plan.step(
+        "non_zero_any" if lists else "count_non_zero_any",
+        1,
+        source.info.nbytes / 2 + 2 * layer.output.info.size,
+        input=plan.dense(source),
+        output=plan.output(layer.output, dense=True),
+        input_bytes=source.info.nbytes,
+        element_bytes=source.info.dtype.itemsize,
+        rank=source.info.rank,
+        count=layer.output.shape[1] if lists else 0,
+        sizes=source.shape,
+        zero=stored_zero_point(source.info),
+        is_float=source.info.dtype.kind == "f",
     )

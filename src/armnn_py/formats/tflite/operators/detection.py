@@ -6,16 +6,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from armnn_py.errors import UnsupportedError
-from armnn_py.formats.tables import reserve_table
 from armnn_py.formats.tflite.node import Node, translates
 from armnn_py.graph import OutputSlot, TensorInfo
 from armnn_py.layers.conversion import CastDescriptor
-from armnn_py.layers.detection import DetectionPostProcessDescriptor, NonMaxSuppressionDescriptor
-from armnn_py.layers.indexing import GatherDescriptor
-from armnn_py.layers.movement import ConcatDescriptor, ReshapeDescriptor, ShapeDescriptor
+from armnn_py.layers.detection import DetectionPostProcessDescriptor, PaddedSuppressionDescriptor
+from armnn_py.layers.elementwise import ComparisonDescriptor, ComparisonOperation, MaximumDescriptor
+from armnn_py.layers.movement import ReshapeDescriptor
+from armnn_py.layers.search import CountNonZeroDescriptor
 from armnn_py.layers.shapes import require
-from armnn_py.layers.slicing import SliceDescriptor
 
 _REQUIRED_OPTIONS = {
     **dict.fromkeys(("max_detections", "max_classes_per_detection", "num_classes"), int),
@@ -31,25 +29,17 @@ def _detection_post_process(node: Node) -> Sequence[OutputSlot]:
     return node.emit_all(DetectionPostProcessDescriptor(**fields, **scales), *node.all_inputs())
 
 
-@translates("NON_MAX_SUPPRESSION_V5", shape_operands=(2, 3, 5))
-@translates("NON_MAX_SUPPRESSION_V4", shape_operands=(2, 3))
+@translates("NON_MAX_SUPPRESSION_V5", shape_operands=(2, 5))
+@translates("NON_MAX_SUPPRESSION_V4", shape_operands=(2,))
 def _non_max_suppression(node: Node) -> Sequence[OutputSlot]:
     """Gives the chosen indices and (in V5) scores, padded with zeros, and their count."""
     has_scores, most = node.optional(5) is not None, node.integer(2)
-    if has_scores and node.scalar(5):
-        raise UnsupportedError("soft suppression")
     require(most >= 0, "the number of boxes to keep is negative")
-    reserve_table(node.network, [most], "the padding of the chosen boxes")
+    descriptor = PaddedSuppressionDescriptor(most, drops_at_threshold=True, sigma=node.scalar(5) if has_scores else 0.0)
     boxes, scores = node.step(ReshapeDescriptor((1, -1, 4)), node[0]), node.step(ReshapeDescriptor((1, 1, -1)), node[1])
-    # TFLite also drops a box whose overlap equals the threshold.
-    overlap = np.nextafter(np.float32(node.scalar(3)), np.float32(-1))
-    rows = node.step(NonMaxSuppressionDescriptor(), boxes, scores, np.int64(most), overlap, node[4])
-    chosen = node.step(GatherDescriptor(axis=1), rows, np.int32(2))
-    chosen = node.step(CastDescriptor(saturate=False), chosen, info=TensorInfo(None, "int32"))
-
-    def padded(values: OutputSlot) -> OutputSlot:
-        longer = node.step(ConcatDescriptor(0), values, np.zeros(most, values.info.dtype))
-        return node.step(SliceDescriptor((0,), (most,)), longer)
-
-    columns = [chosen, node.step(GatherDescriptor(), node[1], chosen)] if has_scores else [chosen]
-    return [*map(padded, columns), node.step(ReshapeDescriptor(()), node.step(ShapeDescriptor(), chosen))]
+    padded = node.network.add(descriptor, boxes, scores, node[2], node[3], node[4], name=node.name)
+    chosen, chosen_scores = (node.step(ReshapeDescriptor((most,)), each) for each in padded)
+    is_box = node.step(ComparisonDescriptor(ComparisonOperation.GREATER_OR_EQUAL), chosen, np.int32(0))
+    count = node.step(CastDescriptor(), node.step(CountNonZeroDescriptor(), is_box), info=TensorInfo(None, "int32"))
+    indices = node.step(MaximumDescriptor(), chosen, np.int32(0))
+    return [indices, chosen_scores, count] if has_scores else [indices, count]
