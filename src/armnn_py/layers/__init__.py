@@ -23,6 +23,7 @@ from armnn_py.layers.convolution import (
     DepthwiseConvolution2dDescriptor,
     TransposeConvolution2dDescriptor,
 )
+from armnn_py.layers.coupling import PairwiseCouplingDescriptor
 from armnn_py.layers.debug import DebugDescriptor
 from armnn_py.layers.detection import (
     DetectionPostProcessDescriptor,
@@ -114,6 +115,7 @@ from armnn_py.layers.sampling import GridSampleDescriptor, Interpolation, Outsid
 from armnn_py.layers.search import CountNonZeroDescriptor, NonZeroDescriptor, TopKDescriptor
 from armnn_py.layers.signal import ComplexPart, ComplexPartDescriptor, RealFft2dDescriptor
 from armnn_py.layers.slicing import SliceDescriptor, SplitterDescriptor, StridedSliceDescriptor
+from armnn_py.layers.trees import TreeAggregation, TreeEnsembleDescriptor
 from armnn_py.layers.window import DataLayout, Padding
 
 __all__ = [
@@ -188,6 +190,7 @@ __all__ = [
     "Padding",
     "PaddingMethod",
     "PaddingMode",
+    "PairwiseCouplingDescriptor",
     "PermuteDescriptor",
     "Pooling2dDescriptor",
     "Pooling3dDescriptor",
@@ -227,6 +230,8 @@ __all__ = [
     "TopKDescriptor",
     "TransposeConvolution2dDescriptor",
     "TransposeDescriptor",
+    "TreeAggregation",
+    "TreeEnsembleDescriptor",
     "UnaryOperation",
     "UnidirectionalSequenceLstmDescriptor",
 ]

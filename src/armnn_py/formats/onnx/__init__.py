@@ -36,6 +36,12 @@ def read(
     """
     folders = [] if folder is None else [folder, linked_folder or folder]
     document = parse(data, folders)
+    labels: dict[str, object] = {}
+    if "ai.onnx.ml" in document.opsets:
+        from armnn_py.formats.onnx.class_labels import with_plain_labels
+
+        graph, labels = with_plain_labels(document.graph)
+        document = document._replace(graph=graph)
     network = translate(document, stand_in_for_unsupported)
-    network.metadata["properties"] = document.properties
+    network.metadata.update(labels, properties=document.properties)
     return network

@@ -27,6 +27,7 @@ _MODULES: Final = (
     *("elementwise", "movement", "convolution", "pooling", "matmul", "normalization", "reduction", "indexing"),
     *("quantization", "resize", "generators", "qoperator", "integer", "recurrent", "control", "einsum", "sampling"),
     *("loops", "signal", "attention", "fused"),
+    *("features", "trees", "linear_models"),
 )
 
 Results: TypeAlias = Slot | Sequence[Slot | None]

@@ -22,7 +22,8 @@ _TYPE_NAMES: Final = (
     *("float8e5m2", "float8e5m2fnuz", "uint4", "int4", "float4e2m1", "float8e8m0", "uint2", "int2"),
 )
 _DTYPES: Final = {code: np.dtype(_TYPE_NAMES[code]) for code in (1, 2, 3, 4, 5, 6, 7, 9, 10, 11, 12, 13)}
-_STRING, _UINT4, _INT4 = 8, 21, 22
+STRING: Final = 8
+_UINT4, _INT4 = 21, 22
 _EXTERNAL: Final = 1
 _LONGEST_VARINT: Final = 10
 _WORTH_MOVING: Final = 4096
@@ -65,8 +66,8 @@ class TensorReader:
             pairs = self._values(tensor, np.dtype(np.uint8), (count + 1) // 2, what)
             high_first = np.stack([pairs << 4, pairs], axis=-1).view(np.int8 if tensor.data_type == _INT4 else np.uint8)
             return Foreign(_describe_type(tensor.data_type), (high_first.ravel()[:count] >> 4).reshape(tensor.dims))
-        if tensor.data_type == _STRING and list(tensor.dims) == [len(tensor.string_data)]:
-            return Foreign(_describe_type(_STRING), strings=tuple(tensor.string_data))
+        if tensor.data_type == STRING and list(tensor.dims) == [len(tensor.string_data)]:
+            return Foreign(_describe_type(STRING), strings=tuple(tensor.string_data))
         if (dtype := _DTYPES.get(tensor.data_type)) is None:
             return Foreign(_describe_type(tensor.data_type))
         values = self._values(tensor, dtype, _checked_count(tensor.dims, dtype.itemsize, what), what)

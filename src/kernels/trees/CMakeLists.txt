@@ -1,0 +1,1 @@
+ann_kernels(forest.c any)
