@@ -17,7 +17,7 @@ def _leaves_reached(forest: Forest, root: int, rows: Array) -> Array:
     at, count = np.full(len(rows), root), len(forest.branches)
     for _ in range(count + 1):
         if not (walking := np.flatnonzero(at < count)).size:
-            return at - count
+            return np.asarray(at - count)
         feature, low, high, missing = forest.branches[at[walking]].T
         values = rows[walking, feature].astype(np.float64)
         is_low = np.where(np.isnan(values), missing == 0, values <= forest.thresholds[at[walking]])

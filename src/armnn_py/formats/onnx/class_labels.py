@@ -43,7 +43,7 @@ def with_plain_labels(graph: Graph) -> tuple[Graph, dict[str, Any]]:
 
 
 def _zipmaps(graph: Graph) -> dict[str, tuple[Any, ...]]:
-    keys = {}
+    keys: dict[str, tuple[Any, ...]] = {}
     for node in graph.nodes:
         if node.operator == _ZIP_MAP:
             labels = node.attributes.get("classlabels_strings") or node.attributes.get("classlabels_int64s", ())
