@@ -68,15 +68,10 @@ class OptimizerOptions(Record):
 
     @property
     def debug_folder(self) -> str | None:
-        """Where Debug layers write their files, or None if they do not."""
-        if not isinstance(self.debug_to_file, int):
-            return os.fspath(self.debug_to_file) or None
-        if not self.debug_to_file:
-            return None
-        import tempfile
-        from pathlib import Path
-
-        return str(Path(tempfile.gettempdir(), "ArmNNIntermediateLayerOutputs"))
+        """The `folder` of the Debug layers."""
+        if isinstance(self.debug_to_file, int):
+            return "" if self.debug_to_file else None
+        return os.fspath(self.debug_to_file) or None
 
     def for_backend(self, backend_id: str) -> dict[str, Any]:
         """One backend's model options, merged; a later setting wins."""

@@ -101,6 +101,15 @@ def test_debug_to_file_writes_a_file_per_tensor(backends, folder, tmp_path, monk
     assert capsys.readouterr().out == ""
 
 
+def test_the_default_debug_folder_is_private_and_never_a_link(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    (tmp_path / "ArmNNIntermediateLayerOutputs").symlink_to(elsewhere)
+    ann.load(one_layer(), options=ann.OptimizerOptions(debug=True, debug_to_file=True)).run(noise(2, 3))
+    (folder,) = tmp_path.glob("ArmNNIntermediateLayerOutputs-*")
+    assert (folder.stat().st_mode & 0o777, len(list(folder.iterdir())), list(elsewhere.iterdir())) == (0o700, 2, [])
+
+
 def test_bf16_warns_and_turns_on_fast_math():
     backend = Picky()
     with pytest.warns(UserWarning, match="FastMathEnabled"):

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import json
+import os
 import re
+import stat
 import sys
-import uuid
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
 
+from armnn_py.atomic import write_atomically
 from armnn_py.backends.reference.movement import unless_type_is_kept
 from armnn_py.backends.reference.registry import Node, implements
 from armnn_py.errors import ArmnnError
 from armnn_py.graph import Array
 from armnn_py.layers.debug import DebugDescriptor
 
+_DEFAULT_FOLDER = "ArmNNIntermediateLayerOutputs"
 _NOT_FINITE = {"nan": '"NaN"', "inf": '"Infinity"', "-inf": '"-Infinity"'}
 
 
@@ -44,14 +48,27 @@ def _file_name(descriptor: DebugDescriptor) -> str:
     return f"{name}_{descriptor.layer_guid}_{descriptor.output_slot}.numpy"
 
 
-def _write(path: Path, text: str) -> None:
+def _private_folder() -> Path:
+    """Anybody can make files in the temporary folder, so a name there may be taken, or be a link to elsewhere."""
+    import tempfile
+
+    for name in (_DEFAULT_FOLDER, f"{_DEFAULT_FOLDER}-{os.geteuid()}"):
+        folder = Path(tempfile.gettempdir(), name)
+        with suppress(FileExistsError):
+            folder.mkdir(0o700)
+        found = folder.lstat()
+        if stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid():
+            folder.chmod(0o700)
+            return folder
+    raise ArmnnError(f"cannot write the debug output: {folder} is not a folder of yours; give debug_to_file another")
+
+
+def _write(folder: str, name: str, text: str) -> None:
+    path = (Path(folder) if folder else _private_folder()) / name
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{uuid.uuid4().hex}.partial")
-    try:
-        partial.write_text(text, "ascii")
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
+    if path.is_symlink():  # the user did not choose this name, so whatever it leads to is not ours to replace
+        path.unlink()
+    write_atomically(path, text.encode("ascii"))
 
 
 @implements(DebugDescriptor, refusal=unless_type_is_kept, has_effects=True)
@@ -60,9 +77,8 @@ def debug(node: Node[DebugDescriptor], x: Array) -> Array:
     if descriptor.folder is None:
         sys.stdout.write(_report(descriptor, x))  # one write, so that lines from several threads do not mix
         return x
-    path = Path(descriptor.folder) / _file_name(descriptor)
     try:
-        _write(path, _report(descriptor, x))
+        _write(descriptor.folder, _file_name(descriptor), _report(descriptor, x))
     except OSError as error:
-        raise ArmnnError(f"cannot write the debug output {path}: {error.strerror}") from error
+        raise ArmnnError(f"cannot write the debug output {error.filename}: {error.strerror}") from error
     return x
