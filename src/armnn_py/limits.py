@@ -20,8 +20,8 @@ class Limits:
     def __init__(self) -> None:
         self.tensor_bytes = 2**31
         self.arena_bytes = 2**32
-        self.constant_bytes = 2**32
-        self.table_bytes = 2**26
+        self.constant_bytes = 2**33
+        self.table_bytes = 2**30
         self.layers = 200_000
         self.rank = 16
         self.nesting = 32

@@ -53,9 +53,9 @@ def doubling_constant():
 
 
 def many_small_constants():
-    nodes = [node("Expand", "one shape", "t0"), *[node("Add", f"t{at} one", f"t{at + 1}") for at in range(6000)]]
+    nodes = [node("Expand", "one shape", "t0"), *[node("Add", f"t{at} one", f"t{at + 1}") for at in range(9000)]]
     operands = {"one": np.float32([1]), "shape": ints(2**18)}
-    return _onnx(nodes, operands, outputs=" ".join(f"t{at}" for at in range(6000)))
+    return _onnx(nodes, operands, outputs=" ".join(f"t{at}" for at in range(9000)))
 
 
 def too_many_nodes():

@@ -46,3 +46,10 @@ def test_tables_add_up(monkeypatch):
     assert load(model(nodes[:1], operands)).run([])[0].size == 600
     with pytest.raises(ann.UnsupportedError, match=r"9,600 bytes.*table_bytes"):
         load(model(nodes, operands, "y z"))
+
+
+def test_resampling_minutes_of_audio_is_no_bomb():
+    ramp = np.linspace(0, 1, 90 * 16_000, dtype=np.float32)
+    operands = {"x": Fed(ramp[None, None]), "roi": np.float32([]), "scales": np.float32([1, 1, 3])}
+    (y,) = load(model([node("Resize", "x roi scales", "y", mode="linear")], operands)).run(ramp[None, None])
+    assert np.abs(y.ravel() - np.linspace(0, 1, 3 * ramp.size)).max() < 1e-5

@@ -12,13 +12,13 @@ class ForkSafeLock:
 
     def __init__(self) -> None:
         self.current = threading.RLock()
-        _locks.add(self)
+        _locks.add(weakref.ref(self, _locks.discard))  # not a WeakSet, whose Python callback could swallow Ctrl-C
 
 
 def _renew_locks() -> None:
-    for lock in _locks:
+    for lock in filter(None, [weak() for weak in tuple(_locks)]):
         lock.current = threading.RLock()
 
 
-_locks: weakref.WeakSet[ForkSafeLock] = weakref.WeakSet()
+_locks: set[weakref.ref[ForkSafeLock]] = set()
 os.register_at_fork(after_in_child=_renew_locks)
