@@ -28,7 +28,7 @@ PUBLIC = """
 INTERNAL = {
     "Descriptor": "input_count output_count output_shapes output_types",
     "Layer": "inferred_shapes",
-    "Network": "added_after newest prune reconnect redirect state_inputs state_outputs",
+    "Network": "added_after lazy_metadata newest prune reconnect redirect state_inputs state_outputs",
     "OptimizerOptions": "debug_folder",
     "Quantization": "along broadcast",
 }

@@ -1,6 +1,9 @@
 import gzip
 import io
+import json
 import pickle
+import subprocess
+import sys
 import tarfile
 import zipfile
 
@@ -8,8 +11,9 @@ import numpy as np
 import pytest
 
 import armnn_py as ann
+from tests.support.onnx import Fed, model, node
 from tests.support.shared import SHARED, needs_shared
-from tests.support.tflite import mobilenet, random_input
+from tests.support.tflite import ModelBuilder, mobilenet, random_input
 
 MODEL = mobilenet("int8", size=8)
 
@@ -40,6 +44,9 @@ LOADABLE = {
     "prefixed zip": (b"\0\0" + zipped({"m.tflite": MODEL}), None),
     "tar": (tarred({"m/frozen.pb": b"?", "m/m.tflite": MODEL}), None),
     "metadata": (zipped({"vocab.txt": "no", "labels.txt": "\ufeffcat\r\n\r\nhéron\r\n"}, MODEL), ["cat", "", "héron"]),
+    "windows labels": (zipped({"labels.txt": "héron\r\nœuf".encode("cp1252")}, MODEL), ["héron", "œuf"]),
+    "joined metadata": (MODEL + zipped({"labels.txt": "猫\n犬".encode("utf-16")}), ["猫", "犬"]),
+    "no labels": (zipped({"vocab.txt": "no"}, MODEL), None),
     "damaged metadata": (MODEL + zipped({"labels.txt": "cat"})[40:], None),
 }
 
@@ -49,11 +56,40 @@ def test_it_loads_whatever_its_name(kind, tmp_path):
     content, labels = LOADABLE[kind]
     path = tmp_path / "mon modèle 模型.onnx"
     path.write_bytes(content)
-    model = ann.load(path)
+    loaded = ann.load(path)
     path.write_bytes(bytes(len(content)))  # the model no longer depends on the file
-    x = random_input(model.inputs[0])
-    np.testing.assert_array_equal(model.run(x), ann.load(MODEL).run(x))
-    assert model.metadata.get("labels") == labels
+    x = random_input(loaded.inputs[0])
+    np.testing.assert_array_equal(loaded.run(x), ann.load(MODEL).run(x))
+    assert loaded.metadata.get("labels") == labels
+
+
+def test_unread_labels_travel_without_the_weights():
+    builder = ModelBuilder()
+    weights = builder.constant(np.ones(100_000, np.float32))
+    content = zipped({"labels.txt": "cat\ndog"}, builder.finish(builder.operator("ADD", [builder.input([1]), weights])))
+    network = ann.read_network(content)
+    assert len(pickle.dumps(network.lazy_metadata)) < 2000
+    copies = [pickle.loads(pickle.dumps(ann.load(network))), network.copy(), ann.optimize(network), network]
+    assert [each.metadata["labels"] for each in copies] == [["cat", "dog"]] * 4
+    assert json.loads(json.dumps(ann.load(content).metadata))["labels"] == ["cat", "dog"]
+
+
+def test_loading_neither_unpacks_nor_decodes_labels(tmp_path):
+    (path := tmp_path / "model").write_bytes(LOADABLE["metadata"][0])
+    program = "import sys, numpy; old = set(sys.modules); import armnn_py; armnn_py.load(sys.argv[1]); "
+    command = [sys.executable, "-c", program + "print(*set(sys.modules) - old)", path]
+    loaded = set(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split())
+    assert "armnn_py.formats.labels" in loaded
+    assert not loaded & {"zipfile", "charset_normalizer"}
+
+
+@pytest.mark.parametrize("producer", ["", "ARMNN", "TFL3", "ORTModule", 'tool{"', "x" * 252 + "ustar"])
+@pytest.mark.parametrize("padding", range(4))
+def test_onnx_is_never_taken_for_another_format(producer, padding):
+    """Its first bytes, read as a FlatBuffer's offset, lead to 1.2 MB, where these weights look like a table."""
+    proto = model([node("Add", "x w", "y")], {"x": Fed(np.int32([0])), "w": np.full(400_000, 8, np.int32)})
+    proto.producer_name, proto.producer_version = producer, "1" * padding
+    assert len(ann.read_network(proto.SerializeToString())) == 4
 
 
 REFUSED = {
@@ -63,7 +99,7 @@ REFUSED = {
     "cut": (MODEL[: len(MODEL) // 2], "cut short"),
     "cut gzip": (gzip.compress(MODEL)[:500], "cut short.*download it again"),
     "cut zip": (zipped({"m.tflite": MODEL})[:500], "cut short.*download it again"),
-    "corrupt zip": (zipped({"m.tflite": MODEL}, b"", zipfile.ZIP_STORED).replace(b"TFL3", b"TFL4"), "checksum"),
+    "corrupt zip": (zipped({"m.tflite": MODEL}, b"", zipfile.ZIP_STORED).replace(b"TFL3", b"TFL4"), "damaged.*CRC"),
     "lzma zip": (zipped({"m.tflite": MODEL}, b"", zipfile.ZIP_LZMA), "rare way"),
     "lfs": (b"version https://git-lfs.github.com/spec/v1\noid sha256:00\nsize 9\n", "git lfs pull"),
     "page": (b"\n\n<!DOCTYPE html>\n<html lang='en'><head>", "web page.*raw"),

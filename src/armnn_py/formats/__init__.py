@@ -11,7 +11,9 @@ from typing import TypeAlias
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError, ParseError
+from armnn_py.formats.archive import ends_as_zip
 from armnn_py.formats.detect import Format, ModelData, find_model, refuse_folder
+from armnn_py.formats.labels import attach_labels
 from armnn_py.graph import Network
 from armnn_py.pages import allocate_divisible
 
@@ -24,27 +26,38 @@ def read_network(source: Source, *, signature: str | None = None, stand_in_for_u
     `signature` chooses among the graphs of a TFLite file; the default is its first graph. With
     `stand_in_for_unsupported`, an operator that we lack becomes a StandIn layer instead of an error.
     """
+    return read_with_files(source, signature=signature, stand_in_for_unsupported=stand_in_for_unsupported)[0]
+
+
+def read_with_files(
+    source: Source, *, signature: str | None = None, stand_in_for_unsupported: bool = False
+) -> tuple[Network, list[Path]]:
+    """As `read_network`, and the files that the model consists of."""
     with open_model(source) as model, np.errstate(all="ignore"):  # a file may hold any float
+        files = [Path(os.fsdecode(source))] if isinstance(source, str | os.PathLike) else []
+        appended = b""
         if model.format is Format.TFLITE:
             from armnn_py.formats import tflite
+            from armnn_py.formats.tflite.model_file import ModelFile
 
-            network = tflite.read(model.data, signature=signature, stand_in_for_unsupported=stand_in_for_unsupported)
+            file = ModelFile(model.data)
+            network = tflite.read(file, signature=signature, stand_in_for_unsupported=stand_in_for_unsupported)
+            appended = bytes(file.after_weights()) if ends_as_zip(model.data) else b""
         elif signature is not None:
             raise InvalidArgumentError(f"only TFLite files have signatures, and this model is {model.format}")
         elif model.format is Format.ONNX:
             from armnn_py.formats import onnx
+            from armnn_py.formats.onnx.external import DataFiles
 
-            folder, linked = (model.path.parent, model.path.resolve().parent) if model.path else (None, None)
-            network = onnx.read(
-                model.data, folder, linked_folder=linked, stand_in_for_unsupported=stand_in_for_unsupported
-            )
+            data_files = DataFiles(model.path)
+            network = onnx.read(model.data, data_files, stand_in_for_unsupported=stand_in_for_unsupported)
+            files += data_files.named
         else:
             from armnn_py.formats import armnn
 
             network = armnn.read(model.data.toreadonly())
-    if model.labels:
-        network.metadata["labels"] = model.labels
-    return network
+    attach_labels(network, appended, model.label_file)
+    return network, files
 
 
 @contextmanager

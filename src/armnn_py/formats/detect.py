@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from armnn_py.errors import ParseError
+from armnn_py.formats.archive import Archive, starts_as_archive
 
 
 class Format(StrEnum):
@@ -20,11 +21,11 @@ class ModelData(NamedTuple):
     format: Format
     data: memoryview
     path: Path | None  # unless it came from bytes or an archive
-    labels: list[str]
+    label_file: bytes = b""  # from the archive that held it
 
 
 _ARCHIVE_DEPTH = 3  # a .task bundle in a .tar.gz
-ZIP_END = b"PK\x05\x06"
+_ONNX_VERSION_KEY, _ONNX_LATER_KEYS = 0x08, b"\x12\x1a\x22\x28\x32\x3a\x42\x72"
 _MODEL_SUFFIXES = (".tflite", ".onnx", ".armnn", ".task")
 
 _KERAS = "this is a Keras model; convert it with tf.lite.TFLiteConverter.from_keras_model"
@@ -59,18 +60,16 @@ _FOREIGN = (
 def find_model(data: memoryview, path: Path | None, depth: int = 0) -> ModelData:
     """The model that the data is, or the only one that it holds."""
     head = bytes(data[:4096])
+    if _starts_as_onnx(head):  # first, since its names and weights may spell any other format's signature
+        return ModelData(Format.ONNX, data, path)
     if head[4:8] == b"TFL3":
-        return ModelData(Format.TFLITE, data, path, _appended_labels(data))
-    if _is_archive(head):
+        return ModelData(Format.TFLITE, data, path)
+    if starts_as_archive(head):
         return _find_in_archive(data, depth)
     if problem := _foreign_file(head):
         raise ParseError(problem)
     if head[4:8] == b"ARMN" or _has_root_table(data):
-        return ModelData(Format.ARMNN, data, path, [])
-    from armnn_py.formats.onnx import looks_like_onnx
-
-    if looks_like_onnx(data):
-        return ModelData(Format.ONNX, data, path, [])
+        return ModelData(Format.ARMNN, data, path)
     if len(data) < 32 or head[:4] == b"\4\0\0\0":  # Arm NN's root table, whose layout is at the end
         raise ParseError(f"the file ends after {len(data):,} bytes; if it was a download, it was cut short")
     raise ParseError(f"this is not a .tflite, .onnx or .armnn model: it starts with {head[:12]!r}")
@@ -83,18 +82,18 @@ def refuse_folder(folder: Path) -> NoReturn:
     raise ParseError(_foreign_collection(names) or "this is a folder, and has no .tflite, .onnx or .armnn file")
 
 
-def _is_archive(head: bytes) -> bool:
-    # MediaPipe pads the front of a .task bundle, to align the models in it.
-    is_zip = head[:64].lstrip(b"\0").startswith((b"PK\x03\x04", ZIP_END))
-    return is_zip or head.startswith(b"\x1f\x8b\x08") or head[257:262] == b"ustar"
+def _starts_as_onnx(head: bytes) -> bool:
+    """The format has no signature, but its writers start with a small IR version and go on to another known field.
+
+    Version 1 would be a SavedModel's. A FlatBuffer never starts so, since its root lies near the front.
+    """
+    return len(head) > 2 and head[0] == _ONNX_VERSION_KEY and 1 < head[1] < 64 and head[2] in _ONNX_LATER_KEYS
 
 
 def _find_in_archive(data: memoryview, depth: int) -> ModelData:
-    from armnn_py.formats.archive import Archive
-
     if depth == _ARCHIVE_DEPTH:
         raise ParseError("this is an archive of archives; unpack it and load the model inside")
-    archive = Archive(data)
+    archive = Archive(bytes(data))
     models = _model_names(archive.names)
     if len(models) > 1:
         raise ParseError(f"this archive holds {len(models)} models; unpack it and load one of {_listing(models)}")
@@ -102,20 +101,8 @@ def _find_in_archive(data: memoryview, depth: int) -> ModelData:
         raise ParseError(problem)
     if not models and len(archive.names) != 1:
         raise ParseError(f"this archive has no .tflite, .onnx or .armnn file, only: {_listing(archive.names)}")
-    model = find_model(archive.read((models or archive.names)[0]), None, depth + 1)
-    return model._replace(labels=model.labels or archive.labels())
-
-
-def _appended_labels(data: memoryview) -> list[str]:
-    """TFLite's metadata tools append a zip archive. The model runs without it, so damage there is no error."""
-    if bytes(data[-22:-18]) != ZIP_END:
-        return []
-    from armnn_py.formats.archive import Archive
-
-    try:
-        return Archive(data).labels()
-    except ParseError:
-        return []
+    model = find_model(memoryview(archive.read((models or archive.names)[0])), None, depth + 1)
+    return model._replace(label_file=model.label_file or archive.label_file())
 
 
 def _foreign_file(head: bytes) -> str | None:

@@ -10,6 +10,7 @@ import numpy as np
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
 from armnn_py.graph.descriptor import ConstantDescriptor, Descriptor, InputDescriptor, OutputDescriptor
 from armnn_py.graph.layer import AnyLayer, InputSlot, Layer, OutputSlot, describe, infer_shapes
+from armnn_py.graph.metadata import read_entries
 from armnn_py.graph.order import place_after_needs
 from armnn_py.graph.strategy import Strategy, visit
 from armnn_py.graph.tensor import Array, Quantization, Shape, TensorInfo, merge_shapes
@@ -25,6 +26,7 @@ class Network:
     """A directed acyclic graph of layers. Iterating gives them in topological order.
 
     `metadata` holds what a file says beside its graph (labels, signatures); copies share its values.
+    Loading passes on `lazy_metadata`, which is the same dict with some entries still `Unread`.
     """
 
     def __init__(self) -> None:
@@ -32,9 +34,17 @@ class Network:
         self.outputs: list[Layer[OutputDescriptor]] = []
         self.state_inputs: list[Layer[InputDescriptor]] = []
         self.state_outputs: list[Layer[OutputDescriptor]] = []
-        self.metadata: dict[str, Any] = {}
+        self.lazy_metadata: dict[str, Any] = {}
         self._layers: dict[AnyLayer, None] = {}
         self._is_sorted = True
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return read_entries(self.lazy_metadata)
+
+    @metadata.setter
+    def metadata(self, entries: dict[str, Any]) -> None:
+        self.lazy_metadata = entries
 
     # Building
 
@@ -216,7 +226,7 @@ class Network:
             for layer in position
         ]
         bindings = {name: [position[layer] for layer in getattr(self, name)] for name in _BINDING_LISTS}
-        return {"layers": rows, "bindings": bindings, "metadata": dict(self.metadata)}
+        return {"layers": rows, "bindings": bindings, "metadata": dict(self.lazy_metadata)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         layers: list[AnyLayer] = []
@@ -224,7 +234,7 @@ class Network:
             layer = Layer(descriptor, [layers[producer].outputs[index] for producer, index in links], infos, name)
             layer.backend, layer.sources = backend, sources
             layers.append(layer)
-        self._layers, self._is_sorted, self.metadata = dict.fromkeys(layers), True, state["metadata"]
+        self._layers, self._is_sorted, self.lazy_metadata = dict.fromkeys(layers), True, state["metadata"]
         for name, positions in state["bindings"].items():
             setattr(self, name, [layers[index] for index in positions])
 

@@ -38,14 +38,14 @@ class OptimizedNetwork(Network):
 
     def __init__(self, network: Network, fallbacks: tuple[Fallback, ...], profile: tuple[PassProfile, ...]) -> None:
         vars(self).update(vars(network))
-        self.metadata = {**network.metadata, "fallbacks": fallbacks, "profile": profile}
+        self.lazy_metadata = {**network.lazy_metadata, "fallbacks": fallbacks, "profile": profile}
 
     @property
     def fallbacks(self) -> tuple[Fallback, ...]:
         """The layers that an earlier backend declined, and why."""
-        return tuple(self.metadata["fallbacks"])
+        return tuple(self.lazy_metadata["fallbacks"])
 
     @property
     def profile(self) -> tuple[PassProfile, ...]:
         """Each pass in order, under `profiling_enabled`; otherwise empty."""
-        return tuple(self.metadata["profile"])
+        return tuple(self.lazy_metadata["profile"])

@@ -43,7 +43,7 @@ def substitute(network: Network, pairs: Sequence[SubstitutionPair], backend_id: 
     except LayerValidationError:
         raise _refused(backend_id, "a path leaves a substituted subgraph and comes back, making a cycle") from None
     result = Network()
-    result.metadata = network.metadata
+    result.lazy_metadata = network.lazy_metadata
     copies: dict[OutputSlot, OutputSlot] = {}
     for unit in units:
         if isinstance(unit, SubstitutionPair):

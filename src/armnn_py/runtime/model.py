@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from armnn_py.backends.registry import DEFAULT_BACKENDS
 from armnn_py.errors import LayerValidationError, OutOfMemoryError
 from armnn_py.formats import Source, read_network
 from armnn_py.graph import Array, Network
+from armnn_py.graph.metadata import read_entries
 from armnn_py.optimizer.garbage import collect_once_afterwards
 from armnn_py.optimizer.input_shapes import default_shape
 from armnn_py.optimizer.pipeline import Pipeline
@@ -52,7 +54,6 @@ class Model:
 
     inputs: tuple[Binding, ...]
     outputs: tuple[Binding, ...]
-    metadata: dict[str, Any]
     threads: int
 
     def __init__(
@@ -86,7 +87,7 @@ class Model:
         self._canonical = Blueprint(network)
         self._try_run: Callable[[object, object], list[Array] | None] = _decline
         self._turn = ForkSafeLock()
-        self.metadata = network.metadata
+        self._lazy_metadata = network.lazy_metadata
         self.inputs = tuple(Binding(e.output.info, e.name, e.descriptor.binding_id) for e in network.inputs)
         self.outputs = tuple(Binding(e.inputs[0].info, e.name, e.descriptor.binding_id) for e in network.outputs)
         self._input_names = dict.fromkeys(each.name for each in self.inputs)
@@ -133,6 +134,11 @@ class Model:
         """Puts every variable tensor back to real zero."""
         with self._turn.current:
             self._state = self._initial_state
+
+    @cached_property
+    def metadata(self) -> dict[str, Any]:
+        """What the file says beside its graph."""
+        return read_entries(self._lazy_metadata)
 
     @property
     def fallbacks(self) -> tuple[Fallback, ...]:

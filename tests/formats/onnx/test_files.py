@@ -115,6 +115,28 @@ def test_a_download_cache_may_link_both_files_into_one_folder(data_file):
     np.testing.assert_array_equal(constant_of(ann.read_network(snapshot / "model.onnx")), WEIGHTS)
 
 
+@pytest.mark.parametrize("shared", [["model.onnx"], ["weights.bin"], ["model.onnx", "weights.bin"]])
+def test_hugging_face_s_cache_may_keep_any_file_in_its_shared_store(data_file, shared):
+    cache = data_file.parent
+    store, blobs, snapshot = cache / "blobs", cache / "repo/blobs", cache / "repo/snapshots/main/onnx"
+    for folder in (store, blobs, snapshot):
+        folder.mkdir(parents=True)
+    (store / ".huggingface-shared-blobs").touch()
+    for file in (save_external(cache, data_file.name), data_file):
+        (snapshot / file.name).symlink_to(f"../../../blobs/{file.name}")
+        if file.name in shared:
+            (store / file.name[:2]).mkdir()
+            (blobs / file.name).symlink_to(f"../../blobs/{file.name[:2]}/{file.name}")
+        file.rename((blobs / file.name).resolve())
+    np.testing.assert_array_equal(constant_of(ann.read_network(snapshot / "model.onnx")), WEIGHTS)
+
+    (blobs / data_file.name).unlink()
+    data_file.write_bytes(b"pad" + WEIGHTS.tobytes())
+    (blobs / data_file.name).symlink_to(data_file)
+    with pytest.raises(ann.ParseError, match="outside the model's own folder"):
+        ann.read_network(snapshot / "model.onnx")
+
+
 @pytest.mark.parametrize(
     ("dims", "error", "problem"),
     [

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +11,7 @@ import numpy as np
 from armnn_py.errors import ParseError, UnsupportedError
 from armnn_py.formats import protobuf
 from armnn_py.formats.onnx import schema
+from armnn_py.formats.onnx.external import DataFiles
 from armnn_py.formats.onnx.tensors import Foreign, TensorReader, dense_bytes, element_type
 from armnn_py.graph import OPEN, Array, TensorInfo
 from armnn_py.limits import limits
@@ -80,14 +80,14 @@ class Document(NamedTuple):
     properties: dict[str, str]
 
 
-def parse(data: memoryview, folders: Sequence[Path]) -> Document:
+def parse(data: memoryview, data_files: DataFiles) -> Document:
     model = protobuf.decode(schema.ModelProto, data)
     if model.graph is None:
         raise ParseError("the ONNX file holds no graph; it may be cut short, so download or export it again")
     if not model.opset_import:
         raise ParseError("the ONNX file names no operator set; it may be cut short, so download or export it again")
     # ONNX Runtime's tools add its operators to a model without importing their domain.
-    parser, opsets = _Parser(TensorReader(data, folders)), {"com.microsoft": 1, **_opsets(model.opset_import)}
+    parser, opsets = _Parser(TensorReader(data, data_files)), {"com.microsoft": 1, **_opsets(model.opset_import)}
     functions = {
         _qualified(each.domain, each.name, each.overload): parser.function(each, opsets) for each in model.functions
     }

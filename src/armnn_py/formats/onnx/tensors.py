@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any, Final, NamedTuple
 
 import numpy as np
 
 from armnn_py.errors import ParseError, UnsupportedError
+from armnn_py.formats.onnx.external import DataFiles
 from armnn_py.formats.onnx.schema import SparseTensorProto, TensorProto
 from armnn_py.formats.protobuf import joined, varints
 from armnn_py.graph import Array
@@ -51,14 +50,13 @@ class Foreign(NamedTuple):
 class TensorReader:
     """Makes arrays of one file's tensors, without copying where it can."""
 
-    def __init__(self, data: memoryview, folders: Sequence[Path]) -> None:
-        self._data, self._folders = data, folders
+    def __init__(self, data: memoryview, data_files: DataFiles) -> None:
+        self._data, self._data_files = data, data_files
         self._address = np.frombuffer(data, np.uint8).ctypes.data
-        self._external: dict[tuple[Path, int, int], memoryview] = {}
-        self._bytes_taken: Counter[Path] = Counter()
 
     def dense(self, tensor: TensorProto) -> Array | Foreign:
         what = f"tensor {tensor.name!r}"
+        self._data_files.note(tensor)
         if tensor.segment is not None:
             return Foreign("a tensor stored in segments")
         if tensor.data_type in (_UINT4, _INT4):
@@ -91,7 +89,7 @@ class TensorReader:
 
     def _values(self, tensor: TensorProto, dtype: np.dtype[Any], count: int, what: str) -> Array:
         if tensor.data_location == _EXTERNAL:
-            stored = self._read_external(tensor, count * dtype.itemsize, what)
+            stored = self._data_files.read(tensor, count * dtype.itemsize, what)
         elif tensor.raw_data is not None:
             stored = tensor.raw_data
         elif dtype in (np.float32, np.float64):
@@ -120,54 +118,6 @@ class TensorReader:
         target = self._data[start - shift : start - shift + values.nbytes]
         target[:] = self._data[start : start + values.nbytes]
         return np.frombuffer(target, values.dtype)
-
-    def _read_external(self, tensor: TensorProto, size: int, what: str) -> memoryview:
-        entries = {entry.key: entry.value for entry in tensor.external_data}
-        location = entries.get("location", "")
-        try:
-            offset, length = int(entries.get("offset", 0)), int(entries.get("length", size))
-        except ValueError:
-            raise ParseError(f"{what} has an offset or length in {location!r} that is not a number") from None
-        if offset < 0 or length not in (0, size):
-            raise ParseError(f"{what} needs {size:,} bytes, but names {length:,} at offset {offset:,} of {location!r}")
-        try:
-            return self._read_range(self._locate(location), offset, size)
-        except FileNotFoundError:
-            raise ParseError(
-                f"the model keeps its weights in the file {location!r}, which is not in {self._folders[0]}; "
-                "put it beside the model"
-            ) from None
-        except (OSError, ValueError) as error:
-            raise ParseError(f"the model's data file {location!r} cannot be read: {error}") from None
-
-    def _locate(self, location: str) -> Path:
-        if not self._folders:
-            raise ParseError(
-                f"the model keeps its weights in the file {location!r}; load it by its path, with that file beside it"
-            )
-        named = Path(location)
-        if not (named.is_absolute() or ".." in named.parts):
-            try:
-                path = (self._folders[0] / named).resolve(strict=True)
-            except RuntimeError as error:
-                raise OSError(error) from None
-            if any(path.is_relative_to(folder.resolve()) for folder in self._folders):
-                return path
-        raise ParseError(f"the model's data file {location!r} is outside the model's own folder, so it is not read")
-
-    def _read_range(self, path: Path, offset: int, size: int) -> memoryview:
-        if (path, offset, size) not in self._external:
-            if not path.is_file():
-                raise ValueError("it is not a regular file")
-            self._bytes_taken[path] += size
-            available, needed = path.stat().st_size, max(offset + size, self._bytes_taken[path])
-            if needed > available:
-                raise ValueError(f"it has {available:,} bytes and the model needs {needed:,}; download it again")
-            buffer = np.empty(size, np.uint8).data
-            with path.open("rb") as file:
-                file.seek(offset)
-                self._external[path, offset, size] = buffer[: file.readinto(buffer)]
-        return self._external[path, offset, size]
 
 
 def dense_bytes(tensor: SparseTensorProto) -> int:

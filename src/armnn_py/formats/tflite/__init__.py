@@ -13,9 +13,8 @@ from armnn_py.formats.tflite.variables import Variables
 from armnn_py.graph import OPEN, Network, OutputSlot, Shape
 
 
-def read(data: memoryview | bytes, *, signature: str | None = None, stand_in_for_unsupported: bool = False) -> Network:
-    """The graph of one signature, or the file's first graph. Its constants are views of `data`."""
-    file = ModelFile(data)
+def read(file: ModelFile, *, signature: str | None = None, stand_in_for_unsupported: bool = False) -> Network:
+    """The graph of one signature, or the file's first graph. Its constants are views of the file's bytes."""
     if signature is not None and signature not in file.signatures:
         known = ", ".join(map(repr, file.signatures)) or "none"
         raise InvalidArgumentError(f"the model has no signature {signature!r}; it has {known}")

@@ -13,6 +13,7 @@ from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.tensors import constant_value, tensor_info
 from armnn_py.graph import Array, ConstantDescriptor, TensorInfo
 from armnn_py.limits import limits
+from armnn_py.pages import address
 
 _COMPOSITE = "STABLEHLO_COMPOSITE"
 
@@ -36,6 +37,13 @@ class ModelFile:
         self._codes = [code | {"name": _operator_name(code)} for code in root["operator_codes"]]
         self._constants: dict[tuple[int, int], tuple[ConstantDescriptor, TensorInfo]] = {}
         self._inlined_sizes: dict[int, int] = {}
+        self._data = memoryview(data)
+
+    def after_weights(self) -> memoryview:
+        """The end of the file, which holds whatever was appended to the model."""
+        start = address(np.frombuffer(self._data, np.uint8))
+        ends = [address(each["data"]) + each["data"].size - start for each in self._buffers if each["data"].size]
+        return self._data[max(ends, default=0) :]
 
     def subgraph(self, index: int) -> Fields:
         return _item(self.subgraphs, index, "subgraph")
