@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -19,10 +20,8 @@ def names(content, count=3):
 @pytest.mark.parametrize(
     "content",
     [
-        *(
-            CLEAN.encode(name)
-            for name in ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-        ),
+        *(CLEAN.encode(name) for name in ("utf-8", "utf-8-sig", "utf-16", "cp1252")),
+        f"\ufeff{CLEAN}".encode("utf-16-be"),
         *(CLEAN.replace("\n", end) for end in ("\r\n", "\r", "\n\n", " \t\n", "\r\r\n")),
         f"\n{CLEAN}\n\n",
         f"background\n{CLEAN}",
@@ -35,6 +34,14 @@ def names(content, count=3):
         '{"3 wheeler": 2, "cat": 0, "café, bar": 1}',
         '{"0": ["n01", "cat"], "1": ["n02", "café, bar"], "2": ["n03", "3 wheeler"]}',
         "class_id,name\n0,cat\n1,café, bar\n2,3 wheeler",
+        "id name\n0 cat\n1 café, bar\n2 3 wheeler",
+        '"id","name"\n"0","cat"\n"1","café, bar"\n"2","3 wheeler"',
+        '0,cat\n1,"café, bar"\n2,3 wheeler',
+        'index,mid,display_name\n0,/m/1,cat\n1,/m/2,"café, bar"\n2,/m/3,3 wheeler',
+        "sep=;\nMy pets;;\n;;\nName;Class ID;\n3 wheeler;2;\ncat;0;\ncafé, bar;1;\n;;",
+        ',label\n0,cat\n1,"café, bar"\n2,3 wheeler',
+        'name\ncat\n"café, bar"\n3 wheeler',
+        '"cat"\n"café, bar"\n"3 wheeler"',
     ],
 )
 def test_these_all_mean_the_same(content):
@@ -70,6 +77,43 @@ def test_ids_may_have_gaps():
 
 def test_names_that_start_with_numbers_are_not_ids():
     assert names("20 km/h\n30 km/h\n50 km/h") == ["20 km/h", "30 km/h", "50 km/h"]
+
+
+@pytest.mark.parametrize("form", [json.dumps, "\n".join])
+@pytest.mark.parametrize(
+    "expected", [sorted(f"{count} stars" for count in range(1, 11)), ["1 star", "2 stars"], ["0 km/h", "1 km/h"]]
+)
+def test_numbers_with_a_unit_stay_whole_and_in_order(form, expected):
+    assert names(form(expected), len(expected)) == expected
+
+
+def test_a_json_list_is_never_pairs():
+    assert names('["2 cat", "0 dog", "1: bird"]') == ["2 cat", "0 dog", "1: bird"]
+
+
+@pytest.mark.parametrize("content", ["2 euros\n1 dollar\n3 pence", "2:3\n1:1\n3:4"])
+def test_numbers_that_would_reorder_the_lines_are_refused(content):
+    with pytest.raises(ann.InvalidArgumentError, match="ambiguous: it may be a class or part of the name"):
+        names(content)
+
+
+def test_dropping_numbers_that_may_be_names_is_remarked_on():
+    Path("labels").write_text("1 euro\n2 dollars")
+    assert "dropped as an id" in Labels.read(Path("labels")).for_classes(2).remark
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("id,name\n0,cat\n0,dog", "line 3 has no class number"),
+        ("id,en,fr\n0,cat,chat", "which of .* holds the names"),
+        ('[{"name": "cat"}]', "is not a name"),
+        (CLEAN.encode("utf-16-le"), "UTF-16 with a byte order mark"),
+    ],
+)
+def test_an_unclear_file_is_refused_with_the_cause(content, cause):
+    with pytest.raises(ann.InvalidArgumentError, match=cause):
+        names(content)
 
 
 def test_an_extra_first_line_is_skipped_only_if_it_is_the_background():

@@ -114,14 +114,6 @@ def apply_limits(raised: Sequence[tuple[str, int]]) -> None:
         setattr(limits, name, value)
 
 
-def check_destination(destination: Path, sources: Sequence[Path]) -> None:
-    """Refuses, before any work is done, a file that cannot be written or whose loss would hurt."""
-    if not destination.absolute().parent.is_dir():
-        raise InvalidArgumentError(f"cannot write {destination}: there is no folder {destination.parent}")
-    if destination.is_file() and any(source.exists() and destination.samefile(source) for source in sources):
-        raise InvalidArgumentError(f"writing {destination} would replace a file that this command reads")
-
-
 def positive_int(text: str) -> int:
     if not text.isdecimal() or int(text) == 0:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive whole number")

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from armnn_py.cli.images import Scaling, read_image
-from armnn_py.cli.loading import input_shapes
+from armnn_py.cli.loading import input_shapes, settled_shapes
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import Array, Network, Shape, TensorInfo
 from armnn_py.graph.tensor import fits
@@ -64,7 +64,7 @@ class InputReader:
     def read_or_invent(self, paths: Sequence[Path]) -> Sample:
         if paths:
             return self.read(paths)
-        arrays = random_inputs(self._network, self._shapes)
+        arrays = random_inputs(self._network, settled_shapes(self._network, self._shapes))
         forms = ", ".join(str(TensorInfo(array.shape, array.dtype)) for array in arrays)
         return Sample(arrays, [f"inputs: seeded random {forms}"])
 

@@ -2,22 +2,32 @@
 
 from __future__ import annotations
 
+import shlex
 from argparse import Namespace
 from collections.abc import Sequence
 
 from armnn_py.cli.console import Console
 from armnn_py.cli.flags import optimizer_options
+from armnn_py.cli.sources import Sources
 from armnn_py.errors import InvalidArgumentError
-from armnn_py.formats import read_network
-from armnn_py.graph import Network, Shape
+from armnn_py.formats import read_with_files
+from armnn_py.graph import OPEN, Network, Shape
 from armnn_py.graph.tensor import fits
+from armnn_py.optimizer.input_shapes import default_shape
 from armnn_py.optimizer.pipeline import optimize
 from armnn_py.optimizer.report import PassProfile
 from armnn_py.runtime.model import Model
 
 
-def read(args: Namespace) -> Network:
-    return read_network(args.model, signature=args.signature)
+def read(args: Namespace, *, stand_in_for_unsupported: bool = False) -> tuple[Network, Sources]:
+    """The model, and all that the command reads. Check each file against that before writing it."""
+    network, files = read_with_files(
+        args.model, signature=args.signature, stand_in_for_unsupported=stand_in_for_unsupported
+    )
+    given = vars(args)
+    sources = Sources(filter(None, [*files, *given.get("inputs", ()), given.get("labels")]))
+    sources.protect_from_debug_files(given.get("debug_to_file", False))
+    return network, sources
 
 
 def input_shapes(network: Network, args: Namespace) -> list[Shape | None]:
@@ -38,6 +48,25 @@ def input_shapes(network: Network, args: Namespace) -> list[Shape | None]:
             )
         shapes[index] = shape
     return shapes
+
+
+def settled_shapes(network: Network, shapes: Sequence[Shape | None]) -> list[Shape]:
+    """Fills in the defaults. A batch of 1 is of use, but an image of one pixel or a text of one token is not."""
+    settled, wanted = [], []
+    for layer, given in zip(network.inputs, shapes, strict=True):
+        declared = layer.output.info.shape
+        if given is None and declared is None:
+            wanted.append(f"{layer.name}=SIZES")
+            continue
+        shape = default_shape(layer) if given is None else given
+        unset = [axis for axis, size in enumerate(declared or ()) if axis > 0 and size == OPEN and shape[axis] == 1]
+        if given is None and unset:
+            wanted.append(f"{layer.name}={','.join('N' if axis in unset else str(n) for axis, n in enumerate(shape))}")
+        settled.append(shape)
+    if wanted:
+        flags = " ".join(f"--input-shape {shlex.quote(each)}" for each in wanted)
+        raise InvalidArgumentError(f"the model leaves some sizes of its inputs open; choose them with {flags}")
+    return settled
 
 
 def load(network: Network, args: Namespace, console: Console) -> Model:

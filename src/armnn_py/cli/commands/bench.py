@@ -38,7 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace, console: Console) -> int:
     start = perf_counter()
-    network = loading.read(args)
+    network, _ = loading.read(args)
     model = loading.load(network, args, console)
     load_seconds = perf_counter() - start
     sample = InputReader(network, args).read_or_invent(args.inputs)

@@ -38,8 +38,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace, console: Console) -> int:
-    candidate, baseline = _configuration(args), _configuration(_baseline_flags(args))
-    network = loading.read(args)
+    baseline_flags = _baseline_flags(args)
+    candidate, baseline = _configuration(args), _configuration(baseline_flags)
+    network, sources = loading.read(args)
+    sources.protect_from_debug_files(baseline_flags.debug_to_file)
     sample = InputReader(network, args).read_or_invent(args.inputs)
     # Watching every tensor prevents fusion, so the outputs come from runs of the untouched model.
     model = loading.load(network, args, console)

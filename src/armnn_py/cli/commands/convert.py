@@ -1,6 +1,7 @@
 """Writes a model as a .armnn file.
 
-The format has only static shapes: an open dimension takes --input-shape, or else the file's default, or 1.
+The format has only static shapes: an open dimension takes --input-shape, or else the file's default.
+An open batch defaults to 1.
 """
 
 from __future__ import annotations
@@ -11,7 +12,6 @@ from pathlib import Path
 from armnn_py.cli import flags, loading
 from armnn_py.cli.console import Console, byte_size
 from armnn_py.export import write_network
-from armnn_py.optimizer.input_shapes import default_shape
 
 USAGE = "MODEL [OUTPUT]"
 EXAMPLE = "armnn-py convert detector.onnx detector.armnn --input-shape 1,3,320,320"
@@ -27,18 +27,18 @@ def add_arguments(parser: ArgumentParser) -> None:
 def execute(args: Namespace, console: Console) -> int:
     if args.destination and args.output:
         raise flags.UsageError(f"give one output, not {args.destination} and {args.output}")
-    network = loading.read(args)
+    network, sources = loading.read(args)
     destination = args.destination or args.output or args.model.with_suffix(".armnn")
     if destination.suffix.lower() in (".tflite", ".onnx"):
         raise flags.UsageError(f"convert writes only the .armnn format, so the output cannot be {destination}")
     if not (args.destination or args.output) and destination.exists():
         raise flags.UsageError(f"{destination} exists; to replace it, name it as the output")
-    flags.check_destination(destination, [args.model])
-    shapes = loading.input_shapes(network, args)
+    sources.check_destination(destination)
+    shapes = loading.settled_shapes(network, loading.input_shapes(network, args))
     write_network(network, destination, target=args.target, input_shapes=shapes)
     for layer, shape in zip(network.inputs, shapes, strict=True):
         if not layer.output.info.is_static:
-            console.note(f"input {layer.name!r} is now fixed at {list(shape or default_shape(layer))}")
+            console.note(f"input {layer.name!r} is now fixed at {list(shape)}")
     if destination.is_file():
         console.line(f"wrote {destination} ({byte_size(destination.stat().st_size)})")
     return 0

@@ -5,6 +5,7 @@ It does not run the model, and it marks unsupported operators instead of stoppin
 
 from __future__ import annotations
 
+import os
 from argparse import ArgumentParser, Namespace
 from collections import Counter
 from pathlib import Path
@@ -13,8 +14,8 @@ from typing import Any
 from armnn_py.atomic import write_atomically
 from armnn_py.cli import flags, loading, survey
 from armnn_py.cli.console import Console, byte_size, explain, name_list
+from armnn_py.cli.sources import Sources
 from armnn_py.errors import ArmnnError, UnsupportedError
-from armnn_py.formats import read_network
 from armnn_py.graph import Network
 from armnn_py.graph.dot import to_dot
 from armnn_py.optimizer.settings import Settings
@@ -33,10 +34,12 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace, console: Console) -> int:
-    for destination in filter(None, (args.html, args.dot)):
-        flags.check_destination(destination, [args.model])
+    if args.html and args.dot and os.path.realpath(args.html) == os.path.realpath(args.dot):
+        raise flags.UsageError(f"--html and --dot would both write {args.dot}")
     problems: list[str] = []
-    network = _read(args, problems)
+    network, sources = _read(args, problems)
+    for destination in filter(None, (args.html, args.dot)):
+        sources.check_destination(destination)
     optimized = _optimize(network, args, problems)
     if optimized:
         loading.report_passes(optimized.passes, console)
@@ -57,12 +60,12 @@ def execute(args: Namespace, console: Console) -> int:
     return 0
 
 
-def _read(args: Namespace, problems: list[str]) -> Network:
+def _read(args: Namespace, problems: list[str]) -> tuple[Network, Sources]:
     try:
         return loading.read(args)
     except UnsupportedError as error:
         problems.append(explain(error))
-    return read_network(args.model, signature=args.signature, stand_in_for_unsupported=True)
+    return loading.read(args, stand_in_for_unsupported=True)
 
 
 def _optimize(network: Network, args: Namespace, problems: list[str]) -> survey.Optimized | None:

@@ -38,9 +38,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def execute(args: Namespace, console: Console) -> int:
+    network, sources = loading.read(args)
     if args.trace:
-        flags.check_destination(args.trace, [args.model, *args.inputs])
-    network = loading.read(args)
+        sources.check_destination(args.trace)
     sample = InputReader(network, args).read_or_invent(args.inputs)
     model = loading.load(network, args, console)
     steps, runs = _median_steps(model, sample.arrays, args.runs, console)

@@ -18,9 +18,11 @@ from typing import Any
 from armnn_py.cli import flags, loading, outputs
 from armnn_py.cli.console import EXPECTED_ERRORS, Console, explain
 from armnn_py.cli.inputs import InputReader
+from armnn_py.cli.label_files import read_lines
 from armnn_py.cli.labels import Labels
+from armnn_py.cli.sources import Sources
 from armnn_py.errors import InvalidArgumentError
-from armnn_py.graph import Array
+from armnn_py.graph import Array, Network
 
 USAGE = "MODEL INPUT..."
 EXAMPLE = "armnn-py run mobilenet_v2.tflite parrot.jpg --labels imagenet_labels.txt"
@@ -45,8 +47,11 @@ def execute(args: Namespace, console: Console) -> int:
         with redirect_stdout(sys.stderr):
             return _stream(runner, args, console)
     if args.output:
-        flags.check_destination(args.output, [args.model, *args.inputs, *filter(None, [args.labels])])
-    result = runner.report(*runner.run(args.inputs), args.output)
+        runner.sources.check_destination(args.output)
+    arrays, notes = runner.run(args.inputs)
+    result = runner.report(arrays, notes)
+    if args.output:
+        runner.save(arrays, args.output)
     if console.json:
         console.data(result)
         return 0
@@ -59,10 +64,9 @@ def execute(args: Namespace, console: Console) -> int:
 
 class _Runner:
     def __init__(self, args: Namespace, console: Console) -> None:
-        network = loading.read(args)
+        network, self.sources = loading.read(args)
         self._args, self._reader = args, InputReader(network, args)
-        embedded = network.metadata.get("labels")
-        labels = Labels.read(args.labels) if args.labels else Labels(embedded, str(args.model)) if embedded else None
+        labels = Labels.read(args.labels) if args.labels else _embedded_labels(network, args.model)
         self.model = loading.load(network, args, console)
         self._summarizer = outputs.Summarizer(self.model.outputs, labels, args.top, console.note)
 
@@ -71,34 +75,51 @@ class _Runner:
         self.model.reset_state()
         return self.model.run(sample.arrays), sample.notes
 
-    def report(self, arrays: list[Array], notes: list[str], destination: Path | None) -> dict[str, Any]:
+    def report(self, arrays: list[Array], notes: list[str]) -> dict[str, Any]:
         summaries = self._summarizer.summarize(arrays, labels_must_fit=self._args.labels is not None)
-        if destination:
-            outputs.save(destination, self.model.outputs, arrays, dequantize=self._args.dequantize)
         return {"preparation": notes, "outputs": summaries}
+
+    def save(self, arrays: list[Array], destination: Path) -> None:
+        outputs.save(destination, self.model.outputs, arrays, dequantize=self._args.dequantize)
+
+
+def _embedded_labels(network: Network, path: Path) -> Labels | None:
+    names = network.metadata.get("labels")
+    return Labels(read_lines(names, path), path) if names else None
 
 
 def _stream(runner: _Runner, args: Namespace, console: Console) -> int:
     files = [found for path in args.inputs for found in _find_files(path, args.output)]
     if not files:
         raise InvalidArgumentError(f"there are no files in {', '.join(map(str, args.inputs))}")
+    runner.sources.add(path for path, _ in files)
+    runner.sources.protect_from_debug_files(args.debug_to_file)
     if args.output:
-        _check_output_folder(args.output, files)
+        _prepare_output_folder(args.output, [name for _, name in files], runner.sources)
     failures = 0
     for done, (path, name) in enumerate(files):
         console.progress(done / len(files), f"{done} of {len(files)} files, {failures} failed")
-        try:
-            arrays, notes = runner.run([path])
-        except EXPECTED_ERRORS as error:
-            failures += 1
-            console.data({"file": str(path), "error": explain(error)})
-            continue
-        destination = args.output and args.output / f"{name}.npz"
-        if destination:
-            destination.parent.mkdir(parents=True, exist_ok=True)
-        console.data({"file": str(path), **runner.report(arrays, notes, destination)})
+        record = _run_one(runner, path, args.output and args.output / f"{name}.npz")
+        failures += "error" in record
+        console.data({"file": str(path), **record})
     console.note(f"{len(files) - failures} of {len(files)} files ran" + f", {failures} failed" * bool(failures))
     return 1 if failures else 0
+
+
+def _run_one(runner: _Runner, path: Path, destination: Path | None) -> dict[str, Any]:
+    """Trouble with this file or its result goes in the record. Labels that fit no file end the command."""
+    try:
+        arrays, notes = runner.run([path])
+    except EXPECTED_ERRORS as error:
+        return {"error": explain(error)}
+    record = runner.report(arrays, notes)
+    try:
+        if destination:
+            destination.parent.mkdir(parents=True, exist_ok=True)
+            runner.save(arrays, destination)
+    except EXPECTED_ERRORS as error:
+        return {"error": explain(error)}
+    return record
 
 
 def _find_files(root: Path, results: Path | None) -> Iterator[tuple[Path, Path]]:
@@ -107,8 +128,9 @@ def _find_files(root: Path, results: Path | None) -> Iterator[tuple[Path, Path]]
         yield root, Path(root.name)
         return
     unreadable: list[OSError] = []
+    skipped = results and os.path.realpath(results)
     for folder, folders, names in os.walk(root, onerror=unreadable.append):
-        wanted = [name for name in folders if not (results and Path(folder, name).resolve() == results.resolve())]
+        wanted = [name for name in folders if os.path.realpath(Path(folder, name)) != skipped]
         folders[:] = sorted(name for name in wanted if not name.startswith("."))
         for name in sorted(name for name in names if not name.startswith(".")):
             yield Path(folder, name), Path(folder, name).relative_to(root)
@@ -116,13 +138,12 @@ def _find_files(root: Path, results: Path | None) -> Iterator[tuple[Path, Path]]
         yield Path(error.filename), Path(error.filename).relative_to(root)
 
 
-def _check_output_folder(folder: Path, files: list[tuple[Path, Path]]) -> None:
+def _prepare_output_folder(folder: Path, names: list[Path], sources: Sources) -> None:
     if folder.suffix == ".npz" or folder.is_file():
         raise InvalidArgumentError(f"with many inputs --output is a folder to put a file for each in, not {folder}")
-    sources = {path.resolve() for path, _ in files}
-    for name, count in Counter(name for _, name in files).items():
+    for name, count in Counter(names).items():
         destination = folder / f"{name}.npz"
         if count > 1:
             raise InvalidArgumentError(f"{count} inputs would all be saved as {destination}; run them separately")
-        if destination.resolve() in sources:
-            raise InvalidArgumentError(f"writing {destination} would replace an input; choose another --output folder")
+        sources.protect_from(destination)
+    folder.mkdir(parents=True, exist_ok=True)
