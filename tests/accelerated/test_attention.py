@@ -4,106 +4,175 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import armnn_py as ann
-from tests.support.accelerated import check_against_reference
+from armnn_py.backends.accelerated import available_instruction_sets
+from tests.support.accelerated import check_against_reference, compile_network, random_values, run_reference
 
-BATCH, HEADS = 2, 3
-
-
-class Builder:
-    """Attention as exporters write it, with every operand made as late as it can be."""
-
-    def __init__(self, queries=9, keys=21, depth=8, dtype="float32"):
-        self.network, self.dtype, self.depth = ann.Network(), np.dtype(dtype), depth
-        self.shape = (BATCH, HEADS, queries, keys)
-        self.x = self.add(ann.BatchMatMulDescriptor(), self.heads(queries), self.heads(keys, (0, 2, 3, 1)))
-
-    def add(self, descriptor, *inputs):
-        return self.network.add(descriptor, *inputs)
-
-    def input(self, shape, dtype=None):
-        return self.network.add_input(ann.TensorInfo(shape, dtype or self.dtype))
-
-    def heads(self, length, axes=(0, 2, 1, 3)):
-        return self.add(ann.TransposeDescriptor(axes), self.input((BATCH, length, HEADS, self.depth)))
-
-    def number(self, value):
-        return np.array(value, self.dtype)
-
-    def apply(self, operation, operand):
-        self.x = self.add(ann.ElementwiseBinaryDescriptor(operation), self.x, operand)
-
-    def edit(self, name, mask_shape):
-        if name in ("add", "sub", "mul"):
-            self.apply(name, self.input(mask_shape))
-        elif name == "scale":
-            self.apply("div", self.number(self.depth**0.5))
-        else:
-            choices = (self.x, self.number(-3))[:: 1 if name == "keep" else -1]
-            self.x = self.add(ann.SelectDescriptor(), self.input(mask_shape, "bool"), *choices)
-
-    def softmax(self, axis=-1):
-        self.x = self.add(ann.SoftmaxDescriptor(axis=axis), self.x)
-
-    def finish(self):
-        mixed = self.add(ann.BatchMatMulDescriptor(), self.x, self.heads(self.shape[3]))
-        self.network.add_output(self.add(ann.TransposeDescriptor((0, 2, 1, 3)), mixed))
-        return self.network
+precisions = pytest.mark.parametrize("dtype", ["float32", "float16"])
+flags = st.booleans()
 
 
-def kernels_of(network):
-    return [kernel for kernel in check_against_reference(network) if kernel != "copy_any"]
+def one_layer(descriptor, *arrays, orders=()):
+    """A network of one layer, and its inputs. Those with an order are stored with their axes in it."""
+    network, slots, inputs = ann.Network(), [], []
+    for index, array in enumerate(arrays):
+        order = dict(orders).get(index, range(array.ndim))
+        inputs.append(array.transpose(order).copy())
+        slot = network.add_input(ann.TensorInfo(inputs[-1].shape, array.dtype))
+        slots.append(network.add(ann.TransposeDescriptor(np.argsort(order)), slot) if index in dict(orders) else slot)
+    network.add(descriptor, *slots, name="subject")
+    for slot in network.newest.outputs:
+        network.add_output(slot)
+    return network, inputs
 
 
-lengths = st.sampled_from([1, 2, 7, 16, 25, 67, 130])
-edits = st.tuples(st.sampled_from(["scale", "add", "sub", "mul", "keep", "drop"]), st.tuples(*[st.booleans()] * 4))
+def normal(*shapes, dtype="float32"):
+    rng = np.random.default_rng(0)
+    return [random_values(ann.TensorInfo(shape, dtype), rng) for shape in shapes]
 
 
-@pytest.mark.parametrize(("dtype", "precision"), [("float32", "f32"), ("float16", "f16")])
-@given(
-    queries=lengths.map(lambda length: length + 1),
-    keys=lengths,
-    depth=st.sampled_from([1, 8, 17, 32]),
-    steps=st.lists(edits, max_size=4),
-)
-def test_scales_and_masks_in_any_order(dtype, precision, queries, keys, depth, steps):
-    builder = Builder(queries, keys, depth, dtype)
-    for name, varies in steps:
-        builder.edit(name, tuple(size if flag else 1 for size, flag in zip(builder.shape, varies, strict=True)))
-    builder.softmax()
-    assert kernels_of(builder.finish()) == [f"attention_{precision}"]
+def everywhere(network, inputs):
+    """The results of CpuRef and of each instruction set."""
+    accelerated = [compile_network(network, isa)(inputs) for isa in available_instruction_sets()]
+    return [run_reference(network, inputs), *accelerated]
 
 
-def test_heads_may_be_flattened_around_the_mask():
-    builder = Builder()
-    builder.x = builder.add(ann.ReshapeDescriptor((BATCH * HEADS, 9, 21)), builder.x)
-    builder.edit("add", (BATCH * HEADS, 1, 21))
-    builder.softmax()
-    builder.x = builder.add(ann.ReshapeDescriptor(builder.shape), builder.x)
-    assert kernels_of(builder.finish()) == ["attention_f32"]
+@st.composite
+def attentions(draw, dtype):
+    def one_of(*choices):
+        return draw(st.sampled_from(choices))
+
+    batch, shared, group = one_of(1, 2), one_of(1, 2), one_of(1, 1, 2, 3, 4, 7)
+    length, count = one_of(1, 1, 1, 2, 4, 5, 25, 101), one_of(1, 2, 7, 16, 33, 67, 130, 401)
+    depth, width, scores = one_of(1, 8, 17, 64), one_of(1, 8, 35, 64, 80), (batch, shared * group, length, count)
+    shapes = (*scores[:3], depth), (one_of(1, batch), shared, count, depth), (batch, one_of(1, shared), count, width)
+    arrays, kinds = normal(*shapes, dtype=dtype), draw(st.lists(st.sampled_from(ann.AttentionMask), max_size=3))
+    for kind in kinds:
+        shape = [one_of(size, 1) for size in scores][one_of(0, 0, 2, 3) :]
+        arrays += normal(shape, dtype="bool" if kind.is_boolean else dtype)
+    if has_counts := draw(flags):
+        arrays.append(np.array([[draw(st.integers(0, count))] for _ in range(batch)], one_of("int32", "int64")))
+    descriptor = ann.AttentionDescriptor(
+        scale=one_of(1, -1, 1.5) * depth**-0.5,
+        softcap=one_of(0, 0, 2.5),
+        masks=kinds,
+        fill=one_of(-3, -np.inf) if set(kinds) <= {"keep", "drop", "add"} else -3,
+        beta=one_of(1, 0.5),
+        first_position=-length if has_counts else one_of(0, count - length, -3, 70),
+        keys_before=one_of(-1, -1, 0, 20, 2**40),
+        keys_after=one_of(-1, 0, 0, 9),
+        key_counts_enabled=has_counts,
+        zeroes_blind_rows=draw(flags),
+        zeroes_nan_rows=draw(flags),
+        scores_output=one_of("none", "weights"),
+    )
+    orders = {index: one_of((0, 1, 2, 3), (0, 2, 1, 3), (0, 1, 3, 2), (3, 2, 0, 1)) for index in range(3)}
+    return one_layer(descriptor, *arrays, orders=orders)
 
 
-@pytest.mark.parametrize("guarded", [False, True])
-@pytest.mark.parametrize("barrier", [-np.inf, np.finfo(np.float32).min])
-def test_a_query_that_sees_no_key(guarded, barrier):
-    builder = Builder()
-    builder.apply("add", np.where(np.tri(9, 21, -1), 0, barrier).astype(np.float32))
-    builder.softmax()
-    if guarded:
-        is_nan = builder.add(ann.ComparisonDescriptor("not_equal"), builder.x, builder.x)
-        builder.x = builder.add(ann.SelectDescriptor(), is_nan, builder.number(0), builder.x)
-    assert kernels_of(builder.finish()) == ["attention_f32"]
+@precisions
+@given(data=st.data())
+def test_attention(dtype, data):
+    kernels = check_against_reference(*data.draw(attentions(dtype)))
+    assert [name for name in kernels if name != "copy_any"] == [f"attention_f{dtype[-2:]}"]
 
 
+@pytest.mark.parametrize("leading", [(), (3,), (2, 1, 2, 1, 2)])
+@pytest.mark.parametrize("length", [1, 9])
+def test_any_rank(leading, length):
+    arrays = normal((*leading, length, 8), (*leading, 11, 8), (*leading, 11, 5))
+    assert check_against_reference(*one_layer(ann.AttentionDescriptor(0.3), *arrays)) == ["attention_f32"]
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (0, 2, 1, 3), (0, 1, 3, 2)])
+def test_one_query_copies_and_packs_no_keys(order):
+    arrays = normal((1, 6, 1, 64), (1, 2, 4000, 64), (1, 2, 4000, 64))
+    network, inputs = one_layer(ann.AttentionDescriptor(0.125), *arrays, orders={1: order, 2: order})
+    assert check_against_reference(network, inputs) == ["attention_f32"]
+    assert compile_network(network).arena_bytes < arrays[1].nbytes / 16
+
+
+def test_memory_grows_with_the_length_and_not_with_its_square():
+    arrays = [np.zeros((1, 20_000, 8), np.float32)] * 3
+    assert compile_network(one_layer(ann.AttentionDescriptor(), *arrays)[0]).arena_bytes < 20_000**2 * 4 / 100
+
+
+@pytest.mark.parametrize("length", [3, 40])
+@pytest.mark.parametrize("poisoned", [1, 2])
+def test_nan_reaches_only_the_queries_that_reach_its_key(length, poisoned):
+    arrays = normal((2, length, 8), (2, 50, 8), (2, 50, 8))
+    arrays[poisoned][0, 11] = arrays[poisoned][:, length + 10 :] = np.nan
+    descriptor = ann.AttentionDescriptor(first_position=-length, keys_before=2, keys_after=0, key_counts_enabled=True)
+    for (result,) in everywhere(*one_layer(descriptor, *arrays, np.int32([length + 10]))):
+        assert np.argwhere(np.isnan(result).any(-1)).tolist() == [[0, row] for row in range(1, min(4, length))]
+
+
+@pytest.mark.parametrize("length", [3, 9])
 @pytest.mark.parametrize(
-    "obstacle", ["weights are an output", "another axis", "negative scale", "five masks", "one query"]
+    ("fields", "zeroed"), [({}, []), ({"zeroes_blind_rows": True}, [0]), ({"zeroes_nan_rows": True}, [0, 1])]
 )
-def test_near_misses_run_layer_by_layer(obstacle):
-    builder = Builder(1 if obstacle == "one query" else 9)
-    if obstacle == "negative scale":
-        builder.apply("mul", builder.number(-1))
-    for _ in range(5 * (obstacle == "five masks")):
-        builder.edit("add", (21,))
-    builder.softmax(2 if obstacle == "another axis" else -1)
-    if obstacle == "weights are an output":
-        builder.network.add_output(builder.x)
-    assert kernels_of(builder.finish()).count("matvec_f32" if obstacle == "one query" else "matmul_f32") == 2
+def test_rows_without_a_softmax(length, fields, zeroed):
+    arrays = normal((length, 8), (21, 8), (21, 8), (length, 21))
+    arrays[3][0], arrays[0][1], arrays[3][2] = -np.inf, np.nan, np.finfo(np.float32).min
+    for (result,) in everywhere(*one_layer(ann.AttentionDescriptor(masks=["add"], **fields), *arrays)):
+        np.testing.assert_array_equal(result[:2], [[0 if row in zeroed else np.nan] * 8 for row in range(2)])
+        np.testing.assert_allclose(result[2], arrays[2].mean(0), atol=1e-6)
+
+
+@pytest.mark.parametrize("length", [1, 9])
+def test_huge_values_and_products_do_not_overflow(length):
+    queries, keys = np.full((length, 8), 1e19, np.float32), np.full((100, 8), 1e19, np.float32)
+    for (result,) in everywhere(*one_layer(ann.AttentionDescriptor(0.125), queries, keys, keys * np.float32(3e19))):
+        np.testing.assert_allclose(result, 3e38, rtol=1e-5)
+
+
+@pytest.mark.parametrize("length", [1, 200])
+def test_threads_do_not_change_the_bits(length):
+    arrays = normal((6, length, 16), (2, 300, 16), (2, 300, 16))
+    network, inputs = one_layer(ann.AttentionDescriptor(0.25, first_position=100, keys_after=0), *arrays)
+    np.testing.assert_array_equal(*(compile_network(network, threads=threads)(inputs)[0] for threads in (1, 3)))
+
+
+@precisions
+@given(
+    pairs=st.sampled_from([1, 3, 4, 9, 16, 32, 43]),
+    kept=st.sampled_from([0, 0, 5]),
+    length=st.sampled_from([1, 7]),
+    choices=st.tuples(flags, flags, flags),
+    positions=st.sampled_from([None, "int32", "int64"]),
+)
+def test_rotary_embedding(dtype, pairs, kept, length, choices, positions):
+    interleaved, is_wide, is_transposed = choices
+    table = (*((12,) if positions else (2, 1, length)), pairs * (1 + is_wide))
+    arrays = normal((2, 3, length, 2 * pairs + kept), table, table, dtype=dtype)
+    arrays += [np.arange(2 * length, dtype=positions).reshape(2, 1, length) * 11 % 12] if positions else []
+    descriptor = ann.RotaryEmbeddingDescriptor(2 * pairs * bool(kept), interleaved, bool(positions))
+    network, inputs = one_layer(descriptor, *arrays, orders={0: (0, 2, 1, 3)} if is_transposed else ())
+    assert check_against_reference(network, inputs) == [f"rotary_f{dtype[-2:]}"]
+
+
+@precisions
+@pytest.mark.parametrize(("size", "lengths"), [(8, [8, 8]), (8, [2, 6]), (5, [5, 4]), (11, [8, 1])])
+def test_cache_update(dtype, size, lengths):
+    arrays = (*normal((2, 3, 5, 7), (2, 3, 3, 7), dtype=dtype), np.int32(lengths))
+    network, inputs = one_layer(ann.CacheUpdateDescriptor(size), *arrays, orders={1: (0, 2, 1, 3)})
+    assert check_against_reference(network, inputs, tolerance=1e-30) == ["copy_any", "cache_update_any"]
+
+
+CHECKED = {
+    "a count of keys": (ann.AttentionDescriptor(key_counts_enabled=True), [(2, 1, 4), (2, 6, 4), (2, 6, 4)], -1, 7),
+    "a position": (ann.RotaryEmbeddingDescriptor(positions_enabled=True), [(2, 4), (6, 2), (6, 2)], -1, 6),
+    "a sequence's length": (ann.CacheUpdateDescriptor(9), [(2, 1, 4, 3), (2, 1, 2, 3)], 0, 7),
+}
+
+
+@pytest.mark.parametrize("backend", ["CpuAcc", "CpuRef"])
+@pytest.mark.parametrize("what", CHECKED)
+def test_integers_out_of_range_are_an_error(backend, what):
+    descriptor, shapes, too_low, too_high = CHECKED[what]
+    network, inputs = one_layer(descriptor, *normal(*shapes), np.int64([too_low + 1, too_high - 1]))
+    model = ann.load(network, backends=(backend,))
+    before = model.run(inputs)
+    for bad in (too_low, too_high, 2**32 + 1, -(2**63)):
+        with pytest.raises(ann.InvalidArgumentError, match=f"'subject': {what} is out of range"):
+            model.run([*inputs[:-1], np.int64([1, bad])])
+    np.testing.assert_array_equal(model.run(inputs)[0], before[0])

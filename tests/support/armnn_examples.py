@@ -68,6 +68,10 @@ def one_layer(descriptor, *operands, output=None):
     return network
 
 
+def attention(*operands, **fields):
+    return one_layer(ann.AttentionDescriptor(**fields), f32(2, 4, 3, 5), f32(2, 2, 6, 5), f32(2, 2, 6, 7), *operands)
+
+
 def form(network):
     """What two equal networks have in common."""
     position = {layer: index for index, layer in enumerate(network)}
@@ -175,6 +179,13 @@ _SAME = {"padding": "same_upper", "stride_x": 2, "stride_y": 2}
 _CONVOLUTION, _TRANSPOSED = ann.Convolution2dDescriptor, ann.TransposeConvolution2dDescriptor
 
 LOWERED = {
+    "attention_blind": attention(flags(3, 1), scale=2, masks=["keep"], zeroes_blind_rows=True, scores_output="weights"),
+    "attention_counts": attention(np.int32([[5], [2]]), first_position=-3, keys_after=0, key_counts_enabled=True),
+    "attention_masks": attention(f32(6), f32(3, 6), flags(6), masks=["multiply", "subtract", "drop"], fill=-2, beta=2),
+    "attention_window": attention(scale=0.5, softcap=2, first_position=5, keys_before=1, zeroes_nan_rows=True),
+    "cache_update": one_layer(ann.CacheUpdateDescriptor(8), f32(3, 2, 4, 5), f32(3, 2, 3, 5), np.int32([7, 4, 2])),
+    "rotary_halves": one_layer(ann.RotaryEmbeddingDescriptor(), f32(2, 3, 8), f32(3, 8), f32(3, 8)),
+    "rotary_pairs": one_layer(ann.RotaryEmbeddingDescriptor(6, True, True), f32(2, 8), *[f32(5, 3)] * 2, np.int32(4)),
     "batch_norm_rank_3": one_layer(ann.BatchNormalizationDescriptor(), f32(2, 2, 3), *np.float32([[1, 2]] * 4)),
     "broadcast": one_layer(ann.BroadcastToDescriptor((2, 3, 4)), f32(3, 1)),
     "cast_widening": one_layer(ann.CastDescriptor(saturate=False), i32(5), **typed(f32())),
@@ -221,6 +232,8 @@ LOWERED = {
 EXAMPLES = HELD_AS_THEY_ARE | LOWERED
 
 REFUSED_FOR_20_08 = {
+    **dict.fromkeys(("attention_blind", "attention_counts", "attention_masks", "attention_window"), "BatchMatMul"),
+    "cache_update": "Select",
     "batch_matmul": "BatchMatMul",
     "cast": "Cast",
     "cast_widening": "Cast",

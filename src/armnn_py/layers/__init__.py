@@ -1,6 +1,13 @@
 """Descriptors and their shape rules, one module per family."""
 
 from armnn_py.layers.along_axis import GatherElementsDescriptor, ScatterElementsDescriptor
+from armnn_py.layers.attention import (
+    AttentionDescriptor,
+    AttentionMask,
+    AttentionScores,
+    CacheUpdateDescriptor,
+    RotaryEmbeddingDescriptor,
+)
 from armnn_py.layers.blocks import (
     BatchToSpaceNdDescriptor,
     ChannelShuffleDescriptor,
@@ -124,11 +131,15 @@ __all__ = [
     "AdditionDescriptor",
     "ArgMinMaxDescriptor",
     "ArgMinMaxFunction",
+    "AttentionDescriptor",
+    "AttentionMask",
+    "AttentionScores",
     "BatchMatMulDescriptor",
     "BatchNormalizationDescriptor",
     "BatchToSpaceNdDescriptor",
     "BinaryOperation",
     "BroadcastToDescriptor",
+    "CacheUpdateDescriptor",
     "CastDescriptor",
     "ChannelShuffleDescriptor",
     "ComparisonDescriptor",
@@ -210,6 +221,7 @@ __all__ = [
     "ResizeMethod",
     "ReverseV2Descriptor",
     "RoiAlignDescriptor",
+    "RotaryEmbeddingDescriptor",
     "Rounding",
     "ScatterElementsDescriptor",
     "ScatterNdDescriptor",

@@ -1,46 +1,35 @@
 #include "attention/weighing.h"
 
+#include <float.h>
+
+#include "attention/runs.h"
 #include "reduction/rows.h"
 #include "simd/functions.h"
-#include "simd/precision.h"
 
-// What happens to a score `x`, once multiplied by the edit's factor. attention_pattern.py holds the same list.
-typedef enum {
-    EDIT_ADD,       // x + value * mask
-    EDIT_MULTIPLY,  // x * mask
-    EDIT_KEEP,      // mask ? x : value, for a mask of booleans
-    EDIT_DROP,      // mask ? value : x
-} score_edit;
+// In the order of AttentionMask.
+typedef enum { MASK_ADD, MASK_SUBTRACT, MASK_MULTIPLY, MASK_KEEP, MASK_DROP } mask_kind;
 
-// Masks end with their tensor, so only the lanes that are `left` may be read.
-ANN_INLINE vf edited(const score_edit_args *edit, score_edit kind, vf x, const char *mask, ptrdiff_t at,
-                     ptrdiff_t left) {
-    if (kind == EDIT_ADD || kind == EDIT_MULTIPLY) {
-        const element *source = (const element *)mask + at;
-        const vf operand = left < LANES ? vf_read_n(source, left) : vf_read(source);
-        return kind == EDIT_ADD ? vf_fma(operand, vf_set(edit->value), x) : x * operand;
+static void scale_row(const attention_args *args, float *row, ptrdiff_t count) {
+    const float scale = args->score_scale, cap = args->softcap;
+    for (ptrdiff_t at = 0; at < count; at += LANES) {
+        const vf x = vf_load(row + at) * scale;
+        vf_store(row + at, cap > 0 ? vf_tanh(x / cap) * cap : x);
     }
-    const vb few = left < LANES ? vb_load_n(mask + at, left) : vb_set(0);
-    const vi is_set = vi_load_bytes(left < LANES ? (const int8_t *)&few : (const int8_t *)mask + at) != 0;
-    return kind == EDIT_KEEP ? vf_select(is_set, x, vf_set(edit->value)) : vf_select(is_set, vf_set(edit->value), x);
 }
 
-ANN_INLINE void edit_as(score_edit kind, const score_edit_args edit, float *row, const char *mask, ptrdiff_t count) {
-    ptrdiff_t at = 0;
-    for (; at + LANES <= count; at += LANES)
-        vf_store(row + at, edited(&edit, kind, vf_load(row + at) * edit.factor, mask, at, LANES));
-    if (at < count) vf_store(row + at, edited(&edit, kind, vf_load(row + at) * edit.factor, mask, at, count - at));
+static void combine_row(mask_kind kind, float *row, const element *mask, ptrdiff_t count) {
+    for (ptrdiff_t at = 0; at < count; at += LANES) {
+        const vf x = vf_load(row + at), operand = read_up_to(mask + at, count - at);
+        vf_store(row + at, kind == MASK_ADD ? x + operand : kind == MASK_SUBTRACT ? x - operand : x * operand);
+    }
 }
 
-ANN_INLINE void edit_row(const score_edit_args *edit, float *row, const char *mask, ptrdiff_t count) {
-    // clang-format off
-    switch ((score_edit)edit->kind) {
-        case EDIT_ADD:      edit_as(EDIT_ADD, *edit, row, mask, count); break;
-        case EDIT_MULTIPLY: edit_as(EDIT_MULTIPLY, *edit, row, mask, count); break;
-        case EDIT_KEEP:     edit_as(EDIT_KEEP, *edit, row, mask, count); break;
-        case EDIT_DROP:     edit_as(EDIT_DROP, *edit, row, mask, count); break;
+static void fill_row(bool keeps, float fill, float *row, const int8_t *mask, ptrdiff_t count) {
+    for (ptrdiff_t at = 0; at < count; at += LANES) {
+        const vb few = count - at < LANES ? vb_load_n(mask + at, count - at) : vb_set(0);
+        const vi is_clear = vi_load_bytes(count - at < LANES ? (const int8_t *)&few : mask + at) == 0;
+        vf_store(row + at, vf_select(is_clear ^ -(int32_t)keeps, vf_load(row + at), vf_set(fill)));
     }
-    // clang-format on
 }
 
 // Turns scores into powers, and gives their sum.
@@ -54,25 +43,57 @@ ANN_INLINE float exponentiate(float *row, ptrdiff_t count, float largest, float 
     return vf_sum(sum);
 }
 
-// Each pass goes over all the rows, so that no row waits for the sum across the lanes of the last.
-void weigh_band(const weighing_args *args, const ann_task *task, ptrdiff_t head, ptrdiff_t first, ptrdiff_t rows,
-                float *scores, ptrdiff_t pitch) {
-    const ptrdiff_t count = args->count;
-    for (const score_edit_args *edit = args->edits; edit < args->edits + args->edit_count; edit++) {
-        const char *mask = matrix_row(&edit->mask, task, head, first);
-        for (ptrdiff_t m = 0; m < rows; m++)
-            edit_row(edit, scores + m * pitch, mask + m * edit->mask.row_stride, count);
+ANN_INLINE void normalize(const attention_args *args, float *row, ptrdiff_t count, float sum) {
+    const float share = 1 / sum;  // for a blind row this is infinite, and its weights NaN
+    if (ANN_UNLIKELY(!(sum > 0)) && (args->zeroes_nan_rows || (sum == 0 && args->zeroes_blind_rows))) {
+        memset(row, 0, (size_t)count * sizeof(float));
+    } else {
+        EACH_VECTOR(count, vf_store(row + at, vf_load(row + at) * share))
     }
-    float largest[MAX_BAND_ROWS], sums[MAX_BAND_ROWS];
-    for (ptrdiff_t m = 0; m < rows; m++) largest[m] = row_largest(scores + m * pitch, count, 1);
-    for (ptrdiff_t m = 0; m < rows; m++)
-        sums[m] = exponentiate(scores + m * pitch, count, largest[m], args->beta * LOG2_E);
+}
+
+ANN_INLINE void clear_outside(void *row, size_t item_bytes, key_range inner, key_range outer) {
+    if (outer.begin < inner.begin)
+        memset((char *)row + (size_t)outer.begin * item_bytes, 0, (size_t)(inner.begin - outer.begin) * item_bytes);
+    if (inner.end < outer.end)
+        memset((char *)row + (size_t)inner.end * item_bytes, 0, (size_t)(outer.end - inner.end) * item_bytes);
+}
+
+void weigh(const attention_args *args, const ann_task *task, const query_band *band, key_range needed, float *scores) {
+    const ptrdiff_t rows = band->rows;
+    key_range reach[WEIGHED_ROWS];
+    ptrdiff_t counts[WEIGHED_ROWS];
+    float *seen[WEIGHED_ROWS], largest[WEIGHED_ROWS], sums[WEIGHED_ROWS];
     for (ptrdiff_t m = 0; m < rows; m++) {
-        float *row = scores + m * pitch;
-        const float share = 1 / sums[m];
-        if (ANN_UNLIKELY(isnan(share) && args->clears_nan))
-            memset(row, 0, (size_t)count * sizeof(float));
-        else
-            EACH_VECTOR(count, vf_store(row + at, vf_load(row + at) * share))
+        reach[m] = reach_of_row(args, band, m);
+        seen[m] = scores + m * args->score_pitch + reach[m].begin, counts[m] = reach[m].end - reach[m].begin;
+        if (args->score_scale != 1 || args->softcap > 0) scale_row(args, seen[m], counts[m]);
+    }
+    for (ptrdiff_t index = 0; index < args->mask_count; index++) {
+        const mask_kind kind = (mask_kind)args->mask_kinds[index];
+        const char *mask = matrix_row(&args->masks[index], task, band->matrix, band->first);
+        for (ptrdiff_t m = 0; m < rows; m++, mask += args->masks[index].row_stride) {
+            if (kind == MASK_KEEP || kind == MASK_DROP) {
+                fill_row(kind == MASK_KEEP, args->fill, seen[m], (const int8_t *)mask + reach[m].begin, counts[m]);
+            } else {
+                combine_row(kind, seen[m], (const element *)mask + reach[m].begin, counts[m]);
+            }
+        }
+    }
+    // With a finite largest score, the powers of a blind row add up to zero, which tells it from one with a NaN.
+    for (ptrdiff_t m = 0; m < rows; m++) {
+        const float found = row_largest(seen[m], counts[m], 1);
+        largest[m] = found > -FLT_MAX ? found : -FLT_MAX;
+    }
+    for (ptrdiff_t m = 0; m < rows; m++) sums[m] = exponentiate(seen[m], counts[m], largest[m], args->beta * LOG2_E);
+    for (ptrdiff_t m = 0; m < rows; m++) {
+        normalize(args, seen[m], counts[m], sums[m]);
+        clear_outside(seen[m] - reach[m].begin, sizeof(float), reach[m], needed);
+    }
+    if (!ann_address(task, args->weights.data)) return;
+    char *weights = matrix_row(&args->weights, task, band->matrix, band->first);
+    for (ptrdiff_t m = 0; m < rows; m++, weights += args->weights.row_stride) {
+        narrow_run((element *)weights + reach[m].begin, seen[m], counts[m]);
+        clear_outside(weights, sizeof(element), reach[m], (key_range){0, args->key_count});
     }
 }

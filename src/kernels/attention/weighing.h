@@ -1,9 +1,12 @@
-// Turns attention's scores into weights: scales, masks and softmax.
+// Turns attention's scores into weights: scale, softcap, masks and softmax.
 #pragma once
 
-#include "matmul/arguments.h"
+#include "attention/arguments.h"
 
-// Works in place on `rows` rows of one head, from row `first`. They are `pitch` floats apart, a multiple of 16.
-#define weigh_band ANN_NAME(weigh_band)
-void weigh_band(const weighing_args *args, const ann_task *task, ptrdiff_t head, ptrdiff_t first, ptrdiff_t rows,
-                float *scores, ptrdiff_t pitch);
+// Enough that no row waits for the last one's sum across the lanes, and few enough to stay in L1.
+enum { WEIGHED_ROWS = 4 };
+
+// Works in place on the scores of a band of at most WEIGHED_ROWS, which are indexed by key, and writes the weights out
+// if they are wanted. Keys that are `needed` but beyond a row's reach get zero.
+#define weigh ANN_NAME(weigh)
+void weigh(const attention_args *args, const ann_task *task, const query_band *band, key_range needed, float *scores);

@@ -29,21 +29,6 @@ ANN_ARGUMENTS(product_stack_args, {
     ptrdiff_t rows, band_rows, group_columns;
 });
 
-// `kind` is a `score_edit` of weighing.c. The rows of the mask are contiguous.
-ANN_ARGUMENTS(score_edit_args, {
-    int32_t kind;
-    float factor, value;
-    matrices_args mask;
-});
-
-// The edits of `count` scores, then their softmax. `beta` is positive; `clears_nan` turns weights of NaN into zeros.
-ANN_ARGUMENTS(weighing_args, {
-    ptrdiff_t count, edit_count;
-    score_edit_args edits[4];
-    float beta;
-    bool clears_nan;
-});
-
 ANN_INLINE char *matrix_row(const matrices_args *stack, const ann_task *task, ptrdiff_t index, ptrdiff_t row) {
     char *start = (char *)ann_address(task, stack->data) + row * stack->row_stride;
     for (ptrdiff_t axis = stack->rank - 1; axis >= 0; index /= stack->sizes[axis--]) {

@@ -11,33 +11,17 @@
 #include "reduction/lanes.h"
 #include "reduction/rows.h"
 
-#define LAYOUT(name) {#name, name##_layout}
+#define LAYOUT(name) \
+    { #name, name##_layout }
 
 static const struct {
     const char *name, *layout;
 } layouts[] = {
-    LAYOUT(activation_args),
-    LAYOUT(add_args),
-    LAYOUT(stored_weights),
-    LAYOUT(image_args),
-    LAYOUT(source_args),
-    LAYOUT(bands_args),
-    LAYOUT(epilogue_args),
-    LAYOUT(product_args),
-    LAYOUT(window_args),
-    LAYOUT(format_args),
-    LAYOUT(operand_args),
-    LAYOUT(walk_args),
-    LAYOUT(pool_axis_args),
-    LAYOUT(pool_args),
-    LAYOUT(rows_args),
-    LAYOUT(lanes_args),
-    LAYOUT(matrices_args),
-    LAYOUT(panels_args),
-    LAYOUT(product_stack_args),
-    LAYOUT(score_edit_args),
-    LAYOUT(weighing_args),
-    LAYOUT(cell_args),
+    LAYOUT(activation_args), LAYOUT(add_args),    LAYOUT(stored_weights),     LAYOUT(image_args),
+    LAYOUT(source_args),     LAYOUT(bands_args),  LAYOUT(epilogue_args),      LAYOUT(product_args),
+    LAYOUT(window_args),     LAYOUT(format_args), LAYOUT(operand_args),       LAYOUT(walk_args),
+    LAYOUT(pool_axis_args),  LAYOUT(pool_args),   LAYOUT(rows_args),          LAYOUT(lanes_args),
+    LAYOUT(matrices_args),   LAYOUT(panels_args), LAYOUT(product_stack_args), LAYOUT(cell_args),
 };
 
 const char *ann_shared_layout(const char *name) {

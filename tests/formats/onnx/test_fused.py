@@ -6,7 +6,6 @@ import pytest
 from tests.support.onnx import Fed, check, codes, floats
 
 TOKENS = Fed(floats(2, 5, 8), (0, 1))
-MASKS = [None, Fed(np.int32([5, 3])), Fed(np.int32([[1, 1, 1, 1, 1], [1, 0, 1, 1, 0]]))]
 
 
 @pytest.mark.parametrize(("name", "inputs"), [("Gelu", 1), ("QuickGelu", 1), ("BiasGelu", 2), ("FastGelu", 2)])
@@ -42,18 +41,6 @@ def test_embedding():
     check("com.microsoft.EmbedLayerNormalization", *operands, outputs="y counts", epsilon=1e-5)
 
 
-@pytest.mark.parametrize("mask", MASKS)
-@pytest.mark.parametrize("is_causal", [0, 1])
-def test_attention(mask, is_causal):
-    attributes = {"num_heads": 2, "unidirectional": is_causal}
-    check("com.microsoft.Attention", TOKENS, floats(8, 24) / 3, floats(24), mask, **attributes)
-    key, value = (Fed(floats(2, 5, 8, seed=seed)) for seed in (1, 2))
-    check("com.microsoft.MultiHeadAttention", TOKENS, key, value, floats(24), mask, **attributes)
-    quantized = (Fed(codes(np.uint8, 2, 5, 8)), codes(np.int8, 8, 24, limit=63), floats(24))
-    scales = (Fed(np.float32(0.01)), np.float32(0.01))
-    check("com.microsoft.QAttention", *quantized, *scales, mask, Fed(np.uint8(120)), np.int8(0), **attributes)
-
-
 def test_dynamically_quantized_lstm():
     matrices = (codes(np.int8, 2, 8, 12, limit=63), codes(np.int8, 2, 3, 12, limit=63))
     parameters = (np.float32([0.01, 0.02]), np.int8([0, 0])) * 2
@@ -61,7 +48,3 @@ def test_dynamically_quantized_lstm():
     attributes = {"hidden_size": 3, "direction": "bidirectional", "outputs": "y h c"}
     # ONNX Runtime also rounds the state to eight bits.
     check("com.microsoft.DynamicQuantizeLSTM", *operands, tolerance=0.01, **attributes)
-
-
-def test_attention_between_a_start_and_an_end():
-    check("com.microsoft.Attention", TOKENS, floats(8, 24) / 3, floats(24), Fed(np.int32([5, 4, 2, 1])), num_heads=2)

@@ -26,7 +26,7 @@ NEWEST_VERSIONS: Final = {"": 29, "ai.onnx.ml": 5, "com.microsoft": 1}
 _MODULES: Final = (
     *("elementwise", "movement", "convolution", "pooling", "matmul", "normalization", "reduction", "indexing"),
     *("quantization", "resize", "generators", "qoperator", "integer", "recurrent", "control", "einsum", "sampling"),
-    *("loops", "signal", "attention", "fused"),
+    *("loops", "signal", "attention", "fused", "fused_attention"),
     *("features", "trees", "linear_models"),
 )
 

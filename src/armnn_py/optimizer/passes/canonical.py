@@ -9,6 +9,7 @@ from armnn_py.graph import AnyLayer, Network
 from armnn_py.graph.rewrite import rewrite
 from armnn_py.optimizer.passes import (
     affine,
+    attention_operands,
     clamps,
     counting,
     enlarging,
@@ -25,12 +26,14 @@ from armnn_py.optimizer.passes import (
     windows,
 )
 from armnn_py.optimizer.passes import quantization as qdq
+from armnn_py.optimizer.passes.attention import fuse_attention
 from armnn_py.optimizer.passes.folding import VIEW_RULES
 from armnn_py.optimizer.passes.fp16 import cancel_widening
 from armnn_py.optimizer.passes.layout import prefer_channels_last
 from armnn_py.optimizer.passes.log_softmax import fuse_log_softmax
 from armnn_py.optimizer.passes.propagation import propagate
 from armnn_py.optimizer.passes.reindexing import WITH_LAYOUT
+from armnn_py.optimizer.passes.rotary import fuse_rotary_embedding
 from armnn_py.optimizer.passes.siblings import merge_equal_siblings
 
 _COMMON = (
@@ -45,6 +48,7 @@ _COMMON = (
     *gates.RULES,
     *layer_norm.RULES,
     fuse_log_softmax,
+    fuse_rotary_embedding,
     matmul.matmul_as_fully_connected,
     *affine.RULES,
     *windows.RULES,
@@ -59,6 +63,8 @@ _AFTER_LAYOUT = (
     movement.transpose_as_reshape,
     movement.channel_shuffle_as_transpose,
     matmul.fold_transpose_into_weights,
+    fuse_attention,
+    *attention_operands.RULES,
     *enlarging.RULES,
     *recurrence.RULES,
     *rescaling.RULES,

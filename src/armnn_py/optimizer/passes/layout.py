@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections import Counter
 
-from armnn_py.graph import AnyLayer, Network
+from armnn_py.graph import AnyLayer, InputDescriptor, Network, OutputDescriptor
 from armnn_py.graph.rewrite import rewrite
 from armnn_py.layers.elementwise import ElementwiseBase
 from armnn_py.layers.movement import ConcatDescriptor, PermutationBase, ReshapeDescriptor
@@ -68,9 +68,18 @@ def _transpose_regions(network: Network) -> int:
     return count
 
 
+def _extends_a_cache(layer: AnyLayer) -> bool:
+    """A Concat from an input to an output keeps their order of axes, so that it can grow in place."""
+    if not isinstance(layer.descriptor, ConcatDescriptor) or not isinstance(
+        layer.inputs[0].layer.descriptor, InputDescriptor
+    ):
+        return False
+    return any(isinstance(reader.layer.descriptor, OutputDescriptor) for reader in layer.output.consumers)
+
+
 def _connected_groups(network: Network) -> list[list[AnyLayer]]:
     """The layers that take any order, grouped by the tensors of their full rank that join them."""
-    parent = {layer: layer for layer in network if takes_any_order(layer)}
+    parent = {layer: layer for layer in network if takes_any_order(layer) and not _extends_a_cache(layer)}
 
     def root(layer: AnyLayer) -> AnyLayer:
         while parent[layer] is not layer:

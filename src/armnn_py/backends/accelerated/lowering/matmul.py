@@ -8,8 +8,6 @@ from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.elementwise.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.gemm.filters import Filter, filter_refusal
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.matmul.attention import add_attention
-from armnn_py.backends.accelerated.matmul.attention_pattern import find_attention
 from armnn_py.backends.accelerated.matmul.general import multiply, product_refusal
 from armnn_py.backends.accelerated.matmul.hybrid import add_hybrid, prefers_bytes
 from armnn_py.backends.accelerated.matmul.matrices import stack_output, swapped
@@ -72,9 +70,6 @@ def _batch_refusal(layer: Layer[BatchMatMulDescriptor]) -> str | None:
 
 @lowers(BatchMatMulDescriptor, refusal=_batch_refusal)
 def batch_mat_mul(plan: Planner, layer: Layer[BatchMatMulDescriptor]) -> None:
-    if attention := find_attention(plan, layer):
-        plan.postpone(attention.chain, lambda: add_attention(plan, attention))
-        return
     descriptor, (a, b) = layer.descriptor, map(plan.tensor, layer.inputs)
     if descriptor.data_layout_x.channels_last:
         a, b = (view.transposed(_channels_first(len(view.shape))) for view in (a, b))

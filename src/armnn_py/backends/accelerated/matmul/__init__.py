@@ -1,1 +1,1 @@
-"""Plans the kernels that multiply stacks of matrices: plain and hybrid products, and attention."""
+"""Plans the kernels that multiply stacks of matrices: plain and hybrid products."""

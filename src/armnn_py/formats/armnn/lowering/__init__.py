@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from armnn_py.formats.armnn.lowering import arithmetic, movement, statistics, tensors_20_08, windows
+from armnn_py.formats.armnn.lowering import arithmetic, attention, movement, statistics, tensors_20_08, windows
 from armnn_py.formats.armnn.schema import Target
 from armnn_py.graph import AnyLayer, Network
 from armnn_py.graph.rewrite import Replacement, Rule, rewrite
 
-_FAMILIES = (windows, arithmetic, statistics, movement)
+_FAMILIES = (attention, windows, arithmetic, statistics, movement)
 
 
 def lower(network: Network, target: Target) -> Network:

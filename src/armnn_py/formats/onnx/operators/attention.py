@@ -1,8 +1,7 @@
-"""Attention and rotary embeddings, spelt out in the layers that an exporter would otherwise have written."""
+"""ONNX's attention and rotary embedding, and what they share with ONNX Runtime's."""
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Sequence
 from typing import Literal
@@ -10,16 +9,13 @@ from typing import Literal
 import numpy as np
 
 from armnn_py.formats.onnx.builder import Builder, Slot
-from armnn_py.formats.onnx.operators.matmul import product
 from armnn_py.formats.onnx.registry import operator, same_shape
 from armnn_py.formats.onnx.tensors import element_type
 from armnn_py.graph import OPEN, TensorInfo
-from armnn_py.layers.elementwise import ActivationFunction, LogicalBinaryDescriptor, LogicalBinaryOperation
-from armnn_py.layers.indexing import GatherDescriptor
-from armnn_py.layers.movement import StackDescriptor
-from armnn_py.layers.normalization import SoftmaxDescriptor
-from armnn_py.layers.reduction import ReduceOperation
+from armnn_py.layers.attention import AttentionDescriptor, AttentionMask, AttentionScores, RotaryEmbeddingDescriptor
 from armnn_py.layers.shapes import quotient, require
+
+_SCORES = (AttentionScores.SCALED, AttentionScores.CAPPED, AttentionScores.MASKED, AttentionScores.WEIGHTS)
 
 
 def split_heads(op: Builder, x: Slot, heads: int) -> Slot:
@@ -35,11 +31,33 @@ def join_heads(op: Builder, x: Slot) -> Slot:
     return op.flatten(op.move_axis(x, 1, 2), 2, 4)
 
 
-def _shared(op: Builder, x: Slot, heads: int) -> Slot:
-    """Repeats each key or value head for the query heads that share it."""
-    own = op.size(x, 1)
-    require(own and heads % own == 0, f"{heads} query heads cannot share {own}")
-    return x if own in (1, heads) else op.add(GatherDescriptor(1), x, op.over(op.positions(heads), heads // own))
+def after_past(op: Builder, pasts: Sequence[Slot | None], *new: Slot) -> list[Slot]:
+    require(all(pasts) or not any(pasts), "the past needs both keys and values")
+    return [op.concat([past, rows], 2) if past else rows for past, rows in zip(pasts, new, strict=True)]
+
+
+def as_wide_as(op: Builder, mask: Slot, keys: int) -> Slot:
+    """Bars the keys that a mask is too short for."""
+    (*others, stated), dtype = op.sizes(mask), mask.info.dtype
+    barrier = False if dtype.kind == "b" else -math.inf
+    return mask if stated >= keys else op.concat([mask, op.filled((*others, keys - stated), barrier, dtype)], -1)
+
+
+def attend(op: Builder, descriptor: AttentionDescriptor, *inputs: Slot, in_float64: bool = False) -> list[Slot]:
+    """Computes in at least float32. For one query, backends do that without widening all the keys and values."""
+    dtype = inputs[0].info.dtype
+    wide = np.float64 if in_float64 else np.float32 if dtype == np.float16 and op.size(inputs[0], 2) != 1 else dtype
+    widened = [op.cast(x, wide) if x.info.dtype.kind == "f" else x for x in inputs]
+    return [op.cast(result, dtype) for result in op.add_many(descriptor, *widened)]
+
+
+def rotated(
+    op: Builder, x: Slot, cosines: Slot, sines: Slot, positions: Slot | None, width: int, interleaved: bool
+) -> Slot:
+    columns = op.size(cosines, -1)
+    require(2 * columns == (width or op.size(x, -1)), f"tables of {columns} columns do not suit heads of {x.info}")
+    descriptor = RotaryEmbeddingDescriptor(width, interleaved, positions_enabled=bool(positions))
+    return op.add(descriptor, x, cosines, sines, *([positions] if positions else []))
 
 
 def _outline(op: Builder) -> Sequence[TensorInfo]:
@@ -69,50 +87,30 @@ def attention(
     softcap: float = 0.0,
     softmax_precision: int | None = None,
 ) -> list[Slot]:
-    dtype, queries = query.info.dtype, split_heads(op, query, q_num_heads)
-    keys, values = (
-        op.concat([past, split_heads(op, new, kv_num_heads)], 2) if past else split_heads(op, new, kv_num_heads)
-        for past, new in ((past_key, key), (past_value, value))
-    )
-    (_, heads, length, size), total = op.sizes(queries), op.sizes(keys)[2]
-    # Float16 would overflow in the products, before they are scaled.
-    wide = np.promote_types(dtype, np.float32)
-    products = product(op, op.cast(queries, wide), op.cast(_shared(op, keys, heads), wide), transpose_b=True)
-    raw = op.scaled(products, size**-0.5 if scale is None else scale)
-    capped = op.activation(ActivationFunction.TANH, raw, softcap, 1 / softcap) if softcap > 0 else raw
-
-    rows, columns, barred = op.positions(length, 1), op.positions(total), []
-    if past_key:
-        rows = op.plus(rows, op.size(past_key, 2))
+    queries = split_heads(op, query, q_num_heads)
+    new = [split_heads(op, each, kv_num_heads) for each in (key, value)]
+    keys, values = after_past(op, (past_key, past_value), *new)
+    (_, _, length, size), total = op.sizes(queries), op.sizes(keys)[2]
+    require(not (past_key and key_counts), "a past cannot be combined with counts of keys")
+    operands = []
+    if mask:
+        operands.append(as_wide_as(op, mask if mask.info.dtype == bool else op.cast(mask, query.info.dtype), total))
     if key_counts:
-        counts = op.reshape(key_counts, (-1, 1, 1, 1))
-        barred.append(op.less(counts, op.plus(columns, 1)))
-        rows = rows if past_key else op.plus(rows, op.minus(counts, length))
-    if is_causal or right_window_size >= 0:
-        barred.append(op.less(op.plus(rows, 0 if is_causal else right_window_size), columns))
-    if left_window_size >= 0:
-        barred.append(op.less(columns, op.minus(rows, left_window_size)))
-    bias = _mask_as_bias(op, mask, total, wide) if mask else None
-    if barred:
-        either = functools.partial(op.add, LogicalBinaryDescriptor(LogicalBinaryOperation.LOGICAL_OR))
-        bias = op.where(functools.reduce(either, barred), -math.inf, bias or op.constant(0, wide))
-    biased = op.plus(capped, bias) if bias else capped
-
-    precision = np.promote_types(element_type(softmax_precision), wide) if softmax_precision else wide
-    weights = op.cast(op.add(SoftmaxDescriptor(), op.cast(biased, precision)), wide)
-    result = product(op, weights, op.cast(_shared(op, values, heads), wide))
-    if bias and (mask or key_counts or left_window_size >= 0):
-        # A query that may see no key gets zeros. Doing that last leaves the usual pattern for backends to fuse.
-        is_blind = op.equal(op.reduce(ReduceOperation.MAX, bias, [-1]), -math.inf)
-        result, weights = op.where(is_blind, 0, result), op.where(is_blind, 0, weights)
-    result = op.cast(result if op.rank(query) == 4 else join_heads(op, result), dtype)
-    return [result, keys, values, op.cast((raw, capped, biased, weights)[qk_matmul_output_mode], dtype)]
-
-
-def _mask_as_bias(op: Builder, mask: Slot, total: int, dtype: np.dtype[np.generic]) -> Slot:
-    bias = op.where(mask, op.constant(0, dtype), -math.inf) if mask.info.dtype == bool else op.cast(mask, dtype)
-    *others, stated = op.sizes(bias)
-    return bias if stated >= total else op.concat([bias, op.filled((*others, total - stated), -math.inf, dtype)], -1)
+        operands.append(op.reshape(key_counts, (-1, 1)))
+    descriptor = AttentionDescriptor(
+        size**-0.5 if scale is None else scale,
+        softcap,
+        masks=(AttentionMask.KEEP if mask.info.dtype == bool else AttentionMask.ADD,) if mask else (),
+        first_position=op.size(past_key, 2) if past_key else -length if key_counts else 0,
+        keys_before=max(left_window_size, -1),
+        keys_after=0 if is_causal else max(right_window_size, -1),
+        key_counts_enabled=bool(key_counts),
+        zeroes_blind_rows=True,
+        scores_output=_SCORES[qk_matmul_output_mode] if op.wants(3) else AttentionScores.NONE,
+    )
+    in_float64 = bool(softmax_precision) and element_type(softmax_precision or 0) == np.float64
+    result, *scores = attend(op, descriptor, queries, keys, values, *operands, in_float64=in_float64)
+    return [result if op.rank(query) == 4 else join_heads(op, result), keys, values, *scores]
 
 
 @operator("RotaryEmbedding", outline=same_shape)
@@ -127,23 +125,9 @@ def rotary_embedding(
     num_heads: int = 0,
     rotary_embedding_dim: int = 0,
 ) -> Slot:
-    heads = split_heads(op, x, num_heads)
-    size = op.sizes(heads)[3]
-    width = rotary_embedding_dim or size
-    require(0 < width <= size and width % 2 == 0, f"{width} of a head's {size} values cannot be rotated in pairs")
-    cos, sin = (
-        op.unsqueeze(op.add(GatherDescriptor(0), table, positions) if positions else table, [1])
-        for table in (cosines, sines)
-    )
-    if interleaved:
-        first, second = op.part(heads, 3, 0, width, 2), op.part(heads, 3, 1, width, 2)
+    if positions:
+        positions = op.unsqueeze(positions, [1])
     else:
-        first, second = op.part(heads, 3, 0, width // 2), op.part(heads, 3, width // 2, width)
-    parts = [
-        op.minus(op.times(cos, first), op.times(sin, second)),
-        op.plus(op.times(sin, first), op.times(cos, second)),
-    ]
-    if interleaved:
-        parts = [op.flatten(op.add(StackDescriptor(4), *parts), 3, 5)]
-    result = op.concat(parts if width == size else [*parts, op.part(heads, 3, width, None)], 3)
+        cosines, sines = op.unsqueeze(cosines, [1]), op.unsqueeze(sines, [1])
+    result = rotated(op, split_heads(op, x, num_heads), cosines, sines, positions, rotary_embedding_dim, interleaved)
     return result if op.rank(x) == 4 else join_heads(op, result)

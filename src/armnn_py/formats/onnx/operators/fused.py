@@ -7,20 +7,16 @@ from typing import Final, Literal, TypeAlias, Unpack
 
 import numpy as np
 
-from armnn_py.errors import UnsupportedError
-from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot
-from armnn_py.formats.onnx.operators.attention import join_heads, split_heads
+from armnn_py.formats.onnx.builder import Builder, Floats, Slot
 from armnn_py.formats.onnx.operators.convolution import ConvAttributes, convolve, geometry_and_groups
-from armnn_py.formats.onnx.operators.integer import matmul_integer_to_float
-from armnn_py.formats.onnx.operators.matmul import gemm, product
+from armnn_py.formats.onnx.operators.matmul import gemm
 from armnn_py.formats.onnx.operators.normalization import layer_normalized, rms_normalization
 from armnn_py.formats.onnx.registry import operator, same_rank, same_shape
 from armnn_py.graph import OPEN, TensorInfo
 from armnn_py.layers.elementwise import ActivationFunction
 from armnn_py.layers.indexing import GatherDescriptor
-from armnn_py.layers.normalization import SoftmaxDescriptor
 from armnn_py.layers.reduction import ReduceOperation
-from armnn_py.layers.shapes import quotient, require
+from armnn_py.layers.shapes import require
 
 FusedActivation: TypeAlias = Literal["", "Relu", "Tanh", "Sigmoid", "LeakyRelu", "HardSigmoid", "Clip"]
 
@@ -133,119 +129,3 @@ def embed_layer_normalization(
         total = op.plus(total, op.add(GatherDescriptor(), segment_table, segments))
     counts = op.reduce(ReduceOperation.SUM, mask, [1], keep_dims=False) if mask else op.filled([batch], 0, np.int32)
     return [layer_normalized(op, total, gamma, beta, -1, epsilon), counts, total]
-
-
-def _attention_outline(op: Builder) -> Sequence[TensorInfo]:
-    dtype, shape = (op.input(2) or op.first).info.dtype, op.first.info.shape or (OPEN, OPEN)
-    return [TensorInfo((*shape[:2], OPEN), dtype)]
-
-
-def _visible_keys(op: Builder, mask: Slot, batch: int, total: int) -> Slot:
-    """The mask marks keys with ones, or lists where each sequence ends and then, perhaps, where each starts."""
-    if op.rank(mask) in (2, 3):
-        return op.less(0, op.reshape(mask, (batch, 1, -1, total)))
-    if op.rank(mask) != 1 or op.size(mask, 0) == 3 * batch + 2:
-        raise UnsupportedError(f"a mask of shape {list(mask.shape)}")
-    require(op.size(mask, 0) in (batch, 2 * batch), f"the mask {mask.info} is not for a batch of {batch}")
-    is_before = op.less(op.positions(total), op.cast(op.reshape(mask, (-1, batch, 1, 1, 1)), np.int64))
-    if op.size(mask, 0) == batch:
-        return op.pick(is_before, 0, 0)
-    return op.where(op.pick(is_before, 0, 1), False, op.pick(is_before, 0, 0))
-
-
-def _attend(
-    op: Builder,
-    parts: Sequence[Slot],
-    heads: int,
-    mask: Slot | None,
-    bias: Slot | None,
-    scale: float,
-    penalty: float,
-    is_causal: bool,
-) -> Slot:
-    """A barred key's score gets `penalty` added."""
-    queries, keys, values = (split_heads(op, each, heads) for each in parts)
-    (batch, _, length, size), total, dtype = op.sizes(queries), op.size(keys, 2), queries.info.dtype
-    scores = op.scaled(product(op, queries, keys, transpose_b=True), scale or size**-0.5)
-    if mask:
-        is_seen = _visible_keys(op, mask, batch, total)
-        scores = op.plus(scores, op.where(is_seen, op.constant(0, dtype), penalty))
-    if bias:
-        scores = op.plus(scores, bias)
-    if is_causal:
-        scores = op.where(op.less(op.positions(length, 1), op.positions(total)), np.finfo(dtype).min, scores)
-    return join_heads(op, product(op, op.add(SoftmaxDescriptor(), scores), values))
-
-
-def _thirds(op: Builder, x: Slot, widths: Ints) -> list[Slot]:
-    widths = widths or (quotient(op.size(x, -1), 3, "the width"),) * 3
-    require(len(widths) == 3 and sum(widths) == op.size(x, -1), f"{list(widths)} are not three parts of {x.info}")
-    return [op.part(x, -1, sum(widths[:part]), sum(widths[: part + 1])) for part in range(3)]
-
-
-@operator("com.microsoft.Attention", outline=_attention_outline)
-def packed_attention(
-    op: Builder,
-    x: Slot,
-    weights: Slot,
-    bias: Slot | None = None,
-    mask: Slot | None = None,
-    past: Slot | None = None,
-    attention_bias: Slot | None = None,
-    *,
-    num_heads: int,
-    mask_filter_value: float = -10000.0,
-    qkv_hidden_sizes: Ints = (),
-    scale: float = 0.0,
-    unidirectional: bool = False,
-) -> Slot:
-    if past:
-        raise UnsupportedError("a cache of past keys")
-    parts = _thirds(op, product(op, x, weights, bias), qkv_hidden_sizes)
-    return _attend(op, parts, num_heads, mask, attention_bias, scale, mask_filter_value, unidirectional)
-
-
-@operator("com.microsoft.QAttention", outline=_attention_outline)
-def quantized_attention(
-    op: Builder,
-    x: Slot,
-    weights: Slot,
-    bias: Slot,
-    x_scale: Slot,
-    w_scale: Slot,
-    mask: Slot | None = None,
-    x_zero: Slot | None = None,
-    w_zero: Slot | None = None,
-    *,
-    num_heads: int,
-    mask_filter_value: float = -10000.0,
-    scale: float = 0.0,
-    unidirectional: bool = False,
-) -> Slot:
-    parts = _thirds(op, matmul_integer_to_float(op, x, weights, x_scale, w_scale, x_zero, w_zero, bias), ())
-    return _attend(op, parts, num_heads, mask, None, scale, mask_filter_value, unidirectional)
-
-
-@operator("com.microsoft.MultiHeadAttention", outline=_attention_outline)
-def multi_head_attention(
-    op: Builder,
-    query: Slot,
-    key: Slot | None = None,
-    value: Slot | None = None,
-    bias: Slot | None = None,
-    mask: Slot | None = None,
-    attention_bias: Slot | None = None,
-    *,
-    num_heads: int,
-    mask_filter_value: float = -10000.0,
-    scale: float = 0.0,
-    unidirectional: bool = False,
-) -> Slot:
-    if key is None or value is None:
-        raise UnsupportedError("packed keys and values")
-    parts = [query, key, value]
-    if bias:
-        width = op.size(query, -1)
-        offsets = _thirds(op, bias, (width, width, op.size(bias, 0) - 2 * width))
-        parts = [op.plus(x, offset) if op.rank(x) == 3 else x for x, offset in zip(parts, offsets, strict=True)]
-    return _attend(op, parts, num_heads, mask, attention_bias, scale, mask_filter_value, unidirectional)

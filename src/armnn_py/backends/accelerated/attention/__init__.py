@@ -1,0 +1,1 @@
+"""Plans the kernels of attention and of rotary embeddings."""

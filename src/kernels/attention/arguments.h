@@ -1,0 +1,54 @@
+// What attention's kernel is given, and which keys each query may see.
+#pragma once
+
+#include "matmul/arguments.h"
+
+// For each matrix of the stack: `queries` is [rows, depth], `keys` [key_count, depth], `values` [key_count, width] and
+// `output` [rows, width]; the masks and the optional `weights` are [rows, key_count]. Keys and values are contiguous
+// along either axis, and the others along their rows. A unit is one of a matrix's `bands`, which are of even heights.
+//
+// Row m is at `first_position + m * position_step`; the optional `key_counts`, of `count_bytes` each, add to that.
+// The other fields are those of AttentionDescriptor, with its scale split between the queries and the scores.
+ANN_ARGUMENTS(attention_args, {
+    matrices_args queries, keys, values, output, weights, key_counts, masks[4];
+    ptrdiff_t rows, bands, key_count, depth, width, count_bytes, mask_count;
+    ptrdiff_t first_position, position_step, keys_before, keys_after;
+    int32_t mask_kinds[4];
+    float query_scale, score_scale, softcap, fill, beta;
+    bool zeroes_blind_rows, zeroes_nan_rows, packs;
+    ptrdiff_t queries_at, scores_at, floats_at, sums_at, keys_at, values_at;  // in the scratch
+    ptrdiff_t query_pitch, score_pitch, sum_pitch;                            // in items, with a vector to spare
+});
+
+typedef struct {
+    ptrdiff_t begin, end;
+} key_range;
+
+// Some neighbouring rows of one matrix.
+typedef struct {
+    ptrdiff_t matrix, first, rows;
+    ptrdiff_t key_count;  // those that are not padding
+    int64_t position;     // of the matrix's first row
+} query_band;
+
+// Neither end ever falls from one row to the next.
+ANN_INLINE key_range reach_of_row(const attention_args *args, const query_band *band, ptrdiff_t m) {
+    const int64_t position = band->position + (band->first + m) * args->position_step, count = band->key_count;
+    const int64_t begin = args->keys_before < 0 ? 0 : position - args->keys_before;
+    const int64_t end = args->keys_after < 0 ? count : position + args->keys_after + 1;
+    return (key_range){(ptrdiff_t)(begin < 0       ? 0
+                                   : begin < count ? begin
+                                                   : count),
+                       (ptrdiff_t)(end < 0       ? 0
+                                   : end < count ? end
+                                                 : count)};
+}
+
+ANN_INLINE key_range reach_of_band(const attention_args *args, const query_band *band) {
+    return (key_range){reach_of_row(args, band, 0).begin, reach_of_row(args, band, band->rows - 1).end};
+}
+
+ANN_INLINE bool has_one_reach(const attention_args *args, const query_band *band) {
+    const key_range first = reach_of_row(args, band, 0), last = reach_of_row(args, band, band->rows - 1);
+    return first.begin == last.begin && first.end == last.end;
+}
