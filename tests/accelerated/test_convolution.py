@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from armnn_py.backends.accelerated import CpuAcc, available_instruction_sets
 from armnn_py.backends.accelerated.convolution import choice, narrow
+from armnn_py.backends.accelerated.convolution.winograd_guard import FEWEST_CHANNELS
 from armnn_py.graph import Network, Quantization, TensorInfo
 from armnn_py.layers import (
     ConcatDescriptor,
@@ -163,9 +164,10 @@ def test_winograd(dtype, batch, height, width, channels, columns, padded, size, 
     y = b.convolution(x, columns, (3, 3), padding="same_upper" if padded else "explicit")
     network = b.finish(b.activation(b.add(y, b.input(*y.shape)), "relu"))
     with mock.patch.object(choice, "winograd_size", return_value=2 if dtype == "float16" else size):
-        assert kernel_names(check_against_reference(network, steps=CHAIN_STEPS)) == ["winograd"]
+        kernels = check_against_reference(network, steps=CHAIN_STEPS, FastMathEnabled=channels < FEWEST_CHANNELS)
+        assert kernel_names(kernels) == ["winograd"]
         inputs = [random_values(layer.output.info, b.rng) for layer in network.inputs]
-        transformed = compile_network(network)(inputs)[0]
+        transformed = compile_network(network, FastMathEnabled=True)(inputs)[0]
     if b.dtype.itemsize == 1:
         np.testing.assert_array_equal(transformed, compile_network(network, WinogradEnabled=False)(inputs)[0])
 

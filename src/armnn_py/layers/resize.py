@@ -50,7 +50,11 @@ class ResizeDescriptor(Descriptor):
         return np.asarray(pixels.astype(np.intp).clip(0, length - 1))
 
     def linear_inputs(self, length: int, target: int) -> tuple[Array, Array]:
-        """For each output, the pair of inputs that it lies between, and the weight of the second."""
+        """For each output, the pair of inputs that it lies between, and the weight of the second.
+
+        One that falls on a pixel takes half of it twice: a weight of zero would turn infinity into NaN.
+        """
         coordinates = self._coordinates(length, target) - np.float32(0.5 * self.half_pixel_centers)
         below = np.floor(coordinates)
-        return np.add.outer(below.astype(np.intp), (0, 1)).clip(0, length - 1), coordinates - below
+        pairs = np.stack([below, np.ceil(coordinates)], 1).astype(np.intp).clip(0, length - 1)
+        return pairs, np.where(pairs[:, 0] == pairs[:, 1], np.float32(0.5), coordinates - below)

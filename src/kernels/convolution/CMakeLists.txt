@@ -1,6 +1,8 @@
 ann_sources(byte_plane.c q8)
+ann_sources(copies.c f32 f16)
 ann_sources(plane.c f32 bf16 f16 q8)
 ann_sources(product.c f32 bf16 f16 q8)
+ann_sources(winograd_guard.c f32 f16)
 ann_kernels(direct.c f32 bf16 f16 q8)
 ann_kernels(separable.c f32 bf16 f16 q8)
 ann_kernels(winograd.c f32 f16 q8)

@@ -46,6 +46,10 @@ ANN_ARGUMENTS(product_args, {
     int32_t weight_zero_point;
     bool has_extreme_weights;
     epilogue_args epilogue;
+    // Float filters that are shifted copies, filled out with zeros: for each copy, the first operand of a run that it
+    // really reads and the one after its last.
+    const ptrdiff_t *copy_spans;
+    ptrdiff_t copy_columns, copies_at;
 });
 
 // A depthwise filter's geometry, in pixels.

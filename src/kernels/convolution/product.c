@@ -77,11 +77,14 @@ void finish_product(gemm_job *job, const product_args *product, const image_args
     job->columns = part->columns;
     job->panels = gemm_panel(product->panels, part->first_column, product->tap_count, product->depth);
     job->c = block_start(output, part, task);
-    if (exists(epilogue->residual.data) && !epilogue->adds_last) {
+    if (adds_first(epilogue)) {
         job->residual = block_start(&epilogue->residual, part, task);
         job->residual_offsets = product->residual_offsets;
     }
     gemm(job);
+#if !defined(ANN_Q8) && !defined(ANN_BF16)
+    if (product->copy_spans) mend_copies(job, product, part, task->scratch + product->copies_at);
+#endif
     finish_block(epilogue, output, part, task);
 }
 
@@ -104,8 +107,8 @@ void finish_block(const epilogue_args *epilogue, const image_args *output, const
             element *values = (element *)(results + x * output->pixel_stride);
             if (activates) ANN_NAME(activate)(&epilogue->activation, values, values, run);
             if (adds) {
-                ANN_NAME(add_run)(&epilogue->add, values, (const element *)(addends + x * residual->pixel_stride),
-                                  values, run);
+                ANN_NAME(add_run)
+                (&epilogue->add, values, (const element *)(addends + x * residual->pixel_stride), values, run);
             }
         }
     }

@@ -11,6 +11,11 @@ ANN_INLINE char *image_row(const image_args *image, const ann_task *task, ptrdif
 
 ANN_INLINE bool exists(ann_tensor tensor) { return tensor.base != 0 || tensor.offset != 0; }
 
+// Whether there is a residual to add before the clamp.
+ANN_INLINE bool adds_first(const epilogue_args *epilogue) {
+    return exists(epilogue->residual.data) && !epilogue->adds_last;
+}
+
 // Copies `rows` padded rows as operands, from row `first` of the image at `pixels`, which may lie outside it. Writes up
 // to a vector past the end.
 #define stage_rows ANN_NAME(stage_rows)
@@ -30,6 +35,10 @@ typedef struct {
 #define finish_product ANN_NAME(finish_product)
 void finish_product(gemm_job *job, const product_args *product, const image_args *output, const block *part,
                     const ann_task *task);
+
+// Makes a finished job's NaN outputs again, without the inputs that met only the zeros around a copy of the filters.
+#define mend_copies ANN_NAME(mend_copies)
+void mend_copies(const gemm_job *job, const product_args *product, const block *part, char *scratch);
 
 // The part of an epilogue that follows the clamp, in place.
 #define finish_block ANN_NAME(finish_block)

@@ -100,8 +100,9 @@ static void gather_plane(const separable_args *args, const char *pixels, const r
 // The planner asks for this only where planes hold elements.
 static void activate_plane(const separable_args *args, const row_range *range, char *row) {
     for (ptrdiff_t y = range->first; y < range->end; y++, row += range->pitch) {
-        ANN_NAME(activate)(&args->expand.epilogue.activation, (element *)row, (element *)row,
-                           args->source.width * VECTOR_BYTES / ELEMENT_BYTES);
+        ANN_NAME(activate)
+        (&args->expand.epilogue.activation, (element *)row, (element *)row,
+         args->source.width * VECTOR_BYTES / ELEMENT_BYTES);
     }
 }
 

@@ -1,30 +1,11 @@
 // A 3x3 convolution of stride 1. A batch of tiles is transformed, multiplied by one GEMM for each position of a tile,
-// and transformed back, a chunk of columns at a time so that the products stay in cache.
-#include "convolution/winograd.h"
-
+// and transformed back, a chunk of columns at a time so that the products stay in cache. Then the outputs
+// that the guard has rejected are made again, each from its own window.
 #include <math.h>
 
-ANN_ARGUMENTS(winograd_args, {
-    source_args source;
-    image_args output;
-    bands_args bands;  // of whole rows of tiles
-    epilogue_args epilogue;
-    ptrdiff_t size, batch_tiles, chunk_columns, depth;
-    const char *panels;
-    ptrdiff_t panel_vectors, position_bytes;
-    const char *biases;  // reals, or in q8 int32, up to a whole vector
-    const float *scales;
-    // In the scratch, inputs and products are [position][tile][channel]. The offsets are those of the tiles.
-    const ptrdiff_t *input_offsets, *product_offsets;
-    ptrdiff_t inputs_at, inputs_stride, products_at, products_stride;
-    ptrdiff_t padding_at, discard_at;  // one pixel each, standing in for those outside the image
-});
+#include "convolution/winograd_guard.h"
 
 enum { INPUT_LANES = VECTOR_BYTES / sizeof(operand) };
-
-#define EACH(index, count) \
-    ANN_UNROLL             \
-    for (int index = 0; index < (count); index++)
 
 #if defined(ANN_Q8)
 ANN_INLINE inputs read_inputs(const element *source, ptrdiff_t count, int zero_point) {
@@ -90,29 +71,20 @@ ANN_INLINE void write_outputs(const winograd_args *args, const finisher *f, outp
 }
 #endif
 
-// The addresses of a square of pixels; `outside` for those that the image does not have.
-ANN_INLINE void locate(char *pixels[], char *start, const image_args *image, ptrdiff_t top, ptrdiff_t left,
-                       ptrdiff_t height, ptrdiff_t width, char *outside, const int span) {
-    const ptrdiff_t corner = top * image->row_stride + left * image->pixel_stride;
-    const bool is_inside = top >= 0 && left >= 0 && top + span <= height && left + span <= width;
-    for (int y = 0; y < span; y++) {
-        const uintptr_t row = (uintptr_t)start + (uintptr_t)(corner + y * image->row_stride);
-        EACH(x, span) pixels[y * span + x] = (char *)(row + (uintptr_t)(x * image->pixel_stride));
-        if (is_inside) continue;
-        const bool has_row = (size_t)(top + y) < (size_t)height;
-        EACH(x, span) if (!has_row || (size_t)(left + x) >= (size_t)width) pixels[y * span + x] = outside;
-    }
-}
-
-ANN_INLINE void input_vector(const winograd_args *args, char *const pixels[], ptrdiff_t channel, ptrdiff_t count,
-                             char *target, const int size) {
+ANN_INLINE void input_vector(const winograd_args *args, tile_sums *watched, char *const pixels[], ptrdiff_t channel,
+                             ptrdiff_t count, char *target, const int size) {
     const int span = size + 2, zero_point = args->source.zero_point;
     const ptrdiff_t stride = args->inputs_stride;
     inputs halfway[MAX_SPAN][MAX_SPAN], line[MAX_SPAN], transformed[MAX_SPAN];
+    channel_sums seen;
     EACH(x, span) {
-        EACH(y, span) line[y] = read_inputs((const element *)pixels[y * span + x] + channel, count, zero_point);
+        EACH(y, span) {
+            line[y] = read_inputs((const element *)pixels[y * span + x] + channel, count, zero_point);
+            watch_pixel(&seen, line[y], y, x, size);
+        }
         transform_inputs(line, halfway[x], size);
     }
+    watch_channels(watched, &seen, args, channel, size);
     EACH(y, span) {
         EACH(x, span) line[x] = halfway[x][y];
         transform_inputs(line, transformed, size);
@@ -137,28 +109,30 @@ ANN_INLINE void output_vector(const winograd_args *args, const finisher *f, cons
     write_outputs(args, f, y, pixels, residuals, column, count, size);
 }
 
-// A batch of a band's tiles, which are numbered row by row.
-typedef struct {
-    const block *band;
-    ptrdiff_t first, count, per_row;
-} tile_batch;
-
 ANN_INLINE void transform_batch_in(const winograd_args *args, const ann_task *task, const tile_batch *batch,
                                    const int size) {
     const source_args *source = &args->source;
     char *image = image_row(&source->image, task, batch->band->image, 0), *pixels[MAX_SPAN * MAX_SPAN];
     for (ptrdiff_t index = 0, row = batch->first / batch->per_row, at = batch->first % batch->per_row;
          index < batch->count; index++) {
-        locate(pixels, image, &source->image, batch->band->first_row + row * size - source->pad_top,
-               at * size - source->pad_left, source->height, source->width, task->scratch + args->padding_at, size + 2);
+        const ptrdiff_t top = batch->band->first_row + row * size, left = at * size;
+        locate(pixels, image, &source->image, top - source->pad_top, left - source->pad_left, source->height,
+               source->width, task->scratch + args->padding_at, size + 2);
+        const int rows = (int)ann_min(size, args->bands.height - top),
+                  columns = (int)ann_min(size, args->bands.width - left);
+        tile_sums watched = start_watching(rows, columns);
         operand *target = (operand *)(task->scratch + args->inputs_at + args->input_offsets[index]);
         ptrdiff_t channel = 0;
         for (; channel + INPUT_LANES <= source->channels; channel += INPUT_LANES) {
-            input_vector(args, pixels, channel, INPUT_LANES, (char *)(target + channel), size);
+            input_vector(args, &watched, pixels, channel, INPUT_LANES, (char *)(target + channel), size);
         }
         if (channel < source->channels) {
-            input_vector(args, pixels, channel, (source->channels - channel) & (INPUT_LANES - 1),
+            input_vector(args, &watched, pixels, channel, (source->channels - channel) & (INPUT_LANES - 1),
                          (char *)(target + channel), size);
+        }
+        if (is_guarded(args)) {
+            verdict *verdicts = (verdict *)(task->scratch + args->verdicts_at);
+            verdicts[index] = judge_tile(args, &watched, pixels, (char *)target, rows, columns, size);
         }
         if (++at == batch->per_row) at = 0, row++;
     }
@@ -170,7 +144,7 @@ ANN_INLINE void transform_batch_out(const winograd_args *args, const ann_task *t
     const finisher f = make_finisher(epilogue);
     const ptrdiff_t height = args->bands.height, width = args->bands.width, image = batch->band->image;
     char *pixels[MAX_SIZE * MAX_SIZE], *addends[MAX_SIZE * MAX_SIZE], *discard = task->scratch + args->discard_at;
-    char **residuals = exists(epilogue->residual.data) && !epilogue->adds_last ? addends : NULL;
+    char **residuals = adds_first(epilogue) ? addends : NULL;
     for (ptrdiff_t index = 0, row = batch->first / batch->per_row, at = batch->first % batch->per_row;
          index < batch->count; index++) {
         const ptrdiff_t top = batch->band->first_row + row * size, left = at * size;
@@ -231,6 +205,7 @@ static void run_batch(const winograd_args *args, const ann_task *task, const til
         else
             transform_batch_out(args, task, batch, column, end, 4);
     }
+    if (is_guarded(args)) mend_batch(args, task, batch);
 }
 
 static void winograd(const void *arguments, const ann_task *task) {

@@ -2,6 +2,7 @@
 //
 // In q8 the transforms are exact. Inputs and weights stay within 16 bits, and the output is a known multiple of the
 // true sum, 4 or 576, modulo 2^32. The planner checks from the weights that no sum is too large to recover from that.
+// In floats they are not, and winograd_guard.h finds the outputs that must be made in another way.
 #pragma once
 
 #if defined(ANN_Q8)
@@ -10,6 +11,10 @@
 #include "convolution/product.h"
 
 enum { MAX_SIZE = 4, MAX_SPAN = MAX_SIZE + 2 };
+
+#define EACH(index, count) \
+    ANN_UNROLL             \
+    for (int index = 0; index < (count); index++)
 
 #if defined(ANN_Q8)
 typedef vs inputs;

@@ -8,6 +8,7 @@ ANN_ARGUMENTS(winograd_pack_args, {
     int32_t flip, zero_point;
     ptrdiff_t size, depth, panel_vectors, position_bytes;
     char *panels;
+    float *magnitudes;  // optional: the sum over each 3x3 kernel, as [channel][column up to a whole vector]
 });
 
 enum { CHUNK = 16, MAX_WIDTH = MAX_TILE_VECTORS * REAL_LANES };  // channels, and columns, that are staged together
@@ -89,13 +90,21 @@ ANN_INLINE void pack_vector(const winograd_pack_args *args, staged_filter filter
     }
 }
 
+static void measure_kernels(const winograd_pack_args *args, staged_filter filter, ptrdiff_t width, float *magnitudes) {
+    for (ptrdiff_t lane = 0; lane < width; lane += LANES) {
+        vf sum = {0};
+        EACH(tap, 9) sum += vf_abs(read_weights(args, &filter[tap / 3][tap % 3][lane]));
+        vf_store(magnitudes + lane, sum);
+    }
+}
+
 static void winograd_pack(const void *arguments, const ann_task *task) {
     const winograd_pack_args *args = arguments;
+    const ptrdiff_t all_columns = ann_divide_up(args->source.shape[0], REAL_LANES) * REAL_LANES;
     staged_filter filters[CHUNK];
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
         const ptrdiff_t first = unit * args->panel_vectors * REAL_LANES;
-        const ptrdiff_t width =
-            ann_min(args->panel_vectors, ann_divide_up(args->source.shape[0] - first, REAL_LANES)) * REAL_LANES;
+        const ptrdiff_t width = ann_min(args->panel_vectors * REAL_LANES, all_columns - first);
         char *panel = (char *)gemm_panel(args->panels, first, 1, args->depth);
         for (ptrdiff_t position = 0; position < (args->size + 2) * (args->size + 2); position++) {
             memset(panel + position * args->position_bytes, 0, (size_t)(width * HEADER_BYTES));
@@ -105,6 +114,9 @@ static void winograd_pack(const void *arguments, const ann_task *task) {
             weight *row = (weight *)(panel + width * HEADER_BYTES) + channel * width;
             for (ptrdiff_t lane = 0; lane < width; lane += LANES)
                 pack_vector(args, filters + channel % CHUNK, lane, (char *)(row + lane * DEPTH_GROUP), (int)args->size);
+            if (args->magnitudes)
+                measure_kernels(args, filters[channel % CHUNK], width,
+                                args->magnitudes + channel * all_columns + first);
         }
     }
 }

@@ -12,15 +12,16 @@ static ptrdiff_t divisor(const pool_axis_args *axis, ptrdiff_t output) {
     return clip_window(axis, output, axis->counted_from, axis->counted_to).count;
 }
 
+// It divides, since multiplying by a reciprocal would not give back the mean of equal integers.
 ANN_INLINE void average_taps(int vectors, float *mean, const float *tap, ptrdiff_t stride, ptrdiff_t taps,
-                             float share) {
+                             float count) {
     vf sums[4] = {0};
     for (; taps > 0; taps--, tap += stride) {
         ANN_UNROLL
         for (int part = 0; part < vectors; part++) sums[part] += vf_load(tap + part * LANES);
     }
     ANN_UNROLL
-    for (int part = 0; part < vectors; part++) vf_store(mean + part * LANES, sums[part] * share);
+    for (int part = 0; part < vectors; part++) vf_store(mean + part * LANES, sums[part] / count);
 }
 
 static void average_pool(const void *arguments, const ann_task *task) {
@@ -31,18 +32,19 @@ static void average_pool(const void *arguments, const ann_task *task) {
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
         const pool_band band = band_of(pool, task, unit, args->source.element_bytes);
         for (ptrdiff_t run = 0; run < band.runs; run++) {
-            ANN_SHARED(reduce_columns)(REDUCE_SUM, &args->source, band.input + run * pool->input_stride,
-                                       band.row_stride, band.rows, band.run_length, sums + run * channels);
+            ANN_SHARED(reduce_columns)
+            (REDUCE_SUM, &args->source, band.input + run * pool->input_stride, band.row_stride, band.rows,
+             band.run_length, sums + run * channels);
         }
         const ptrdiff_t height = divisor(&pool->y, unit % pool->y.outputs);
         for (ptrdiff_t x = 0; x < pool->x.outputs; x++) {
             const span taps = inputs_of(&pool->x, x);
-            const float share = 1 / (float)(height * divisor(&pool->x, x)), *first = sums + taps.first * channels;
+            const float count = (float)(height * divisor(&pool->x, x)), *first = sums + taps.first * channels;
             float *mean = means + x * channels;
             ptrdiff_t at = 0;
             for (; at + 4 * LANES <= channels; at += 4 * LANES)
-                average_taps(4, mean + at, first + at, channels, taps.count, share);
-            for (; at < channels; at += LANES) average_taps(1, mean + at, first + at, channels, taps.count, share);
+                average_taps(4, mean + at, first + at, channels, taps.count, count);
+            for (; at < channels; at += LANES) average_taps(1, mean + at, first + at, channels, taps.count, count);
         }
         write_pixels(&args->target, band.output, pool->output_stride, means, pool->x.outputs, channels);
     }

@@ -17,7 +17,13 @@ typedef vr vector;
 #define READ_N vr_read_n
 #define WRITE vr_write
 #define WRITE_N vr_write_n
+#if defined(ANN_NEON)
 #define LARGER vr_max
+#else
+#define LARGER larger_or_nan
+// Only NEON's maximum keeps a NaN in either place. A mask of ones is a NaN.
+ANN_INLINE vf larger_or_nan(vf a, vf b) { return (vf)((vi)vf_max(a, b) | (a != a)); }
+#endif
 #endif
 
 ANN_ARGUMENTS(max_pool_args, { pool_args pool; });

@@ -46,9 +46,10 @@ static void grid_sample(const void *arguments, const ann_task *task) {
             vf sum = {0};
             ANN_UNROLL
             for (int corner = 0; corner < 4; corner++) {
+                const float weight = y.weights[corner / 2] * x.weights[corner % 2];
+                if (weight == 0) continue;  // the pixel is not read, and might be NaN
                 const float *pixel = image + y.pixels[corner / 2] * row + x.pixels[corner % 2] * channels + at;
-                sum += (count == LANES ? vf_load(pixel) : vf_load_n(pixel, count)) *
-                       (y.weights[corner / 2] * x.weights[corner % 2]);
+                sum += (count == LANES ? vf_load(pixel) : vf_load_n(pixel, count)) * weight;
             }
             vf_store_n(output + unit * channels + at, sum, count);
         }

@@ -41,6 +41,12 @@ def _taps(grid: Array, length: int, descriptor: GridSampleDescriptor) -> list[tu
     return [(at.clip(0, length - 1).astype(np.intp), weight * ((at >= 0) & (at < length))) for at, weight in taps]
 
 
+def _weighted(pixels: Array, weights: Array) -> Array:
+    """A pixel of no weight is not read, so it may be NaN or infinite."""
+    by_pixel = weights[..., np.newaxis].astype(pixels.dtype)
+    return np.asarray(np.where(by_pixel == 0, 0, pixels) * by_pixel)
+
+
 @implements(GridSampleDescriptor, reads=floating)
 def grid_sample(node: Node[GridSampleDescriptor], image: Array, grid: Array) -> Array:
     pixels = np.ascontiguousarray(np.moveaxis(image, 1, -1))
@@ -49,7 +55,7 @@ def grid_sample(node: Node[GridSampleDescriptor], image: Array, grid: Array) -> 
     total = np.zeros((*grid.shape[:-1], image.shape[1]), image.dtype)
     for corner in itertools.product(*by_axis):
         indices, weights = zip(*corner, strict=True)
-        total += pixels[batch, *indices] * np.prod(weights, axis=0)[..., np.newaxis]
+        total += _weighted(pixels[batch, *indices], np.prod(weights, axis=0))
     return np.moveaxis(total, -1, 1)
 
 
@@ -83,8 +89,7 @@ def roi_align(node: Node[RoiAlignDescriptor], image: Array, boxes: Array, batch_
         limits.check_tensor((rows[0][0].size, columns[0][0].size, channels), 32, "the samples of a box")
         terms = np.stack(
             [
-                pixels[batch][y[..., None, None], x]
-                * np.multiply.outer(y_weight, x_weight)[..., None].astype(image.dtype)
+                _weighted(pixels[batch][y[..., None, None], x], np.multiply.outer(y_weight, x_weight))
                 for (y, y_weight), (x, x_weight) in itertools.product(rows, columns)
             ]
         )

@@ -1,6 +1,7 @@
 """1x1 convolutions before an image is enlarged instead of after.
 
-A resize mixes pixels with weights that sum to one and a 1x1 convolution mixes channels, so they commute.
+A resize mixes pixels with weights that sum to one and a 1x1 convolution mixes channels, so they commute. Pixels
+are blended afterwards only if none is negative: two that would have cancelled could swamp the other channels.
 """
 
 from __future__ import annotations
@@ -10,9 +11,9 @@ import math
 from armnn_py.graph import OPEN, AnyLayer, Layer, Network, OutputSlot
 from armnn_py.graph.rewrite import Replacement, is_ranked
 from armnn_py.layers.convolution import Convolution2dDescriptor
-from armnn_py.layers.elementwise import ActivationDescriptor, AdditionDescriptor
+from armnn_py.layers.elementwise import ActivationDescriptor, AdditionDescriptor, clamp_bounds
 from armnn_py.layers.movement import ConcatDescriptor
-from armnn_py.layers.resize import ResizeDescriptor
+from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
 from armnn_py.layers.slicing import SliceDescriptor
 from armnn_py.layers.window import DataLayout
 from armnn_py.optimizer.passes.matching import is_float, producer, rebuild, rule, source
@@ -23,15 +24,22 @@ _PASS_COST = 32
 
 @rule(Convolution2dDescriptor)
 def convolve_before_enlarging(network: Network, layer: Layer[Convolution2dDescriptor]) -> Replacement:
-    x, *parameters = layer.inputs
+    x, weights, *bias = layer.inputs
     if not _is_pointwise(layer) or (saved := _saved_multiplies(x)) <= 0:
         return None
     reader = layer.output.sole_consumer
     loses_epilogue = reader is not None and isinstance(reader.descriptor, ActivationDescriptor)
-    is_free = len(x.consumers) == 1 and layer.output.shape[3] <= x.shape[3] and not loses_epilogue
+    adds_bias_last = bool(bias) and _blends(x.layer)  # a blend would round the bias that a patch of zeros must give
+    is_free = len(x.consumers) == 1 and layer.output.shape[3] <= x.shape[3] and not (loses_epilogue or adds_bias_last)
     if saved < _PASS_COST and not is_free:
         return None
-    return rebuild(network, layer, x.layer.descriptor, network.add(layer.descriptor, source(x.layer), *parameters))
+    if not adds_bias_last:
+        return rebuild(
+            network, layer, x.layer.descriptor, network.add(layer.descriptor, source(x.layer), weights, *bias)
+        )
+    if bias[0].info.dtype != x.info.dtype or bias[0].info.rank != 1:
+        return None
+    return rebuild(network, layer, AdditionDescriptor(), _convolved_while_small(network, layer, x, weights), *bias)
 
 
 @rule(Convolution2dDescriptor)
@@ -43,6 +51,8 @@ def convolve_enlarged_part_alone(network: Network, layer: Layer[Convolution2dDes
         return None
     if len(concat.input_slots) < 2 or OPEN in joined.shape[1:]:
         return None
+    if joined.info.dtype == "float16":  # either part of the sum might overflow alone
+        return None
     if not all(reader.index == 0 and _is_pointwise(reader.layer) for reader in joined.consumers):
         return None
     parts = concat.inputs
@@ -52,11 +62,23 @@ def convolve_enlarged_part_alone(network: Network, layer: Layer[Convolution2dDes
         return None
     own, others = part.shape[3], joined.shape[3] - part.shape[3]
     own_weights = _channels(network, weights, 0 if is_first else others, own)
-    small = network.add(layer.descriptor.replace(bias_enabled=False), source(part.layer), own_weights)
-    enlarged = network.add(part.layer.descriptor, small)
+    enlarged = _convolved_while_small(network, layer, part, own_weights)
     other_weights = _channels(network, weights, own if is_first else 0, others)
     rest = network.add(layer.descriptor, network.add(concat.descriptor, *parts), other_weights, *bias)
     return rebuild(network, layer, AdditionDescriptor(), rest, enlarged)
+
+
+def _convolved_while_small(
+    network: Network, layer: Layer[Convolution2dDescriptor], enlarged: OutputSlot, weights: OutputSlot
+) -> OutputSlot:
+    """Without the bias."""
+    small = network.add(layer.descriptor.replace(bias_enabled=False), source(enlarged.layer), weights)
+    result: OutputSlot = network.add(enlarged.layer.descriptor, small)
+    return result
+
+
+def _blends(resize: AnyLayer) -> bool:
+    return resize.descriptor.method is ResizeMethod.BILINEAR and source(resize).shape[1:3] != (1, 1)
 
 
 def _is_pointwise(layer: AnyLayer) -> bool:
@@ -78,6 +100,8 @@ def _saved_multiplies(slot: OutputSlot) -> float:
         return 0
     small = source(resize)
     if OPEN in small.shape[1:] or not small.info.same_type(slot.info):
+        return 0
+    if _blends(resize) and (clamp_bounds(small.layer.descriptor) or (-math.inf,))[0] < 0:
         return 0
     return small.shape[3] * (1 - math.prod(small.shape[1:3]) / math.prod(slot.shape[1:3]))
 

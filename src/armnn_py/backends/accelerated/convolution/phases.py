@@ -30,7 +30,8 @@ def _phases(window: Window, length: int) -> Iterator[_Phase]:
         taps = [tap for tap in range(window.size) if (phase + window.before - tap * dilation) % stride == 0]
         first_input = (phase + window.before - taps[-1] * dilation) // stride if taps else length
         if first_input >= length:
-            yield _Phase(outputs, slice(None), None, Window(1, 1, 1, 0, 0, count))
+            # Its windows lie in the padding, since zero weights would turn an infinite input into NaN.
+            yield _Phase(outputs, slice(1), None, Window(1, 1, 1, count, 0, count))
             continue
         common = math.gcd(stride, dilation)
         forward = Window(len(taps), 1, dilation // common, max(-first_input, 0), 0, count)

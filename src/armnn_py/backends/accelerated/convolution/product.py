@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.images import (
     UNIT_WINDOW,
@@ -115,4 +117,19 @@ def product_arguments(
         "weight_zero_point": panels.zero_point,
         "has_extreme_weights": panels.has_extreme_weights,
         "epilogue": epilogue.arguments(),
+        **_copies_arguments(tiles, filter, scratch),
+    }
+
+
+def _copies_arguments(tiles: Tiles, filter: Filter, scratch: Scratch) -> dict[str, Any]:
+    """What `convolution/copies.c` needs to keep a NaN out of the pixels whose copy has only a zero for it."""
+    if tiles.precision not in ("f32", "f16") or all(tap >= 0 for taps in filter.copies for tap in taps):
+        return {}
+    read = [[at for at, tap in enumerate(taps) if tap >= 0] for taps in filter.copies]
+    spans = [(places[0], places[-1] + 1) if places else (0, 0) for places in read]
+    row_bytes = (filter.size // filter.columns + filter.columns) * tiles.operand_bytes
+    return {
+        "copy_spans": np.array(spans, np.intp) * filter.shape[3],
+        "copy_columns": filter.columns // len(filter.copies),
+        "copies_at": scratch.take(tiles.rows[0] * row_bytes),
     }

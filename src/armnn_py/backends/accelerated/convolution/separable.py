@@ -52,6 +52,13 @@ class Depthwise(NamedTuple):
     def shared_rows(self) -> int:
         return max(self.vertical.extent - self.vertical.stride, 0)
 
+    def shares_tiles(self, steps: StepList) -> bool:
+        """Whether a projection would multiply as the expansion does. Fast math may have bfloat16 for only one."""
+        if isinstance(self.source, View):
+            return True
+        depths = self.source.convolution.source.shape[3], self.filter.columns
+        return len({product_tiles(steps, self.filter.precision, depth) for depth in depths}) == 1
+
     def splits_by_rows(self, threads: int) -> bool:
         """Whether threads can each take whole rows, as a fused projection needs, without much repeated work."""
         rows = self.input_shape[0] * self.input_shape[1]

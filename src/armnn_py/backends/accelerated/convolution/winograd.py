@@ -14,8 +14,9 @@ from armnn_py.backends.accelerated.convolution.images import (
     source_arguments,
 )
 from armnn_py.backends.accelerated.convolution.product import Convolution
+from armnn_py.backends.accelerated.convolution.winograd_guard import FEWEST_CHANNELS, Guard, guard_for, looks_learned
 from armnn_py.backends.accelerated.gemm.filters import Filter
-from armnn_py.backends.accelerated.gemm.packing import stored_weights
+from armnn_py.backends.accelerated.gemm.packing import pack_filter, stored_weights
 from armnn_py.backends.accelerated.gemm.tiles import Tiles, product_tiles, tiles_of
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import Scratch
@@ -39,15 +40,29 @@ def winograd_size(plan: Planner, convolution: Convolution) -> int | None:
     fits = all((window.size, window.stride, window.dilation) == (3, 1, 1) for window in (vertical, horizontal))
     if not (fits and plan.allows_winograd):
         return None
+    return next(size for size in _by_cost(plan, convolution) if size is None or _keeps_promises(plan, filter, size))
+
+
+def _by_cost(plan: Planner, convolution: Convolution) -> list[int | None]:
+    filter = convolution.filter
     direct = product_tiles(plan, filter.precision, convolution.source.shape[3])
     costs: dict[int | None, float] = {None: _overlapped(convolution.cycles(direct), filter.size * direct.weight_bytes)}
     tiles = tiles_of(plan.target, filter.precision, winograd=True)
     for size in (2,) if filter.precision == "f16" else (2, 4):  # float16 is too coarse for the larger transform
         weight_bytes = (size + 2) ** 2 * filter.size // 9 * tiles.weight_bytes
         costs[size] = 1.1 * _overlapped(_cycles(plan, tiles, convolution, size), weight_bytes)
-    by_cost = sorted(costs, key=costs.__getitem__)
-    is_float = filter.precision != "q8"
-    return next(size for size in by_cost if size is None or is_float or size in _exact_sizes(plan, filter))
+    return sorted(costs, key=costs.__getitem__)
+
+
+def _keeps_promises(steps: StepList, filter: Filter, size: int) -> bool:
+    if filter.precision == "q8":
+        return size in _exact_sizes(steps, filter)
+    if steps.fast_math:
+        return True
+    if filter.copies or filter.shape[3] < FEWEST_CHANNELS:
+        return False
+    is_learned = filter.made_once("looks learned", lambda: looks_learned(_real_values(filter)))
+    return is_learned and _packed(steps, filter, size) is not None
 
 
 def _overlapped(cycles: float, weight_bytes: int) -> float:
@@ -93,14 +108,31 @@ class _Weights(NamedTuple):
     position_bytes: int
     biases: Array
     scales: Array | None
+    guard: Guard | None
 
 
-def _pack(steps: StepList, tiles: Tiles, filter: Filter, size: int, vectors: int) -> _Weights:
-    columns, channels = filter.columns, filter.shape[3]
+def _real_values(filter: Filter) -> Array:
+    return filter.real_values().astype(np.float16 if filter.precision == "f16" else np.float32, copy=False)
+
+
+def _is_guarded(steps: StepList, filter: Filter) -> bool:
+    return filter.precision != "q8" and not steps.fast_math
+
+
+def _packed(steps: StepList, filter: Filter, size: int) -> _Weights | None:
+    """None if packing shows the weights to be too uneven for the guard."""
+    form = ("winograd", steps.target.name, filter.precision, size, _is_guarded(steps, filter))
+    return filter.made_once(form, lambda: _pack(steps, filter, size))
+
+
+def _pack(steps: StepList, filter: Filter, size: int) -> _Weights | None:
+    tiles = tiles_of(steps.target, filter.precision, winograd=True)
+    columns, channels, vectors = filter.columns, filter.shape[3], tiles.panel_vectors(filter.columns)
     depth = round_up(channels, tiles.depth_step)
     position_bytes = tiles.packed_bytes(columns, depth) + CACHE_LINE  # which spreads them over the cache's sets
     panels, is_q8 = allocate((size + 2) ** 2 * position_bytes), tiles.precision == "q8"
-    values = filter.values if is_q8 else filter.real_values().astype(f"f{tiles.weight_bytes}", copy=False)
+    values = filter.values if is_q8 else _real_values(filter)
+    magnitudes = np.empty((depth, round_up(columns, tiles.lanes)), np.float32) if _is_guarded(steps, filter) else None
     run_now(
         steps.target,
         steps.threads,
@@ -113,10 +145,16 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, size: int, vectors: int
         panel_vectors=vectors,
         position_bytes=position_bytes,
         panels=panels,
+        magnitudes=magnitudes,
     )
-    biases = filter.integer_bias() if is_q8 else filter.real_bias().astype(f"f{tiles.operand_bytes}")
+    guard, real = None, f"f{tiles.operand_bytes}"
+    if magnitudes is not None:
+        guard = guard_for(magnitudes[:, :columns], values.dtype, real, steps.target.vector_bytes // 4)
+        if guard is None:
+            return None
+    biases = filter.integer_bias() if is_q8 else filter.real_bias().astype(real)
     scales = _whole_vectors(filter.multipliers(), tiles) if is_q8 else None
-    return _Weights(panels, position_bytes, _whole_vectors(biases, tiles), scales)
+    return _Weights(panels, position_bytes, _whole_vectors(biases, tiles), scales, guard)
 
 
 def _whole_vectors(values: Array, tiles: Tiles) -> Array:
@@ -128,8 +166,8 @@ def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, 
     tiles, scratch = tiles_of(steps.target, filter.precision, winograd=True), Scratch()
     channels, columns, positions = source.shape[3], filter.columns, (size + 2) ** 2
     vector_bytes, vectors = steps.target.vector_bytes, tiles.panel_vectors(columns)
-    form = ("winograd", steps.target.name, tiles.precision, size, vectors)
-    weights = filter.made_once(form, lambda: _pack(steps, tiles, filter, size, vectors))
+    weights = _packed(steps, filter, size)
+    assert weights is not None
 
     cycles, panel = _cycles(steps, tiles, convolution, size), vectors * tiles.lanes
     input_bytes = round_up(channels * tiles.operand_bytes, vector_bytes)
@@ -147,6 +185,12 @@ def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, 
         "padding_at": scratch.take(channels * source.dtype.itemsize),
         "discard_at": scratch.take(columns * output.dtype.itemsize),
     }
+    if weights.guard:
+        places |= weights.guard._asdict() | {
+            "direct_panels": pack_filter(steps, tiles, filter, 3, vectors).data,
+            "verdicts_at": scratch.take(4 * batch),
+            "staged_at": scratch.take(positions * channels * tiles.operand_bytes),
+        }
     steps.step(
         f"winograd_{tiles.precision}",
         units,
@@ -166,7 +210,10 @@ def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, 
         product_offsets=pixel_offsets(batch, 1, chunk * sum_bytes, 0),
         inputs_stride=inputs_stride,
         products_stride=products_stride,
-        **weights._asdict(),
+        panels=weights.panels,
+        position_bytes=weights.position_bytes,
+        biases=weights.biases,
+        scales=weights.scales,
         **places,
     )
 

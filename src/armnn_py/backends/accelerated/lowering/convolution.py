@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from armnn_py.backends.accelerated.convolution.choice import add_convolution, is_depthwise
+from armnn_py.backends.accelerated.convolution.direct import add_direct
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue, absorb_ceilings, absorb_epilogue
 from armnn_py.backends.accelerated.convolution.narrow import in_groups
 from armnn_py.backends.accelerated.convolution.phases import join_across, split_into_phases
@@ -88,13 +89,21 @@ def _can_expand(plan: Planner, convolution: Convolution, epilogue: Epilogue, dep
 
 def _add_chain(plan: Planner, layer: Layer[ConvolutionBase], source: View | Expansion) -> None:
     epilogue = absorb_ceilings(plan, absorb_epilogue(plan, layer.output, adds_first=False))
-    depthwise, projection = Depthwise(source, *_windows(layer), _filter(layer), epilogue), None
+    depthwise = Depthwise(source, *_windows(layer), _filter(layer), epilogue)
     pointwise = plan.follower(epilogue.result, Convolution2dDescriptor)
-    if pointwise and not epilogue.residual and _can_project(plan, pointwise) and depthwise.splits_by_rows(plan.threads):
-        plan.absorb(pointwise)
-        epilogue = absorb_epilogue(plan, pointwise.output)
-        projection = Projection(_filter(pointwise), epilogue)
-    add_separable(plan, depthwise, projection, plan.output(epilogue.result))
+    if not pointwise or epilogue.residual or not _can_project(plan, pointwise) or not depthwise.shares_tiles(plan):
+        add_separable(plan, depthwise, None, plan.output(epilogue.result))
+        return
+    # What is absorbed decides what is rounded, so it must not depend on the threads.
+    plan.absorb(pointwise)
+    projection = Projection(_filter(pointwise), absorb_epilogue(plan, pointwise.output))
+    output = plan.output(projection.epilogue.result)
+    if depthwise.splits_by_rows(plan.threads):
+        add_separable(plan, depthwise, projection, output)
+    else:
+        filtered = plan.temporary(depthwise.output_shape, output.dtype)
+        add_separable(plan, depthwise, None, filtered)
+        add_direct(plan, Convolution.pointwise(filtered, projection.filter), projection.epilogue, output)
 
 
 def _can_project(plan: Planner, layer: Layer[Convolution2dDescriptor]) -> bool:
