@@ -29,7 +29,7 @@ def convolve_before_enlarging(network: Network, layer: Layer[Convolution2dDescri
         return None
     reader = layer.output.sole_consumer
     loses_epilogue = reader is not None and isinstance(reader.descriptor, ActivationDescriptor)
-    adds_bias_last = bool(bias) and _blends(x.layer)  # a blend would round the bias that a patch of zeros must give
+    adds_bias_last = bool(bias) and _blends(x)  # a blend would round the bias that a patch of zeros must give
     is_free = len(x.consumers) == 1 and layer.output.shape[3] <= x.shape[3] and not (loses_epilogue or adds_bias_last)
     if saved < _PASS_COST and not is_free:
         return None
@@ -77,8 +77,11 @@ def _convolved_while_small(
     return result
 
 
-def _blends(resize: AnyLayer) -> bool:
-    return resize.descriptor.method is ResizeMethod.BILINEAR and source(resize).shape[1:3] != (1, 1)
+def _blends(slot: OutputSlot) -> bool:
+    resize = producer(slot, ResizeDescriptor)
+    return (
+        resize is not None and resize.descriptor.method is ResizeMethod.BILINEAR and source(resize).shape[1:3] != (1, 1)
+    )
 
 
 def _is_pointwise(layer: AnyLayer) -> bool:
@@ -101,7 +104,7 @@ def _saved_multiplies(slot: OutputSlot) -> float:
     small = source(resize)
     if OPEN in small.shape[1:] or not small.info.same_type(slot.info):
         return 0
-    if _blends(resize) and (clamp_bounds(small.layer.descriptor) or (-math.inf,))[0] < 0:
+    if _blends(slot) and (clamp_bounds(small.layer.descriptor) or (-math.inf,))[0] < 0:
         return 0
     return small.shape[3] * (1 - math.prod(small.shape[1:3]) / math.prod(slot.shape[1:3]))
 
