@@ -138,10 +138,66 @@ def test_misuse_raises_what_litert_raises(misuse, kind, message):
         misuse(real)
 
 
-def test_a_program_for_arm_nn_s_delegate_runs():
-    delegate = litert.load_delegate("libarmnnDelegate.so", {"backends": "GpuAcc,CpuRef", "logging-severity": "info"})
-    assert delegate.backends == ("CpuRef",)
+@pytest.mark.parametrize(
+    ("listed", "used"),
+    [("CpuRef", ("CpuRef",)), ("Absent,CpuRef", ("CpuAcc", "CpuRef")), ("CpuAcc", ("CpuAcc", "CpuRef"))],
+)
+def test_a_program_for_arm_nn_s_delegate_runs(listed, used):
+    delegate = litert.load_delegate("libarmnnDelegate.so", {"backends": listed, "logging-severity": "info"})
+    assert delegate.backends == used
     results = invoke(ours(mobilenet(), experimental_delegates=[delegate]), [image()])
-    np.testing.assert_array_equal(results, ann.load(mobilenet(), backends=("CpuRef",)).run(image()))
-    with pytest.raises(ValueError, match="libedgetpu"):
+    np.testing.assert_array_equal(results, ann.load(mobilenet(), backends=used).run(image()))
+
+
+@pytest.mark.parametrize(("given", "options"), [("true", {"FastMathEnabled": True}), ("false", {})])
+def test_the_delegate_s_fast_math(given, options):
+    delegate = litert.load_delegate("libarmnnDelegate.so", {"enable-fast-math": given})
+    assert delegate.options.for_backend("CpuAcc") == options
+
+
+@pytest.mark.parametrize("kind", [OSError, ValueError])
+def test_what_is_missing_is_caught_either_way(kind, tmp_path):
+    with pytest.raises(kind, match="libedgetpu"):
         litert.load_delegate("libedgetpu.so.1")
+    with pytest.raises(kind, match=r"absent\.tflite"):
+        litert.Interpreter(tmp_path / "absent.tflite")
+
+
+def test_a_resized_output_takes_its_own_shape_when_it_is_allocated():
+    shapes = []
+    for interpreter in (ours(mobilenet()), litert_interpreter(mobilenet())):
+        interpreter.resize_tensor_input(0, [3, 32, 32, 3])
+        interpreter.resize_tensor_input(interpreter.get_output_details()[0]["index"], [5, 10])
+        shapes.append(interpreter.get_output_details()[0]["shape"].tolist())
+        interpreter.allocate_tensors()
+        shapes.append(interpreter.get_output_details()[0]["shape"].tolist())
+    assert shapes == [[5, 10], [3, 10]] * 2
+
+
+def test_variable_tensors_can_be_read_written_and_reset():
+    builder = ModelBuilder()
+    x, variable = builder.input([2]), builder.tensor([2], is_variable=True)
+    interpreter = ours(builder.finish(builder.operator("ADD", [x, variable])))
+    assert interpreter.get_tensor(variable).tolist() == [0, 0]
+    interpreter.set_tensor(variable, np.float32([1, 2]))
+    assert invoke(interpreter, [np.float32([10, 10])])[0].tolist() == [11, 12]
+    interpreter.reset_all_variables()
+    assert interpreter.tensor(variable)().tolist() == [0, 0]
+
+
+@needs_shared
+@pytest.mark.parametrize("name", ["mnist_lstm_float", "mnist_lstm_int8"])
+def test_an_lstm_s_variables_are_litert_s(name):
+    model = (SHARED / "models" / f"{name}.tflite").read_bytes()
+    mine, real = ours(model), litert_interpreter(model)
+    (lstm,) = [each for each in mine._get_ops_details() if "LSTM" in each["op_name"]]
+    x, state = image((1, 28, 28), mine.get_input_details()[0]["dtype"]), lstm["inputs"][18]
+    np.testing.assert_array_equal(mine.get_tensor(state), real.get_tensor(state))
+    invoke(mine, [x]), invoke(real, [x])
+    assert_agree([mine.get_tensor(state)], [real.get_tensor(state)], steps=3)
+
+
+def test_operators_and_signatures_are_listed_as_in_litert():
+    mine, real = ours(two_signatures()), litert_interpreter(two_signatures())
+    assert_same_details(mine._get_ops_details(), real._get_ops_details())
+    assert mine._get_full_signature_list() == real._get_full_signature_list()

@@ -3,23 +3,22 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum
 from functools import partial
-from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from armnn_py.backends.registry import DEFAULT_BACKENDS, available_backends
+from armnn_py.backends.registry import DEFAULT_BACKENDS
+from armnn_py.compat.litert_delegate import Delegate, load_delegate
 from armnn_py.compat.litert_graph import Graph
-from armnn_py.errors import InvalidArgumentError, ParseError
+from armnn_py.errors import InvalidArgumentError, ParseError, UnsupportedError
 from armnn_py.formats import open_model
 from armnn_py.formats.detect import Format
 from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite.model_file import ModelFile
 from armnn_py.graph import Array
-from armnn_py.options import OptimizerOptions
 from armnn_py.runtime.model import load
 
 __all__ = ["Delegate", "Interpreter", "OpResolverType", "SignatureRunner", "load_delegate"]
@@ -34,38 +33,20 @@ class OpResolverType(Enum):
     BUILTIN_WITHOUT_DEFAULT_DELEGATES = 3
 
 
-class Delegate(NamedTuple):
-    """The settings that a program gave Arm NN's delegate."""
-
-    backends: tuple[str, ...]
-    options: OptimizerOptions
-    threads: int | None
-
-
 class _BadModelError(ParseError, ValueError):
     """LiteRT's callers catch ValueError."""
 
 
-def load_delegate(library: str | os.PathLike[str], options: Mapping[str, Any] | None = None) -> Delegate:
-    """Stands in for Arm NN's delegate, and loads nothing. Any other library is a ValueError, as when one fails.
+class _UnsupportedModelError(UnsupportedError, ValueError):
+    """As `_BadModelError`."""
 
-    It honours `backends`, `reduce-fp32-to-fp16` and `number-of-threads`. The other options tune GPUs or logs.
-    """
-    if "armnn" not in PurePath(library).name.lower():
-        raise InvalidArgumentError(f"armnn-py cannot use the delegate {os.fspath(library)!r}: leave it out")
-    settings = {name: str(value).strip() for name, value in (options or {}).items()}
-    backends = [
-        name for name in map(str.strip, settings.get("backends", "").split(",")) if name in available_backends()
-    ]
-    threads = settings.get("number-of-threads", "0")
-    if not threads.isdecimal():
-        raise InvalidArgumentError(f"number-of-threads must be a whole number, not {threads!r}")
-    return Delegate(
-        # What the delegate declined ran on LiteRT's own kernels, for which CpuRef stands.
-        tuple(dict.fromkeys([*backends, "CpuRef"])) if backends else tuple(DEFAULT_BACKENDS),
-        OptimizerOptions(reduce_fp32_to_fp16=settings.get("reduce-fp32-to-fp16", "").lower() in ("1", "true")),
-        int(threads) or None,
-    )
+
+class _UnreadableFileError(OSError, ValueError):
+    """As `_BadModelError`."""
+
+
+class _MissingFileError(FileNotFoundError, ValueError):
+    """As `_BadModelError`."""
 
 
 class Interpreter:
@@ -110,6 +91,11 @@ class Interpreter:
                 self._main = self._graphs[0] = Graph(self._file, 0, self._load, self._keep_all)
         except ParseError as error:
             raise _BadModelError(str(error)) from None
+        except UnsupportedError as error:
+            raise _UnsupportedModelError(str(error)) from None
+        except OSError as error:
+            kind = _MissingFileError if isinstance(error, FileNotFoundError) else _UnreadableFileError
+            raise kind(error.errno, error.strerror, error.filename) from None
 
     def allocate_tensors(self) -> None:
         """Prepares the model for the present input shapes."""
@@ -130,11 +116,11 @@ class Interpreter:
         return [graph.details(index) for index in range(graph.tensor_count)]
 
     def set_tensor(self, tensor_index: int, value: Any) -> None:
-        """Copies a value of exactly the input's type and shape."""
+        """Copies a value of exactly the tensor's type and shape."""
         self._main.assign(tensor_index, value)
 
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
-        """A copy of an input, an output or a constant."""
+        """A copy of an input, an output, a variable tensor or a constant."""
         return self._graph(subgraph_index).array(tensor_index).copy()
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
@@ -142,7 +128,10 @@ class Interpreter:
         return partial(self._main.array, tensor_index)
 
     def resize_tensor_input(self, input_index: int, tensor_size: Iterable[int], strict: bool = False) -> None:
-        """With `strict`, only the dimensions that the file leaves open may change."""
+        """With `strict`, only the dimensions that the file leaves open may change.
+
+        A computed tensor, such as an output, has the new shape only until `allocate_tensors` works out its own.
+        """
         self._main.resize(input_index, tensor_size, strict)
 
     def reset_all_variables(self) -> None:
@@ -154,13 +143,32 @@ class Interpreter:
 
     def get_signature_list(self) -> dict[str, dict[str, list[str]]]:
         return {
-            key: {side: list(_tensors_by_name(signature, side)) for side in ("inputs", "outputs")}
-            for key, signature in self._file.signatures.items()
+            key: {side: list(tensors) for side, tensors in sides.items()}
+            for key, sides in self._get_full_signature_list().items()
         }
 
     def get_signature_runner(self, signature_key: str | None = None) -> SignatureRunner:
         """The key may be left out if the model has just one signature."""
         return SignatureRunner(self, signature_key)
+
+    # LiteRT calls these private, but tools that list a model's operators and signatures rely on them.
+
+    def _get_ops_details(self) -> list[dict[str, Any]]:
+        return [self._main.operator_details(index) for index in range(self._main.operator_count)]
+
+    def _get_op_details(self, op_index: int) -> dict[str, Any]:
+        if not 0 <= op_index < self._main.operator_count:
+            raise InvalidArgumentError(f"there is no operator {op_index}: the graph has {self._main.operator_count}")
+        return self._main.operator_details(op_index)
+
+    def _get_tensor_details(self, tensor_index: int, subgraph_index: int = 0) -> dict[str, Any]:
+        return self._graph(subgraph_index).details(tensor_index)
+
+    def _get_full_signature_list(self) -> dict[str, dict[str, dict[str, int]]]:
+        return {
+            key: {side: _tensors_by_name(signature, side) for side in ("inputs", "outputs")}
+            for key, signature in self._file.signatures.items()
+        }
 
     def _graph(self, index: int) -> Graph:
         if not 0 <= index < self.num_subgraphs():

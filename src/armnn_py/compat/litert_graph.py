@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import operator
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,9 +26,16 @@ class Graph:
         self.tensor_count = len(graph["tensors"])
         self.inputs: list[int] = graph["inputs"].tolist()
         self.outputs: list[int] = graph["outputs"].tolist()
-        computed = [tensor for each in graph["operators"] for tensor in each["outputs"].tolist()] if keep_all else []
-        self._kept = [i for i in computed if i not in self.outputs and type_name(self._tensor(i)) != "resource"]
-        self._shapes = {tensor: self._stated_shape(tensor) for tensor in self.inputs}
+        self._operators: Sequence[Fields] = graph["operators"]
+        self.operator_count = len(self._operators)
+        read = dict.fromkeys(tensor for each in self._operators for tensor in each["inputs"].tolist() if tensor >= 0)
+        # A program may read and write variable tensors, so they go in and out of each call, in place of being states.
+        self._variables = [i for i in read if self._tensor(i)["is_variable"] and i not in self.inputs]
+        computed = [tensor for each in self._operators for tensor in each["outputs"].tolist()] if keep_all else []
+        kept = [i for i in computed if i not in self.outputs and type_name(self._tensor(i)) != "resource"]
+        self._more_outputs = kept + self._variables
+        self._shapes = {tensor: self._stated_shape(tensor) for tensor in self.inputs + self._variables}
+        self._hints: dict[int, Shape] = {}  # what a program resized computed tensors to, until they are allocated
         self._widened: dict[int, Shape] = {}  # inputs that have been resized where the file does not allow it
         self._model: Model | None = None
         self._arrays: dict[int, Array] = {}
@@ -39,7 +46,7 @@ class Graph:
         quantization = tensor["quantization"] or {"scale": (), "zero_point": (), "axis": 0}
         scales = np.array(quantization["scale"], np.float32)
         zero_points = np.array(quantization["zero_point"], np.int32)
-        shape = self._shapes.get(index, self._arrays[index].shape if index in self._arrays else tensor["shape"])
+        shape = self._shape(index)
         return {
             "name": tensor["name"],
             "index": index,
@@ -58,29 +65,51 @@ class Graph:
             "sparsity_parameters": {},
         }
 
+    def operator_details(self, index: int) -> dict[str, Any]:
+        found = self._operators[index]
+        code = self._file.code(found)
+        return {
+            "index": index,
+            "op_name": code["custom_code"] or code["name"],
+            "inputs": found["inputs"].copy(),
+            "outputs": found["outputs"].copy(),
+            "operand_types": [numpy_type(self._tensor(i)) for i in found["inputs"].tolist() if i >= 0],
+            "result_types": [numpy_type(self._tensor(i)) for i in found["outputs"].tolist() if i >= 0],
+        }
+
     def resize(self, index: int, sizes: Iterable[int], strict: bool) -> None:
-        shape, stated = tuple(map(int, sizes)), declared_shape(self._input(index))
-        if shape == self._shapes[index]:
+        shape, stated = tuple(map(int, sizes)), declared_shape(self._writable(index))
+        if shape == self._shape(index):
             return
         if min(shape, default=0) < 0:
             raise InvalidArgumentError(f"{self._label(index)} cannot have the shape {list(shape)}")
         if strict and _widen(stated, shape) != stated:
             raise InvalidArgumentError(f"{self._label(index)} is {list(stated)}, and strict=True lets only -1 change")
+        self._is_allocated = False
+        if index not in self._shapes:
+            self._hints[index] = shape
+            return
         allowed = self._widened.get(index, stated)
         if (widened := _widen(allowed, shape)) != allowed:
             self._widened[index], self._model = widened, None
-        self._shapes[index], self._is_allocated = shape, False
+        self._shapes[index] = shape
 
     def allocate(self) -> None:
         if self._is_allocated:
             return
         if self._model is None:
-            network = import_subgraph(self._file, self._index, shapes=self._widened, more_outputs=self._kept)
+            network = import_subgraph(
+                self._file,
+                self._index,
+                shapes=self._widened,
+                more_inputs=self._variables,
+                more_outputs=self._more_outputs,
+            )
             self._model = self._load(network)
-        model, self._arrays = self._model, {}
-        for index, binding in zip(self.inputs, model.inputs, strict=True):
+        model, self._arrays, self._hints = self._model, {}, {}
+        for index, binding in zip(self._shapes, model.inputs, strict=True):
             self._arrays[index] = self._zeros(index, self._shapes[index], binding.dtype)
-        for index, binding in zip(self.outputs + self._kept, model.outputs, strict=True):
+        for index, binding in zip(self.outputs + self._more_outputs, model.outputs, strict=True):
             shape = binding.dims if binding.is_static else self._stated_shape(index)
             self._arrays.setdefault(index, self._zeros(index, shape, binding.dtype))
         self._is_allocated = True
@@ -93,12 +122,14 @@ class Graph:
     def invoke(self) -> None:
         if self._model is None or not self._is_allocated:
             raise InvalidArgumentError("call allocate_tensors() before invoke(), and again after resizing an input")
-        results = self._model.run([self._arrays[index] for index in self.inputs])
-        self._arrays.update(zip(self.outputs + self._kept, results, strict=True))
+        results = self._model.run([self._arrays[index] for index in self._shapes])
+        self._arrays.update(zip(self.outputs + self._more_outputs, results, strict=True))
 
     def reset_state(self) -> None:
-        if self._model is not None:
+        if self._model is not None and self._is_allocated:  # or else allocating will do it
             self._model.reset_state()
+            for index, binding in zip(self._variables, self._model.inputs[len(self.inputs) :], strict=True):
+                self._arrays[index][...] = binding.quantize(np.zeros(self._arrays[index].shape, np.float32))
 
     def array(self, index: int) -> Array:
         """The tensor's own memory."""
@@ -114,7 +145,7 @@ class Graph:
         )
 
     def assign(self, index: int, value: Any) -> None:
-        self._input(index)
+        self._writable(index)
         array, given = self.array(index), np.asarray(value)
         if given.dtype.name != array.dtype.name:
             raise InvalidArgumentError(
@@ -132,6 +163,12 @@ class Graph:
             raise InvalidArgumentError(f"there is no tensor {index}: the graph has {self.tensor_count}")
         return self._file.tensor(self._index, index)
 
+    def _shape(self, index: int) -> Shape:
+        for chosen in (self._shapes, self._hints):
+            if index in chosen:
+                return chosen[index]
+        return self._arrays[index].shape if index in self._arrays else tuple(self._tensor(index)["shape"].tolist())
+
     def _stated_shape(self, index: int) -> Shape:
         return tuple(1 if size < 0 else size for size in self._tensor(index)["shape"].tolist())
 
@@ -139,10 +176,11 @@ class Graph:
         limits.check_tensor(shape, dtype.itemsize, self._label(index))
         return np.zeros(shape, dtype)
 
-    def _input(self, index: int) -> Fields:
-        if index not in self._shapes:
-            raise InvalidArgumentError(f"tensor {index} is not an input; the inputs are {self.inputs}")
-        return self._tensor(index)
+    def _writable(self, index: int) -> Fields:
+        tensor = self._tensor(index)
+        if index not in self._shapes and self._file.constant(self._index, index):
+            raise InvalidArgumentError(f"{self._label(index)} is a constant; the inputs are {self.inputs}")
+        return tensor
 
     def _label(self, index: int) -> str:
         return f"tensor {index} ({self._tensor(index)['name']!r})"

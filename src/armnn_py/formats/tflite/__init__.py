@@ -27,10 +27,11 @@ def import_subgraph(
     index: int,
     *,
     shapes: Mapping[int, Shape] | None = None,
+    more_inputs: Sequence[int] = (),
     more_outputs: Sequence[int] = (),
     stand_in_for_unsupported: bool = False,
 ) -> Network:
-    """`shapes` replaces the shapes of input tensors, and `more_outputs` adds outputs. Both go by tensor index."""
+    """`shapes` replaces the shapes of input tensors, and the others add inputs and outputs. All go by tensor index."""
     graph, network = file.subgraph(index), Network()
     variables = Variables(network)
     scope = Scope(file, variables, resized=bool(shapes))
@@ -38,6 +39,8 @@ def import_subgraph(
         _add_input(scope, network, file.tensor(index, i), (shapes or {}).get(i)) for i in graph["inputs"].tolist()
     ]
     importer = SubgraphImporter(scope, network, index)
+    for tensor in more_inputs:
+        importer.bind(tensor, _add_input(scope, network, file.tensor(index, tensor), (shapes or {}).get(tensor)))
     results = [*importer.run(inputs), *map(importer.slot, more_outputs)]
     if variables.has_state:
         _keep_variables(scope, variables)

@@ -79,6 +79,10 @@ class SubgraphImporter:
         self._states: dict[int, OutputSlot] = {}
         self._handles: dict[int, Key] = {}
 
+    def bind(self, index: int, slot: OutputSlot) -> None:
+        """Gives a tensor its first value, before `run`."""
+        self._slots[index] = slot
+
     def run(self, inputs: Sequence[OutputSlot]) -> list[OutputSlot]:
         expected = self._graph["inputs"].tolist()
         require(len(inputs) == len(expected), f"subgraph {self._index} takes {len(expected)} input(s)")

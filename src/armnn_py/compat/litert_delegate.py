@@ -1,0 +1,54 @@
+"""What stands in for Arm NN's delegate to LiteRT."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from pathlib import PurePath
+from typing import Any, NamedTuple
+
+from armnn_py.backends.registry import DEFAULT_BACKENDS, available_backends
+from armnn_py.errors import InvalidArgumentError
+from armnn_py.options import BackendOptions, OptimizerOptions
+
+
+class Delegate(NamedTuple):
+    """The settings that a program gave Arm NN's delegate."""
+
+    backends: tuple[str, ...]
+    options: OptimizerOptions
+    threads: int | None
+
+
+class _AbsentDelegateError(InvalidArgumentError, OSError):
+    """LiteRT raises OSError for a library that is missing and ValueError for one that fails; programs catch either."""
+
+
+def load_delegate(library: str | os.PathLike[str], options: Mapping[str, Any] | None = None) -> Delegate:
+    """Stands in for Arm NN's delegate, and loads nothing. It refuses any other library.
+
+    It honours `backends`, `reduce-fp32-to-fp16`, `enable-fast-math` and `number-of-threads`. The other options tune
+    GPUs or logs.
+    """
+    if "armnn" not in PurePath(library).name.lower():
+        raise _AbsentDelegateError(f"armnn-py cannot use the delegate {os.fspath(library)!r}: leave it out")
+    settings = {name: str(value).strip() for name, value in (options or {}).items()}
+    enabled = {name for name, value in settings.items() if value.lower() in ("1", "true")}
+    threads = settings.get("number-of-threads", "0")
+    if not threads.isdecimal():
+        raise InvalidArgumentError(f"number-of-threads must be a whole number, not {threads!r}")
+    backends = _backends(settings.get("backends", "").replace(",", " ").split())
+    fast_math = [BackendOptions("CpuAcc", {"FastMathEnabled": True})] if "enable-fast-math" in enabled else []
+    return Delegate(
+        backends,
+        OptimizerOptions(reduce_fp32_to_fp16="reduce-fp32-to-fp16" in enabled, model_options=fast_math),
+        int(threads) or None,
+    )
+
+
+def _backends(listed: list[str]) -> tuple[str, ...]:
+    """What the delegate declined ran on LiteRT's fast kernels, so CpuRef leads only where a program puts it first."""
+    if listed[:1] == ["CpuRef"]:
+        return ("CpuRef",)
+    preferred = [name for name in listed if name != "CpuRef" and name in available_backends()]
+    return tuple(dict.fromkeys([*preferred, *DEFAULT_BACKENDS]))
