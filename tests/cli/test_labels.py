@@ -87,6 +87,14 @@ def test_numbers_with_a_unit_stay_whole_and_in_order(form, expected):
     assert names(form(expected), len(expected)) == expected
 
 
+def test_a_cell_may_span_lines_and_an_id_be_a_float():
+    assert names('id,name\n0.0,"a\nb"\n1.0,c', 2) == ["a\nb", "c"]
+
+
+def test_utf_8_is_never_taken_for_windows_1252():
+    assert names(f"\x1b[32m{CLEAN}") == ["\x1b[32mcat", *NAMES[1:]]
+
+
 def test_a_json_list_is_never_pairs():
     assert names('["2 cat", "0 dog", "1: bird"]') == ["2 cat", "0 dog", "1: bird"]
 
@@ -105,7 +113,7 @@ def test_dropping_numbers_that_may_be_names_is_remarked_on():
 @pytest.mark.parametrize(
     ("content", "cause"),
     [
-        ("id,name\n0,cat\n0,dog", "line 3 has no class number"),
+        ("id,name\n0,cat\n0,dog", "line 3 is not a row with an id of its own"),
         ("id,en,fr\n0,cat,chat", "which of .* holds the names"),
         ('[{"name": "cat"}]', "is not a name"),
         (CLEAN.encode("utf-16-le"), "UTF-16 with a byte order mark"),

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from armnn_py.cli.label_tables import CLASS_ID, read_table, unquote_column
+from armnn_py.cli.label_tables import read_table, unquote_column
 from armnn_py.errors import InvalidArgumentError
 
 _LARGEST_FILE = 64 << 20
@@ -30,10 +30,12 @@ def read_label_file(path: Path) -> Readings:
     with path.open("rb") as file:
         content = file.read(_LARGEST_FILE + 1)
     text = decode_text(content) if len(content) <= _LARGEST_FILE else None
-    if not text or text.isspace():
+    if text is None:
         raise InvalidArgumentError(
             f"{path} is not a text file of labels in UTF-8, Windows-1252, or UTF-16 with a byte order mark"
         )
+    if not text.strip():
+        raise InvalidArgumentError(f"{path} is empty")
     return Readings(by_id=_from_json(text, path)) if _JSON_START.match(text) else read_lines(text.split("\n"), path)
 
 
@@ -69,7 +71,7 @@ def _from_json(text: str, path: Path) -> dict[int, str]:
     pairs = [(number, name) for name, number in entries.items()] if is_by_name else entries.items()
     by_id: dict[int, str] = {}
     for number, name in pairs:
-        if not CLASS_ID.fullmatch(str(number)) or int(number) in by_id:
+        if not re.fullmatch(r"\d{1,9}", str(number)) or int(number) in by_id:
             raise InvalidArgumentError(f"{path}: {number!r:.60} is not the number of one class")
         by_id[int(number)] = _name(name, path)
     return by_id

@@ -18,7 +18,7 @@ from typing import Any
 from armnn_py.cli import flags, loading, outputs
 from armnn_py.cli.console import EXPECTED_ERRORS, Console, explain
 from armnn_py.cli.inputs import InputReader
-from armnn_py.cli.label_files import read_lines
+from armnn_py.cli.label_files import Readings, read_lines
 from armnn_py.cli.labels import Labels
 from armnn_py.cli.sources import Sources
 from armnn_py.errors import InvalidArgumentError
@@ -84,8 +84,10 @@ class _Runner:
 
 
 def _embedded_labels(network: Network, path: Path) -> Labels | None:
-    names = network.metadata.get("labels")
-    return Labels(read_lines(names, path), path) if names else None
+    if not (names := network.metadata.get("labels")):
+        return None
+    are_classes = bool(network.metadata.get("string_outputs"))  # a classifier's own, and not the lines of a file
+    return Labels(Readings(by_id=dict(enumerate(names))) if are_classes else read_lines(names, path), path)
 
 
 def _stream(runner: _Runner, args: Namespace, console: Console) -> int:
