@@ -1,6 +1,7 @@
 import os
 import sys
 
+import pytest
 from hypothesis import HealthCheck, settings
 
 # The peers that serve as oracles would otherwise report usage over the network.
@@ -16,3 +17,9 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _strict_tracing(monkeypatch):
+    """Code that a traced size trips up is a fault here, though a user would only lose speed by it."""
+    monkeypatch.setattr("armnn_py.runtime.specialization.UNTRACEABLE", (OverflowError,))

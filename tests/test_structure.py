@@ -13,7 +13,7 @@ import armnn_py as ann
 PACKAGE = Path(ann.__file__).parent
 DOCS = Path(__file__).parents[1] / "docs"
 ORDER = [
-    *("errors", "integers", "record", "atomic", "pages", "limits", "options", "graph", "layers"),
+    *("errors", "sizes", "integers", "record", "atomic", "pages", "limits", "options", "graph", "layers"),
     *("formats", "backends", "optimizer", "export", "runtime", "__init__", "compat", "cli", "__main__"),
 ]
 PUBLIC = """
@@ -26,10 +26,13 @@ PUBLIC = """
 """
 # Attributes that the package's own modules share. They lack an underscore, but no page promises them.
 INTERNAL = {
-    "Descriptor": "input_count output_count output_shapes output_types",
+    "Backend": "takes_traced_sizes",
+    "Binding": "of with_sizes",
+    "Descriptor": "input_count output_count output_shapes output_types with_sizes",
+    "TensorInfo": "with_sizes",
     "Layer": "inferred_shapes",
     "Network": "added_after lazy_metadata newest prune reconnect redirect state_inputs state_outputs",
-    "OptimizerOptions": "debug_folder",
+    "OptimizerOptions": "debug_folder with_sizes",
     "Quantization": "along broadcast",
 }
 

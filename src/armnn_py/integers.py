@@ -1,4 +1,6 @@
-"""Dividing and rounding sizes."""
+"""Dividing and rounding sizes, which may be traced."""
+
+from armnn_py.sizes import larger
 
 
 def ceil_div(total: int, part: int) -> int:
@@ -7,9 +9,9 @@ def ceil_div(total: int, part: int) -> int:
 
 
 def round_up(size: int, multiple: int) -> int:
-    return size + -size % multiple
+    return ceil_div(size, multiple) * multiple
 
 
 def even_part(total: int, largest: int, multiple: int = 1) -> int:
     """The size of each part when `total` is cut as evenly as can be into parts of about `largest` at most."""
-    return round_up(ceil_div(total, ceil_div(total, max(largest, 1))), multiple)
+    return round_up(ceil_div(total, ceil_div(total, larger(largest, 1))), multiple)

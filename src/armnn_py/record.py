@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Callable
 from enum import Enum
 from functools import lru_cache
@@ -11,6 +10,7 @@ from typing import Any, ClassVar, Self, dataclass_transform
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError
+from armnn_py.sizes import Size, as_size
 
 
 def single_precision(value: Any) -> float:
@@ -36,7 +36,7 @@ def _freeze(value: Any) -> Any:
 
 
 def _integers(values: Any) -> tuple[int, ...]:
-    return tuple(map(operator.index, values if type(values) is tuple else _freeze(values)))
+    return tuple(map(as_size, values if type(values) is tuple else _freeze(values)))
 
 
 def _pair(values: Any) -> tuple[int, ...]:
@@ -52,7 +52,7 @@ def _text(value: Any) -> str:
 
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
     "bool": bool,
-    "int": operator.index,
+    "int": as_size,
     "float": single_precision,
     "str": _text,
     "Shape": _integers,
@@ -115,6 +115,12 @@ class Record:
         copy = object.__new__(type(self))
         copy._assign(self.fields(), changes)
         return copy
+
+    def with_sizes(self, substitution: Callable[[Any], Any]) -> Self:
+        """A copy with its traced sizes replaced, if it has any."""
+        fields = {name: value for name, value in self.fields().items() if type(value) in (Size, tuple)}
+        changed = {name: new for name, old in fields.items() if (new := substitution(old)) is not old}
+        return self.replace(**changed) if changed else self
 
     def __setattr__(self, name: str, value: object) -> None:
         raise AttributeError(f"{type(self).__name__} is immutable; use replace({name}=...)")

@@ -30,6 +30,12 @@
     typedef struct __VA_ARGS__ name; \
     __attribute__((unused)) static const char name##_layout[] = #__VA_ARGS__
 
+// Declares an enum whose values Python reads by name from the declaration's own text. They count from 0, or are given
+// as plain numbers. List it in plan/layouts.c.
+#define ANN_ENUM(name, ...)        \
+    typedef enum __VA_ARGS__ name; \
+    __attribute__((unused)) static const char name##_layout[] = #__VA_ARGS__
+
 // A place in the arena, in one of the call's arrays, or (base 0) at an absolute address. All zero means "none".
 typedef struct {
     ptrdiff_t base, offset;

@@ -21,7 +21,7 @@ from tests.fuzz import specimens
 from tests.fuzz.graphs import RandomGraph
 from tests.fuzz.hostile import hostile_network
 from tests.fuzz.mutation import mutate_bytes, mutate_flatbuffer, mutate_onnx, poisoned
-from tests.support.accelerated import random_values
+from tests.support.accelerated import most_tasks, random_values
 from tests.support.command import armnn_py
 
 # Far below the defaults, so that what is not refused is quick.
@@ -40,7 +40,7 @@ def run_case(kind, number):
     dice = random.Random(f"{kind} {number}")
     with (
         mock.patch.multiple(ann.limits, **_LIMITS),
-        mock.patch.object(steps, "SMALLEST_TASK", 1e-3),  # even tiny steps are shared among threads
+        mock.patch.object(steps.StepList, "tasks_for", most_tasks),  # even tiny steps are shared among threads
         mock.patch.object(steps, "place_buffers", _place_apart([]) if dice.random() < 0.7 else steps.place_buffers),
         _on_some_instruction_set(dice),
     ):

@@ -75,7 +75,9 @@ def test_the_table_sees_both_backends():
 def test_every_layer_module_exports_its_descriptors():
     sources = "".join(path.read_text() for path in Path(layers.__file__).parent.glob("*.py"))
     defined = set(re.findall(r"^class ([A-Z]\w*Descriptor)\(", sources, re.MULTILINE))
-    assert defined - {"DeferredDescriptor"} == {kind.__name__ for kind in DESCRIPTORS}
+    assert defined - {"DeferredDescriptor", "RangeDescriptor", "SizesDescriptor"} == {
+        kind.__name__ for kind in DESCRIPTORS
+    }
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ def restless_interpreter():
 @pytest.mark.usefixtures("restless_interpreter")
 @pytest.mark.parametrize(("model_count", "is_open"), [(1, False), (3, False), (1, True)])
 def test_eight_threads_give_the_serial_results(model_count, is_open, monkeypatch):
-    monkeypatch.setattr(specialization, "MAX_PLANS", 3)
+    monkeypatch.setattr(specialization, "MAX_VARIANTS", 3)
     images = [noise(1, 16 + is_open * (index % 4), 16, 3, seed=index) for index in range(48)]
     network = mobilenet((1, -1 if is_open else 16, 16, 3))
     serial = ann.load(network, threads=1)

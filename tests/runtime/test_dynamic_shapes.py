@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import armnn_py as ann
-from armnn_py.runtime.specialization import MAX_PLANS
+from armnn_py.runtime.specialization import MAX_VARIANTS
 from tests.support.small_networks import (
     ADD,
     NEGATE,
@@ -43,7 +43,7 @@ def test_every_shape_sees_the_same_weights_so_they_are_packed_once():
 def test_the_cache_is_bounded_and_keeps_what_is_in_use():
     backend = Picky()
     model = ann.load(one_layer(shape=(-1,)), backends=[backend])
-    for length in range(2, MAX_PLANS + 5):
+    for length in range(2, MAX_VARIANTS + 5):
         model.run(noise(length))
         model.run(noise(1))
     model.run(noise(2))

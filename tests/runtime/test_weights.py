@@ -19,7 +19,11 @@ def small_models_too(monkeypatch):
 
 
 def weights_of(model):
-    return [layer.descriptor for layer in model._canonical.build() if isinstance(layer.descriptor, ExpendableConstant)]
+    return [
+        layer.descriptor
+        for layer in model._specializer.blueprint.build()
+        if isinstance(layer.descriptor, ExpendableConstant)
+    ]
 
 
 def is_held(constant):

@@ -17,6 +17,10 @@ from armnn_py.options import BackendOptions, OptimizerOptions
 _libc = ctypes.CDLL(None)
 
 
+def most_tasks(step_list, cycles):
+    return step_list.threads * steps.TASKS_PER_THREAD if step_list.threads > 1 else 1
+
+
 def guarded(array, at_end=True):
     """A copy that ends, or starts, at a page that cannot be touched."""
     page = mmap.PAGESIZE
@@ -56,7 +60,10 @@ def compile_network(network, isa=None, threads=1, **options):
     input_slots = [layer.output.consumers[0] for layer in network.inputs]
     view = SubgraphView(layers, input_slots, [layer.inputs[0] for layer in network.outputs])
     settings = OptimizerOptions(model_options=[BackendOptions("CpuAcc", {"NumberOfThreads": threads, **options})])
-    with mock.patch.dict(os.environ, ARMNN_PY_ISA=isa or ""), mock.patch.object(steps, "SMALLEST_TASK", 1e-3):
+    with (
+        mock.patch.dict(os.environ, ARMNN_PY_ISA=isa or ""),
+        mock.patch.object(steps.StepList, "tasks_for", most_tasks),
+    ):
         (pair,) = backend.optimize_subgraph(view, settings).substitutions
     return pair.replacement_subgraph.layers[0].descriptor.workload
 

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import armnn_py as ann
+from armnn_py.layers.counting import settled_numbers
 from armnn_py.layers.deferred import DeferredDescriptor
 
 RELU = ann.ActivationDescriptor("relu")
@@ -66,7 +67,7 @@ def accumulator(shape=(4,)):
 
 
 def _reshape_to_operand(network, inputs):
-    return [network.add(ann.ReshapeDescriptor(inputs[1].value), inputs[0])]
+    return [network.add(ann.ReshapeDescriptor(settled_numbers(inputs[1])), inputs[0])]
 
 
 def deferred_reshape(network, x, target):

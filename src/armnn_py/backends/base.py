@@ -35,6 +35,7 @@ class Backend(ABC):
 
     id: str
     known_options: Mapping[str, type] | None = None
+    takes_traced_sizes = False  # only the built-in ones do; with any other, each shape is planned on its own
 
     @abstractmethod
     def refusal(self, layer: AnyLayer) -> str | None:
@@ -79,3 +80,14 @@ class CompiledWorkload(Protocol):
 
     def profile(self, inputs: list[Array]) -> tuple[list[Array], list[StepProfile]]:
         """Runs, and times each step."""
+
+
+class WorkloadTemplate:
+    """Stands for a compiled workload whose sizes are traced."""
+
+    def bind(self, variables: tuple[int, ...]) -> CompiledWorkload:
+        """The workload for these values of the trace's variables."""
+        raise NotImplementedError
+
+    def __call__(self, inputs: list[Array]) -> list[Array]:
+        raise TypeError("a template must be bound to sizes before it can run")

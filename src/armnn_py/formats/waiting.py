@@ -3,9 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import Any
 
-from armnn_py.graph import Network, OutputSlot, Shape, TensorInfo
+import numpy as np
+
+from armnn_py.graph import Array, Network, OutputSlot, Shape, TensorInfo
+from armnn_py.layers.counting import is_settled, settled_array, settled_numbers
 from armnn_py.layers.deferred import DeferredDescriptor, Expansion
+from armnn_py.layers.shape_values import known_elements
 from armnn_py.layers.shapes import require
 
 
@@ -26,6 +31,22 @@ def static_shape(x: OutputSlot) -> Shape:
     if not x.info.is_static:
         raise NotKnownYet(sizes=True)
     return x.shape
+
+
+def known_numbers(x: OutputSlot) -> tuple[Any, ...]:
+    """A tensor's values in C order. Integers may be traced sizes."""
+    if is_settled(x):
+        return settled_numbers(x)
+    if (found := known_elements(x)) is None:
+        raise NotKnownYet(x)
+    return found if x.info.dtype.kind == "i" else tuple(np.array(list(map(int, found)), x.info.dtype).tolist())
+
+
+def known_array(x: OutputSlot) -> Array:
+    """A tensor's values. This pins any that are traced."""
+    if is_settled(x):
+        return settled_array(x)
+    return np.array(list(map(int, known_numbers(x))), x.info.dtype).reshape(x.shape)
 
 
 def defer(

@@ -10,6 +10,7 @@ import numpy as np
 from armnn_py.graph.tensor import Array, Shape, TensorInfo
 from armnn_py.record import Record
 
+DimensionNames: TypeAlias = tuple[str | None, ...]
 Workload: TypeAlias = Callable[[list[Array]], list[Array]]
 """Runs one layer: an array per input slot in, an array per output slot out."""
 
@@ -45,7 +46,7 @@ class Descriptor(Record):
         return [inputs[0]] * self.output_count
 
 
-class _Source(Descriptor):
+class SourceBase(Descriptor):
     """A layer without inputs, whose output is always declared."""
 
     @property
@@ -56,12 +57,13 @@ class _Source(Descriptor):
         return [None]
 
 
-class InputDescriptor(_Source):
+class InputDescriptor(SourceBase):
     """Where a caller's array, or the state that the last call left, enters."""
 
     binding_id: int = 0
     default_shape: Shape | None = None
     is_state: bool = False
+    dimension_names: DimensionNames = ()
 
 
 class OutputDescriptor(Descriptor):
@@ -69,6 +71,7 @@ class OutputDescriptor(Descriptor):
 
     binding_id: int = 0
     is_state: bool = False
+    dimension_names: DimensionNames = ()
 
     @property
     def output_count(self) -> int:
@@ -78,7 +81,7 @@ class OutputDescriptor(Descriptor):
         return []
 
 
-class ConstantDescriptor(_Source):
+class ConstantDescriptor(SourceBase):
     """A read-only array of any strides.
 
     Copies of a network share the descriptor, so `derived` is where a backend keeps what it makes

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
-from armnn_py.graph.descriptor import ConstantDescriptor, Descriptor, InputDescriptor, OutputDescriptor
+from armnn_py.graph.descriptor import ConstantDescriptor, Descriptor, DimensionNames, InputDescriptor, OutputDescriptor
 from armnn_py.graph.layer import AnyLayer, InputSlot, Layer, OutputSlot, describe, infer_shapes
 from armnn_py.graph.metadata import read_entries
 from armnn_py.graph.order import place_after_needs
@@ -49,18 +49,28 @@ class Network:
     # Building
 
     def add_input(
-        self, info: TensorInfo, name: str = "", *, binding_id: int | None = None, default_shape: Shape | None = None
+        self,
+        info: TensorInfo,
+        name: str = "",
+        *,
+        binding_id: int | None = None,
+        default_shape: Shape | None = None,
+        dimension_names: DimensionNames = (),
     ) -> OutputSlot:
         """Adds an input. `default_shape` gives the sizes that its open dimensions take if nobody says."""
         if not isinstance(info, TensorInfo):
             raise InvalidArgumentError(f"an input is described by a TensorInfo, not by {info!r}")
         binding_id = len(self.inputs) if binding_id is None else binding_id
-        return self.add_layer(InputDescriptor(binding_id, default_shape), [], [info], name).output
+        return self.add_layer(
+            InputDescriptor(binding_id, default_shape, False, dimension_names), [], [info], name
+        ).output
 
-    def add_output(self, source: Operand, name: str = "", *, binding_id: int | None = None) -> None:
+    def add_output(
+        self, source: Operand, name: str = "", *, binding_id: int | None = None, dimension_names: DimensionNames = ()
+    ) -> None:
         """Makes a tensor a result of the network."""
         binding_id = len(self.outputs) if binding_id is None else binding_id
-        self.add_layer(OutputDescriptor(binding_id), [self._slot(source)], [], name)
+        self.add_layer(OutputDescriptor(binding_id, False, dimension_names), [self._slot(source)], [], name)
 
     def add_constant(
         self, value: ArrayLike, quantization: Quantization | None = None, name: str = "", *, copy: bool = True

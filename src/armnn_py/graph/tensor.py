@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError
+from armnn_py.sizes import Size, as_size, provably_equal
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike, NDArray
@@ -90,6 +91,11 @@ def _are_between(values: Array, low: float, high: float) -> bool:
     return bool(low < values.item(values.argmin()) and values.item(values.argmax()) < high)
 
 
+def _as_shape(sizes: Iterable[int]) -> Shape:
+    sizes = tuple(sizes)
+    return tuple(map(as_size if Size in map(type, sizes) else operator.index, sizes))
+
+
 class TensorInfo:
     """A tensor's shape, numpy type and optional quantisation. Never changed once made.
 
@@ -107,14 +113,14 @@ class TensorInfo:
         self, shape: Iterable[int] | None, dtype: DTypeLike = "float32", quantization: Quantization | None = None
     ) -> None:
         try:
-            self.shape = None if shape is None else tuple(map(operator.index, shape))
+            self.shape = None if shape is None else _as_shape(shape)
             self.dtype = np.dtype(dtype)
         except TypeError as error:
             raise InvalidArgumentError(f"no tensor has shape {shape!r} and type {dtype!r}: {error}") from None
         self.quantization = quantization
         if self.dtype.kind not in "biufc" or not self.dtype.isnative:
             raise InvalidArgumentError(f"a tensor's type must be numeric or boolean in native order, not {self.dtype}")
-        if self.shape and min(self.shape) < OPEN:
+        if self.shape and any([size < OPEN for size in self.shape]):  # noqa: C419 (a list is quicker)
             raise InvalidArgumentError(f"shape {self.shape} has a negative size; only -1 marks an open dimension")
         if quantization is not None:
             self._check_quantization(quantization)
@@ -156,7 +162,12 @@ class TensorInfo:
 
     def with_shape(self, shape: Iterable[int] | None) -> TensorInfo:
         """The same type and quantisation in another shape."""
-        return self if shape == self.shape else TensorInfo(shape, self.dtype, self.quantization)
+        return self if provably_equal(shape, self.shape) else TensorInfo(shape, self.dtype, self.quantization)
+
+    def with_sizes(self, substitution: Callable[[Any], Any]) -> TensorInfo:
+        """The same with its traced sizes replaced, if it has any."""
+        shape = substitution(self.shape)
+        return self if shape is self.shape else TensorInfo(shape, self.dtype, self.quantization)
 
     def with_type(self, dtype: DTypeLike, quantization: Quantization | None = None) -> TensorInfo:
         """The same shape in another type."""
@@ -189,7 +200,7 @@ class TensorInfo:
         return np.asarray(steps.astype(dtype) * scale, dtype)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, TensorInfo) and self.shape == other.shape and self.same_type(other)
+        return isinstance(other, TensorInfo) and self.same_type(other) and equal_shapes(self.shape, other.shape)
 
     def __hash__(self) -> int:
         return hash((self.shape, self.dtype, self.quantization))
@@ -202,19 +213,38 @@ class TensorInfo:
         return f"{self.dtype.name}{'[...]' if self.shape is None else list(self.shape)}"
 
 
+def equal_shapes(first: Shape | None, second: Shape | None) -> bool:
+    """As `==`, but it looks at ranks and plain sizes first, so that a no seldom guards a traced size."""
+    if first is None or second is None or len(first) != len(second):
+        return first is second
+    if Size in map(type, first + second):
+        for a, b in zip(first, second, strict=True):
+            if type(a) is type(b) is int and a != b:
+                return False
+    return first == second
+
+
 def merge_shapes(first: Shape | None, second: Shape | None) -> Shape | None:
     """All that two descriptions of one shape say. Raises ValueError if they contradict each other."""
-    if first is None or first == second:
+    if first is None or provably_equal(first, second):
         return second
     if second is None:
         return first
     if len(first) != len(second) or any(a != b and OPEN not in (a, b) for a, b in zip(first, second, strict=True)):
         raise ValueError(f"shapes {first} and {second} differ")
-    return tuple(map(max, first, second))
+    return tuple(map(merge_sizes, first, second))
+
+
+def merge_sizes(first: int, second: int) -> int:
+    """The more telling of two sizes that agree: a plain one, or else a traced one."""
+    return second if first == OPEN or (type(second) is int and second != OPEN) else first
 
 
 def fits(shape: Shape, declared: Shape | None) -> bool:
     """Whether a declared shape, which may be open, admits this one."""
     if declared is None or shape == declared:
         return True
-    return len(shape) == len(declared) and all(want in (size, OPEN) for size, want in zip(shape, declared, strict=True))
+    for size, wanted in zip(shape, declared, strict=False):
+        if wanted != OPEN and wanted != size:
+            return False
+    return len(shape) == len(declared)

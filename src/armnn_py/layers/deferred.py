@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeAlias
 
 from armnn_py.graph import Descriptor, Network, OutputSlot, Shape
+from armnn_py.layers.shape_values import is_readable
 
 Expansion: TypeAlias = Callable[[Network, Sequence[OutputSlot]], Sequence[OutputSlot]]
 
@@ -40,7 +41,7 @@ class DeferredDescriptor(Descriptor):
         return [None] * self.num_outputs
 
     def ready(self, inputs: Sequence[OutputSlot]) -> bool:
-        if any(inputs[index].value is None for index in self.shape_operands):
+        if not all(is_readable(inputs[index]) for index in self.shape_operands):
             return False
         return all(slot.info.is_static if self.needs_static_shapes else slot.info.shape is not None for slot in inputs)
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from enum import StrEnum, auto
+from functools import partial, reduce
 
 from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
 from armnn_py.layers.shapes import (
@@ -17,6 +19,7 @@ from armnn_py.layers.shapes import (
     scale_axis,
     with_size,
 )
+from armnn_py.sizes import larger
 
 
 class PermutationBase(Descriptor):
@@ -57,7 +60,7 @@ class ReshapeDescriptor(Descriptor):
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         target, size = self.target_shape, product(inputs[0])
-        require(target.count(OPEN) <= 1 and min(target, default=0) >= OPEN, f"{target} is not a shape")
+        require(target.count(OPEN) <= 1 and all(each >= OPEN for each in target), f"{target} is not a shape")
         if size == OPEN:
             return [target]
         if OPEN in target and (rest := product([each for each in target if each != OPEN])):
@@ -105,15 +108,15 @@ class ConcatDescriptor(Descriptor):
         if self.view_origins:
             require(all(start >= 0 for origin in self.view_origins for start in origin), "an origin is negative")
             by_axis = zip(zip(*self.view_origins, strict=True), zip(*inputs, strict=True), strict=True)
-            return [tuple(OPEN if OPEN in sizes else max(map(int.__add__, starts, sizes)) for starts, sizes in by_axis)]
+            return [
+                tuple(OPEN if OPEN in sizes else larger(*map(operator.add, starts, sizes)) for starts, sizes in by_axis)
+            ]
         joined, shape = normalize_axis(self.axis, rank), []
         for axis, sizes in enumerate(zip(*inputs, strict=True)):
             if axis == joined:
                 shape.append(OPEN if OPEN in sizes else sum(sizes))
                 continue
-            shape.append(max(sizes))
-            for size in set(sizes):
-                same_size(size, shape[-1], f"the sizes along axis {axis}")
+            shape.append(reduce(partial(same_size, what=f"the sizes along axis {axis}"), sizes))
         return [tuple(shape)]
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
@@ -163,7 +166,7 @@ class PadDescriptor(Descriptor):
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         shape, pads = inputs[0], self.pad_list
         require(len(pads) == len(shape), f"shape {shape} needs one (before, after) pair per axis, not {pads}")
-        require(all(min(pair) >= 0 for pair in pads), f"the padding {pads} is negative")
+        require(all(before >= 0 and after >= 0 for before, after in pads), f"the padding {pads} is negative")
         return [tuple(OPEN if size == OPEN else size + sum(pair) for size, pair in zip(shape, pads, strict=True))]
 
 

@@ -14,7 +14,7 @@ class TileDescriptor(Descriptor):
     multiples: tuple[int, ...] = ()
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
-        fits = len(self.multiples) == len(inputs[0]) and min(self.multiples, default=0) >= 0
+        fits = len(self.multiples) == len(inputs[0]) and all(each >= 0 for each in self.multiples)
         require(fits, f"shape {inputs[0]} needs one non-negative multiple per axis, not {self.multiples}")
         return [tuple(map(product, zip(inputs[0], self.multiples, strict=True)))]
 
@@ -24,7 +24,7 @@ class BroadcastToDescriptor(Descriptor):
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         shape, target = inputs[0], self.broadcast_to_shape
-        fits = len(shape) <= len(target) and min(target, default=0) >= 0
+        fits = len(shape) <= len(target) and all(each >= 0 for each in target)
         fits = fits and all(size in (1, OPEN, wanted) for size, wanted in zip(shape[::-1], target[::-1], strict=False))
         require(fits, f"shape {shape} does not broadcast to {target}")
         return [target]

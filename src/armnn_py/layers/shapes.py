@@ -8,6 +8,7 @@ from itertools import zip_longest
 
 from armnn_py.errors import LayerValidationError
 from armnn_py.graph import OPEN, Shape, TensorInfo
+from armnn_py.graph.tensor import merge_sizes
 
 _MAX_RANK = 64  # numpy's
 
@@ -31,7 +32,7 @@ def same_size(first: int, second: int, what: str) -> int:
     """The size that two dimensions must share."""
     if first != second and OPEN not in (first, second):
         raise LayerValidationError(f"{what} differ: {first} and {second}")
-    return max(first, second)
+    return merge_sizes(first, second)
 
 
 def product(sizes: Sequence[int]) -> int:
@@ -57,10 +58,14 @@ def broadcast(shapes: Iterable[Shape]) -> Shape:
     """NumPy's broadcasting. An open dimension beside a size above 1 takes that size."""
     shapes, result = list(shapes), []
     for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
-        known = set(sizes) - {1, OPEN}
-        if len(known) > 1:
-            raise LayerValidationError(f"shapes {' and '.join(map(str, shapes))} do not broadcast")
-        result.append(known.pop() if known else min(sizes))
+        size = 1
+        for other in sizes:
+            if other is size or other == 1:
+                continue
+            if size != 1 and size != other and OPEN not in (size, other):
+                raise LayerValidationError(f"shapes {' and '.join(map(str, shapes))} do not broadcast")
+            size = other if size == 1 else merge_sizes(size, other)
+        result.append(size)
     return tuple(reversed(result))
 
 
@@ -74,7 +79,7 @@ def same_shape(first: Shape, second: Shape, what: str) -> Shape:
     """The shape that two tensors must share."""
     fits = len(first) == len(second) and all(a == b or OPEN in (a, b) for a, b in zip(first, second, strict=True))
     require(fits, f"{what} must have shape {second}, not {first}")
-    return tuple(map(max, first, second))
+    return tuple(map(merge_sizes, first, second))
 
 
 def shape_of_length(operand: Shape) -> Shape | None:

@@ -4,13 +4,46 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import accumulate
-from typing import Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias, TypeGuard
 
 from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
+from armnn_py.graph.tensor import merge_sizes
+from armnn_py.integers import ceil_div
 from armnn_py.layers.shapes import moved_type, normalize_axis, require, scale_axis, with_size
+from armnn_py.sizes import larger, provably_equal
 
 BasicIndex: TypeAlias = tuple[slice | int | None, ...]
 """A NumPy index with a slice or an integer for every axis, and None for each new one."""
+
+
+class Span(NamedTuple):
+    start: int
+    length: int
+    step: int
+
+
+def span(item: slice, length: int) -> Span:
+    """What `range(length)[item]` holds, for sizes that may be traced."""
+    step = 1 if item.step is None else item.step
+    first, last = (0, length) if step > 0 else (length - 1, -1)
+    low, high = (first, last) if step > 0 else (last, first)
+
+    def clamped(index: int | None, default: int) -> int:
+        return default if index is None else max(low, index + length) if index < 0 else min(high, index)
+
+    start = clamped(item.start, first)
+    return Span(start, max(ceil_div(clamped(item.stop, last) - start, step), 0), step)
+
+
+def takes_all(item: slice, length: int) -> bool:
+    """Whether a slice is known to take a whole axis, in order."""
+    _, count, step = span(item, length)
+    return provably_equal(count, length) and (step == 1 or length <= 1)
+
+
+def is_position(item: slice | int | None) -> TypeGuard[int]:
+    """Whether an item of an index picks one position, and so drops its axis."""
+    return item is not None and not isinstance(item, slice)
 
 
 class SlicingBase(Descriptor):
@@ -35,31 +68,26 @@ class SlicingBase(Descriptor):
 def _whole_axis(shape: Shape, index: BasicIndex, axis: int) -> int | None:
     """Where an axis is in the result, if the index takes all of it in order."""
     position = [at for at, item in enumerate(index) if item is not None][axis]
-    item, steps = index[position], range(shape[axis])
-    is_whole = isinstance(item, slice) and len(steps) > 0 and steps[item] == steps
-    return sum(not isinstance(each, int) for each in index[:position]) if is_whole else None
+    item = index[position]
+    is_whole = isinstance(item, slice) and shape[axis] > 0 and takes_all(item, shape[axis])
+    return sum(not is_position(each) for each in index[:position]) if is_whole else None
 
 
 def _indexed_shape(shape: Shape, index: BasicIndex) -> Shape:
     sizes, result = iter(shape), []
     for item in index:
         size = 1 if item is None else next(sizes)
-        if isinstance(item, int):
+        if is_position(item):
             require(size == OPEN or -size <= item < size, f"index {item} is outside an axis of {size}")
         else:
-            result.append(size if item is None or size == OPEN else _length(range(size)[item]))
+            result.append(span(item, size).length if isinstance(item, slice) and size != OPEN else size)
     return tuple(result)
-
-
-def _length(steps: range) -> int:
-    """`len`, which overflows on the sizes that a damaged file can state."""
-    return max(-((steps.start - steps.stop) // steps.step), 0)
 
 
 def _box(shape: Shape, origin: Shape, sizes: Shape) -> BasicIndex:
     require(len(origin) == len(sizes) == len(shape), f"origin {origin} and size {sizes} do not fit shape {shape}")
     for start, size, limit in zip(origin, sizes, shape, strict=True):
-        inside = start >= 0 and size >= OPEN and (limit == OPEN or start + max(size, 0) <= limit)
+        inside = start >= 0 and size >= OPEN and (limit == OPEN or start + larger(size, 0) <= limit)
         require(inside, f"the box of size {sizes} at {origin} is not inside shape {shape}")
     return tuple(
         slice(start, None if size == OPEN else start + size) for start, size in zip(origin, sizes, strict=True)
@@ -69,7 +97,7 @@ def _box(shape: Shape, origin: Shape, sizes: Shape) -> BasicIndex:
 def _box_shape(shape: Shape, origin: Shape, sizes: Shape) -> Shape:
     """Unlike a slice, a box has its stated size even along an open axis."""
     found = _indexed_shape(shape, _box(shape, origin, sizes))
-    return tuple(map(max, found, sizes))
+    return tuple(map(merge_sizes, sizes, found))
 
 
 class SliceDescriptor(SlicingBase):

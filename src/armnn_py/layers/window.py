@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 from armnn_py.graph import OPEN, Shape
 from armnn_py.integers import ceil_div
 from armnn_py.layers.shapes import require, require_rank
+from armnn_py.sizes import larger
 
 
 class DataLayout(StrEnum):
@@ -58,21 +59,20 @@ class Window(NamedTuple):
         return self._replace(output=self.output - 1) if starts_past else self
 
 
-@lru_cache(1024)
 def slide(
     length: int, size: int, stride: int, dilation: int, pads: tuple[int, int], padding: Padding, *, ceil: bool = False
 ) -> Window:
     """Resolves the padding and output length along an axis of `length` inputs."""
     require(stride > 0 and dilation > 0 and size != 0, "window sizes, strides and dilations must be positive")
-    require(min(pads) >= 0 and size >= OPEN, "padding and window sizes must not be negative")
+    require(pads[0] >= 0 and pads[1] >= 0 and size >= OPEN, "padding and window sizes must not be negative")
     extent = (size - 1) * dilation + 1
     # Kernels multiply these by a row's bytes.
-    require(max(extent, stride, dilation, *pads) < 2**31, "a window's extent, stride and padding must fit 31 bits")
+    require(larger(extent, stride, dilation, *pads) < 2**31, "a window's extent, stride and padding must fit 31 bits")
     if OPEN in (length, size):
         return Window(size, stride, dilation, *pads, OPEN)
     if padding is not Padding.EXPLICIT:
         output = ceil_div(length, stride)
-        total = max((output - 1) * stride + extent - length, 0)
+        total = larger((output - 1) * stride + extent - length, 0)
         before = total // 2 if padding is Padding.SAME_UPPER else total - total // 2
         return Window(size, stride, dilation, before, total - before, output)
     output = (length + sum(pads) - extent + (stride - 1 if ceil else 0)) // stride + 1

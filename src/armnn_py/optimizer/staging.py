@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from armnn_py.graph import AnyLayer, Network, OutputDescriptor, OutputSlot
+from armnn_py.layers.counting import is_settled
 from armnn_py.layers.deferred import DeferredDescriptor
 
 
@@ -39,11 +40,13 @@ def cut(network: Network) -> tuple[Network, Network | None]:
         return network, None
     late = [*blocked, *network.outputs, *network.state_outputs]
     crossing = dict.fromkeys(slot for layer in late for slot in layer.inputs if slot.layer not in blocked)
-    handed_over = [slot for slot in crossing if not slot.is_constant]
+    # What follows from sizes alone is made again, so that the tail still knows it.
+    sources = [slot for slot in crossing if is_settled(slot)]
+    handed_over = [slot for slot in crossing if not is_settled(slot)]
 
     tail = Network()
     in_tail = {slot: tail.add_input(slot.info, slot.layer.name) for slot in handed_over}
-    for layer in (*(slot.layer for slot in crossing if slot.is_constant), *late):
+    for layer in (*(slot.layer for slot in sources), *late):
         copy_layer(layer, tail, in_tail)
 
     head = Network()

@@ -11,6 +11,7 @@ from armnn_py.layers.movement import ReshapeDescriptor
 from armnn_py.limits import limits
 from armnn_py.optimizer.passes.folding import VIEWS
 from armnn_py.options import OptimizerOptions, ShapeInferenceMethod
+from armnn_py.sizes import spelling
 
 
 def validate(network: Network, options: OptimizerOptions) -> Counter[str]:
@@ -35,8 +36,8 @@ def check_sizes(network: Network) -> None:
     seen = set()
     for layer in network:
         for slot in layer.outputs:
-            shape, itemsize = form = slot.info.shape, slot.info.dtype.itemsize
-            if shape is not None and form not in seen:
+            shape, itemsize = slot.info.shape, slot.info.dtype.itemsize
+            if shape is not None and (form := (spelling(shape), itemsize)) not in seen:
                 seen.add(form)
                 limits.check_tensor(shape, itemsize, f"the output of {layer}")
 

@@ -8,18 +8,27 @@ from typing import Any
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError
-from armnn_py.graph import OPEN, Array, Shape, TensorInfo
+from armnn_py.graph import OPEN, Array, InputDescriptor, Layer, OutputDescriptor, Shape, TensorInfo
 from armnn_py.graph.tensor import fits
 
 
 class Binding(TensorInfo):
-    """An input or output of a model: its TensorInfo, with a name and a binding id."""
+    """An input or output of a model: its TensorInfo, with a name, a binding id and the names of its dimensions."""
 
-    __slots__ = ("binding_id", "name")
+    __slots__ = ("binding_id", "dimension_names", "name")
 
-    def __init__(self, info: TensorInfo, name: str, binding_id: int) -> None:
+    def __init__(
+        self, info: TensorInfo, name: str, binding_id: int, dimension_names: Sequence[str | None] = ()
+    ) -> None:
         super().__init__(info.shape, info.dtype, info.quantization)
         self.name, self.binding_id = name, binding_id
+        rank = len(info.shape or ())
+        self.dimension_names = tuple(dimension_names) if len(dimension_names) == rank else (None,) * rank
+
+    @classmethod
+    def of(cls, layer: Layer[InputDescriptor] | Layer[OutputDescriptor]) -> Binding:
+        slot = layer.output if layer.outputs else layer.inputs[0]
+        return cls(slot.info, layer.name, layer.descriptor.binding_id, layer.descriptor.dimension_names)
 
     def __repr__(self) -> str:
         return f"<{self.name!r}: {self}{f', {self.quantization}' if self.quantization else ''}>"
@@ -118,6 +127,10 @@ def _spells_out_array(given: Any, info: TensorInfo) -> bool:
 
 def _input_array(value: Any, inputs: Sequence[Binding], index: int, in_place: bool) -> Array:
     info = inputs[index]
+    if type(value) is np.ndarray and value.dtype is info.dtype and fits(value.shape, info.shape):
+        flags = value.flags
+        if flags.c_contiguous and flags.aligned:
+            return value
     try:
         array = np.asarray(value)
     except (TypeError, ValueError) as error:

@@ -24,7 +24,7 @@ from armnn_py.runtime import arguments
 from armnn_py.runtime.arguments import Binding
 from armnn_py.runtime.blueprint import Blueprint
 from armnn_py.runtime.locks import ForkSafeLock
-from armnn_py.runtime.specialization import Plan, Specializer
+from armnn_py.runtime.specialization import Specializer
 from armnn_py.runtime.weights import take_over_constants
 
 if TYPE_CHECKING:
@@ -84,19 +84,15 @@ class Model:
             raise _out_of_memory("load", error) from None
 
     def _prepare(self, network: Network, settings: Settings) -> None:
-        self._canonical = Blueprint(network)
         self._try_run: Callable[[object, object], list[Array] | None] = _decline
         self._turn = ForkSafeLock()
         self._lazy_metadata = network.lazy_metadata
-        self.inputs = tuple(Binding(e.output.info, e.name, e.descriptor.binding_id) for e in network.inputs)
-        self.outputs = tuple(Binding(e.inputs[0].info, e.name, e.descriptor.binding_id) for e in network.outputs)
+        self.inputs = tuple(Binding.of(layer) for layer in network.inputs)
+        self.outputs = tuple(Binding.of(layer) for layer in network.outputs)
         self._input_names = dict.fromkeys(each.name for each in self.inputs)
         self._state = self._initial_state = _initial_state(network)
         self._updated_states = _updated_states(network)
-        self._specializer = Specializer(network, self._canonical, settings)
-        self._latest: list[Plan] = []
-        if self._specializer.first_plan is not None:
-            self._note_plans([self._specializer.first_plan])
+        self._specializer = Specializer(network, settings)
 
     def run(self, inputs: Inputs, out: Outputs | None = None) -> list[Array]:
         """Runs on an array, a sequence of arrays or a dict by name, and returns an array per output.
@@ -148,45 +144,34 @@ class Model:
     @property
     def arena_bytes(self) -> int:
         """The working memory that a call borrows for compiled kernels, at the latest input shapes."""
-        return sum(plan.program.arena_bytes for plan in self._latest)
+        return sum(program.arena_bytes for program in self._specializer.latest)
 
     @property
     def packed_bytes(self) -> int:
         """The size of the weights as compiled kernels hold them, at the latest input shapes."""
-        return sum(plan.program.packed_bytes for plan in self._latest)
+        return sum(program.packed_bytes for program in self._specializer.latest)
 
     def _execute(self, arrays: list[Array], out: list[Array], profile: list[StepProfile] | None = None) -> list[Array]:
-        start = self._specializer.start
-        plan = start if isinstance(start, Plan) else self._specializer.plan(start, arrays)
-        plans = [plan]
-        while plan.tail is not None:
-            arrays = plan.program.run(arrays, (), profile)
-            plan = self._specializer.plan(plan.tail, arrays)
-            plans.append(plan)
-        if plans != self._latest:
-            self._note_plans(plans)
+        program, operands = self._specializer.run_to_last_stage(arrays, profile)
+        # The next call can go straight to the workload, which itself checks that the arrays are as before.
+        is_direct = operands is arrays and not (self._state or self._specializer.start.reads_values)
+        workload = program.sole_workload if is_direct else None
+        self._try_run = _decline if workload is None else workload.try_run
         if not out:
-            return plan.program.run(arrays, (), profile)
+            return program.run(operands, (), profile)
 
-        in_place = arguments.can_write_in_place(out, arrays, self.outputs, must=self._options.export_enabled)
-        if in_place and plan.program.has_static_results:
-            arguments.check_output_forms(out, plan.program.result_forms, self.outputs)
-            return plan.program.run(arrays, out)
-        results = plan.program.run(arrays)
+        in_place = arguments.can_write_in_place(out, operands, self.outputs, must=self._options.export_enabled)
+        if in_place and program.has_static_results:
+            arguments.check_output_forms(out, program.result_forms, self.outputs)
+            return program.run(operands, out)
+        results = program.run(operands)
         arguments.check_output_forms(out, results, self.outputs)
         for destination, result in zip(out, results, strict=False):
             destination[...] = result
         return out + results[len(out) :]
 
-    def _note_plans(self, plans: list[Plan]) -> None:
-        """Lets the next call go straight to the workload, which itself checks that the arrays are as before."""
-        self._latest, start, workload = plans, self._specializer.start, plans[0].program.sole_workload
-        shapes_decide = isinstance(start, Plan) or not start.deciding_inputs
-        is_direct = shapes_decide and plans[0].tail is None and not self._state
-        self._try_run = workload.try_run if is_direct and workload is not None else _decline
-
     def __getstate__(self) -> dict[str, Any]:
-        return {"network": self._canonical, "arguments": self._arguments, "state": self._state}
+        return {"network": self._specializer.blueprint, "arguments": self._arguments, "state": self._state}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         self._load(saved["network"], **saved["arguments"])

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from time import perf_counter
 from typing import Any, NamedTuple, TypeGuard
 
 import numpy as np
 
-from armnn_py.backends.base import Backend, CompiledWorkload, StepProfile
+from armnn_py.backends.base import Backend, CompiledWorkload, StepProfile, WorkloadTemplate
 from armnn_py.errors import ArmnnError
 from armnn_py.graph import (
     AnyLayer,
     Array,
     ConstantDescriptor,
+    Descriptor,
     InputDescriptor,
+    Layer,
     Network,
     OutputDescriptor,
     OutputSlot,
@@ -24,9 +27,12 @@ from armnn_py.graph import (
 )
 from armnn_py.graph.tensor import fits
 from armnn_py.limits import limits
+from armnn_py.runtime.stage import Variables
+from armnn_py.sizes import larger
+from armnn_py.sizes.substitution import Substitution
 
 
-class _Step(NamedTuple):
+class _Call(NamedTuple):
     """One workload. Tensors are positions in the list of values that a call keeps."""
 
     workload: Workload
@@ -37,52 +43,72 @@ class _Step(NamedTuple):
     forms: list[TensorInfo]
     label: str
     description: StepProfile
+    rebind: Callable[[Variables, Substitution], Workload] | None  # if its sizes are traced
 
 
 class Program:
     """Maps inputs, then states, to outputs, then next states. It keeps no layer, and never changes."""
 
-    def __init__(self, network: Network, backend: Callable[[str], Backend]) -> None:
+    def __init__(self, network: Network, backend: Callable[[str], Backend], variables: Variables = ()) -> None:
         sources = [layer.output for layer in (*network.inputs, *network.state_inputs)]
         results = [layer.inputs[0] for layer in (*network.outputs, *network.state_outputs)]
         position = {slot: index for index, slot in enumerate(sources)}
-        self._steps: list[_Step] = []
+        self.variables, substitution = variables, Substitution(variables)
+        self._calls: list[_Call] = []
         for layer in network:
             for slot in layer.outputs:
                 position.setdefault(slot, len(position))
             if not isinstance(layer.descriptor, ConstantDescriptor | InputDescriptor | OutputDescriptor):
-                self._steps.append(_make_step(layer, backend, position))
+                self._calls.append(_make_call(layer, backend, position, variables, substitution))
         self._constants = [slot.value for slot in position][len(sources) :]
         self._results = [position[slot] for slot in results]
-        self.result_forms = [slot.info for slot in results]
-        self.has_static_results = all(form.is_static for form in self.result_forms)
-
-        compiled = [step.compiled for step in self._steps if step.compiled is not None]
-        self.arena_bytes = sum(workload.arena_bytes for workload in compiled)
-        self.packed_bytes = sum(workload.packed_bytes for workload in compiled)
-        limits.check_arena(self._plan_frees([max(slot.info.nbytes, 0) for slot in position]))
+        self._result_forms = [slot.info for slot in results]
+        self.has_static_results = all(form.is_static for form in self._result_forms)
+        limits.check_arena(self._plan_frees([larger(slot.info.nbytes, 0) for slot in position]))
 
         # A compiled workload's outputs are new arrays. Any other result may be an input, a constant,
         # another result or a backend's own buffer, so the caller gets a copy.
-        new = {tensor for step in self._steps if step.compiled is not None for tensor in step.writes}
+        new = {tensor for call in self._calls if call.compiled is not None for tensor in call.writes}
         self._new_results = {tensor: index for index, tensor in enumerate(self._results) if tensor in new}
         self.sole_workload: CompiledWorkload | None = None
         """The workload, if it alone takes exactly the inputs and gives exactly the results."""
-        if [(step.reads, step.writes) for step in self._steps] == [(list(range(len(sources))), self._results)]:
-            self.sole_workload = self._steps[0].compiled
+        if [(call.reads, call.writes) for call in self._calls] == [(list(range(len(sources))), self._results)]:
+            self.sole_workload = self._calls[0].compiled
+
+    def rebound(self, variables: Variables) -> Program:
+        """The same program at other sizes, which the guards of its trace admit."""
+        program, substitution = object.__new__(Program), Substitution(variables)
+        vars(program).update(vars(self), variables=variables)
+        program._calls = [_rebound(call, variables, substitution) for call in self._calls]
+        if self.sole_workload is not None:
+            program.sole_workload = program._calls[0].compiled
+        return program
+
+    @property
+    def result_forms(self) -> list[TensorInfo]:
+        substitution = Substitution(self.variables)
+        return [form.with_sizes(substitution) for form in self._result_forms]
+
+    @property
+    def arena_bytes(self) -> int:
+        return sum(call.compiled.arena_bytes for call in self._calls if call.compiled is not None)
+
+    @property
+    def packed_bytes(self) -> int:
+        return sum(call.compiled.packed_bytes for call in self._calls if call.compiled is not None)
 
     def _plan_frees(self, sizes: list[int]) -> int:
         """Lets each computed tensor go after its last use, and returns the most bytes that are then live at once."""
-        last_use = {tensor: step for step in self._steps for tensor in (*step.writes, *step.reads)}
-        kept, live, peak = set(self._results), 0, 0
-        for step in self._steps:
-            for tensor in step.writes:
+        last_use = {tensor: call for call in self._calls for tensor in (*call.writes, *call.reads)}
+        kept, live, peaks = set(self._results), 0, [0]
+        for call in self._calls:
+            for tensor in call.writes:
                 if tensor not in kept:
                     last_use[tensor].frees.append(tensor)
-            live += sum([sizes[tensor] for tensor in step.writes])
-            peak = max(peak, live)
-            live -= sum([sizes[tensor] for tensor in step.frees])
-        return peak
+            live += sum([sizes[tensor] for tensor in call.writes])
+            peaks.append(live)
+            live -= sum([sizes[tensor] for tensor in call.frees])
+        return larger(*peaks)
 
     def run(
         self, inputs: list[Array], out: Sequence[Array] = (), profile: list[StepProfile] | None = None
@@ -91,18 +117,18 @@ class Program:
         if self.sole_workload is not None and profile is None and len(out) in (0, len(self._results)):
             return self.sole_workload(inputs, out or None)
         values: list[Any] = [*inputs, *self._constants]
-        for step in self._steps:
-            operands = [values[tensor] for tensor in step.reads]
-            if step.compiled is None:
-                made = _run_plain(step, operands, profile)
+        for call in self._calls:
+            operands = [values[tensor] for tensor in call.reads]
+            if call.compiled is None:
+                made = _run_plain(call, operands, profile)
             elif profile is None:
-                made = step.compiled(_contiguous(operands), self._destinations(step, out) if out else None)
+                made = call.compiled(_contiguous(operands), self._destinations(call, out) if out else None)
             else:
-                made, timed = step.compiled.profile(_contiguous(operands))
+                made, timed = call.compiled.profile(_contiguous(operands))
                 profile += timed
-            for tensor, array in zip(step.writes, made, strict=True):
+            for tensor, array in zip(call.writes, made, strict=True):
                 values[tensor] = array
-            for tensor in step.frees:
+            for tensor in call.frees:
                 values[tensor] = None
         results = list(out)
         for index, tensor in enumerate(self._results):
@@ -112,33 +138,80 @@ class Program:
                 out[index][...] = values[tensor]
         return results
 
-    def _destinations(self, step: _Step, out: Sequence[Array]) -> list[Array]:
-        indices = [self._new_results.get(tensor, len(out)) for tensor in step.writes]
+    def _destinations(self, call: _Call, out: Sequence[Array]) -> list[Array]:
+        indices = [self._new_results.get(tensor, len(out)) for tensor in call.writes]
+        substitution = Substitution(self.variables)
         return [
-            out[index] if index < len(out) else np.empty(form.dims, form.dtype)
-            for index, form in zip(indices, step.forms, strict=True)
+            out[index] if index < len(out) else np.empty(substitution(form.dims), form.dtype)
+            for index, form in zip(indices, call.forms, strict=True)
         ]
 
 
-def _make_step(layer: AnyLayer, backend: Callable[[str], Backend], position: dict[OutputSlot, int]) -> _Step:
+def _make_call(
+    layer: AnyLayer,
+    backend: Callable[[str], Backend],
+    position: dict[OutputSlot, int],
+    variables: Variables,
+    substitution: Substitution,
+) -> _Call:
     backend_id, descriptor = layer.backend or "", layer.descriptor
     label = f"backend {backend_id}'s workload for {layer}"
+    rebind: Callable[[Variables, Substitution], Workload] | None = None
+    workload: Workload | None
     if isinstance(descriptor, PreCompiledDescriptor):
-        workload = descriptor.workload
+        if isinstance(workload := descriptor.workload, WorkloadTemplate):
+            workload = (rebind := partial(_bind_template, workload))(variables, substitution)
+    elif _has_sizes(layer, substitution):
+        infos = [[slot.info for slot in slots] for slots in (layer.inputs, layer.outputs)]
+        rebind = partial(_create_at_sizes, backend(backend_id), descriptor, infos[0], infos[1], layer.name)
+        workload = rebind(variables, substitution)
     else:
         workload = backend(backend_id).create_workload(layer)
     if not callable(workload):
         raise ArmnnError(f"{label} is {workload!r}, which cannot be called")
-    return _Step(
+    compiled, forms = workload if _is_compiled(workload) else None, [slot.info for slot in layer.outputs]
+    return _Call(
         workload,
-        workload if _is_compiled(workload) else None,
+        compiled,
         [position[slot.source] for slot in layer.input_slots],
         [position[slot] for slot in layer.outputs],
         [],
-        [slot.info for slot in layer.outputs],
+        forms,
         label,
         StepProfile(layer.type, backend_id, layer.sources, 0.0),
+        rebind,
     )
+
+
+def _has_sizes(layer: AnyLayer, substitution: Substitution) -> bool:
+    parts: list[Descriptor | TensorInfo] = [layer.descriptor, *[slot.info for slot in (*layer.inputs, *layer.outputs)]]
+    return any(part.with_sizes(substitution) is not part for part in parts)
+
+
+def _bind_template(template: WorkloadTemplate, variables: Variables, substitution: Substitution) -> Workload:
+    return template.bind(variables)
+
+
+def _create_at_sizes(
+    backend: Backend,
+    descriptor: Descriptor,
+    inputs: list[TensorInfo],
+    outputs: list[TensorInfo],
+    name: str,
+    variables: Variables,
+    substitution: Substitution,
+) -> Workload:
+    """The workload of a stand-alone layer, whose sizes are plain ints."""
+    inputs, outputs = ([info.with_sizes(substitution) for info in infos] for infos in (inputs, outputs))
+    operands = Layer(InputDescriptor(), [], inputs, "").outputs
+    return backend.create_workload(Layer(descriptor.with_sizes(substitution), operands, outputs, name))
+
+
+def _rebound(call: _Call, variables: Variables, substitution: Substitution) -> _Call:
+    if call.rebind is None:
+        return call
+    workload: Any = call.rebind(variables, substitution)
+    return _Call(workload, call.compiled and workload, *call[2:])
 
 
 def _is_compiled(workload: object) -> TypeGuard[CompiledWorkload]:
@@ -150,22 +223,23 @@ def _contiguous(arrays: list[Array]) -> list[Array]:
     return [array if array.flags.c_contiguous and array.flags.aligned else array.copy() for array in arrays]
 
 
-def _run_plain(step: _Step, operands: list[Array], profile: list[StepProfile] | None) -> list[Array]:
+def _run_plain(call: _Call, operands: list[Array], profile: list[StepProfile] | None) -> list[Array]:
     """Runs a workload that anyone may have written, and checks what it gives before a kernel reads that."""
     start = perf_counter()
     try:
-        made = step.workload(operands)
+        made = call.workload(operands)
     except (ArmnnError, MemoryError):
         raise
     except Exception as error:
-        raise ArmnnError(f"{step.label} failed: {type(error).__name__}: {error}") from error
+        raise ArmnnError(f"{call.label} failed: {type(error).__name__}: {error}") from error
     if profile is not None:
-        profile.append(step.description._replace(seconds=perf_counter() - start))
-    if not isinstance(made, list | tuple) or len(made) != len(step.forms):
+        profile.append(call.description._replace(seconds=perf_counter() - start))
+    if not isinstance(made, list | tuple) or len(made) != len(call.forms):
         came = f"{len(made)}" if isinstance(made, list | tuple) else f"a {type(made).__name__}"
-        raise ArmnnError(f"{step.label} must return a list of {len(step.forms)} array(s), not {came}")
+        raise ArmnnError(f"{call.label} must return a list of {len(call.forms)} array(s), not {came}")
     arrays = [np.asarray(array) for array in made]
-    for array, form in zip(arrays, step.forms, strict=True):
-        if array.dtype != form.dtype or not fits(array.shape, form.shape):
-            raise ArmnnError(f"{step.label} returned {array.dtype}{list(array.shape)} in place of {form}")
+    for array, form in zip(arrays, call.forms, strict=True):
+        # Traced sizes are the built-in backends', which need no watching.
+        if array.dtype != form.dtype or (call.rebind is None and not fits(array.shape, form.shape)):
+            raise ArmnnError(f"{call.label} returned {array.dtype}{list(array.shape)} in place of {form}")
     return arrays

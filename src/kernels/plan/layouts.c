@@ -1,4 +1,4 @@
-// The structs that kernels' arguments contain.
+// The declarations that Python reads by name: structs that are not a kernel's own arguments, and enums.
 #include "conversion/floats.h"
 #include "convolution/arguments.h"
 #include "elementwise/runs.h"
@@ -17,6 +17,7 @@
 static const struct {
     const char *name, *layout;
 } layouts[] = {
+    LAYOUT(ann_plan),        LAYOUT(ann_step),    LAYOUT(ann_grid),           LAYOUT(tape_operation),
     LAYOUT(activation_args), LAYOUT(add_args),    LAYOUT(stored_weights),     LAYOUT(image_args),
     LAYOUT(source_args),     LAYOUT(bands_args),  LAYOUT(epilogue_args),      LAYOUT(product_args),
     LAYOUT(window_args),     LAYOUT(format_args), LAYOUT(operand_args),       LAYOUT(walk_args),

@@ -1,10 +1,13 @@
 from collections.abc import Sequence
+from typing import Any
 
-from numpy.typing import DTypeLike
+import numpy as np
 
 from armnn_py.graph import Array, Shape
 
 MAX_THREADS: int
+ARENA_ALIGNMENT: int
+FIRST_ARRAY_BASE: int
 
 def variant_names() -> list[str]:
     """The instruction sets that this CPU can run, slowest first."""
@@ -13,24 +16,53 @@ def kernels(variant: str) -> dict[str, tuple[int, str, int]]:
     """By name: each kernel's address, the declaration of its arguments, and their size."""
 
 def shared_layout(name: str) -> str:
-    """The declaration of a struct that other arguments contain."""
+    """The declaration of a struct or enum that `plan/layouts.c` lists."""
 
 def address(array: Array) -> int: ...
 def cache_bytes(level: int) -> int: ...
 
-class Plan:
-    """Steps are (kernel address, packed arguments, units, tasks, checkpoint, message for bad data)."""
+class Tape:
+    """The instructions of `plan/plan.h`."""
+
+    variable_count: int
+
+    def __init__(self, code: bytes, variable_count: int) -> None: ...
+    def admits(self, variables: tuple[int, ...]) -> bool:
+        """Whether every guard holds, and nothing overflows."""
+
+    def values(self, variables: tuple[int, ...]) -> list[int] | None: ...
+
+class Template:
+    """A plan's image, and the patches that fit it to sizes. Ranks and types are of the inputs and then the outputs.
+
+    If a kernel can reject its data, a subclass has `complaint(step, variables)`.
+    """
+
+    image: bytes
+    tape: Tape
+    patches: bytes
+    ranks: tuple[int, ...]
+    dtypes: tuple[np.dtype[Any], ...]
+    input_count: int
 
     def __init__(
         self,
-        steps: Sequence[tuple[int, bytes, int, int, bool, str]],
-        constants: object,
-        inputs: Sequence[tuple[Shape, DTypeLike]],
-        outputs: Sequence[tuple[Shape, DTypeLike]],
-        threads: int,
-        tensor_bytes: int,
-        scratch_bytes: int,
+        image: bytes,
+        tape: Tape | None = None,
+        patches: bytes = b"",
+        ranks: tuple[int, ...] = (),
+        dtypes: tuple[np.dtype[Any], ...] = (),
+        input_count: int = 0,
     ) -> None: ...
+
+class Plan:
+    """A template bound to sizes. It never changes."""
+
+    template: Any
+    variables: tuple[int, ...]
+
+    def __init__(self, template: Template, variables: tuple[int, ...] = ()) -> None: ...
+    def shapes(self) -> list[Shape]: ...
     @property
     def arena_bytes(self) -> int: ...
     def try_run(self, inputs: object, out: object) -> list[Array] | None: ...

@@ -1,15 +1,17 @@
 # cython: language_level=3, boundscheck=False, wraparound=False, auto_pickle=False
 """Runs plans of C kernels on numpy arrays, without the GIL."""
 
+cimport cython
 from cpython.buffer cimport PyBUF_C_CONTIGUOUS, PyBUF_STRIDES, PyBUF_WRITABLE, PyBuffer_Release, PyObject_GetBuffer
 from cpython.exc cimport PyErr_CheckSignals
 from libc.stddef cimport ptrdiff_t
-from libc.stdint cimport uintptr_t
-from libc.stdlib cimport calloc, free, malloc
+from libc.stdint cimport int64_t, uintptr_t
+from libc.stdlib cimport free, malloc
+from libc.string cimport memcpy
 
 import numpy as np
 
-from armnn_py.errors import InvalidArgumentError
+from armnn_py.errors import InvalidArgumentError, UnsupportedError
 from armnn_py.pages import allocate
 
 
@@ -28,18 +30,14 @@ cdef extern from "plan/plan.h" nogil:
         const char *name
         const ann_kernel *const *files
 
-    ctypedef struct ann_step:
-        ann_function *run
-        const void *arguments
-        ptrdiff_t units
-        int tasks
-        bint checkpoint
-
     ctypedef struct ann_plan:
-        const ann_step *steps
-        ptrdiff_t step_count
-        int threads
-        ptrdiff_t scratch_bytes
+        ptrdiff_t threads, tensor_bytes, scratch_bytes, step_count, dimensions_at
+
+    ctypedef struct ann_instruction:
+        pass
+
+    ctypedef struct ann_patch:
+        pass
 
     ctypedef struct ann_call:
         const uintptr_t *bases
@@ -53,15 +51,17 @@ cdef extern from "plan/plan.h" nogil:
     const ann_variant *ann_supported_variant(int index)
     ptrdiff_t ann_cache_bytes(int level)
     const char *ann_shared_layout(const char *name)
+    bint ann_evaluate(const ann_instruction *tape, ptrdiff_t length, const int64_t *variables, int64_t *values)
+    bint ann_apply_patches(ann_plan *image, const ann_patch *patches, ptrdiff_t count, const int64_t *values)
+    void *ann_make_grids(ann_plan *image)
     ann_outcome ann_run(const ann_plan *plan, ann_call *call)
 
 
 cdef enum:
     ALIGNMENT = 128
-    FIELD_ALIGNMENT = 8
     FIRST_ARRAY = 2  # base 0 is the absolute address and base 1 the arena
 
-MAX_THREADS = ANN_MAX_THREADS
+MAX_THREADS, ARENA_ALIGNMENT, FIRST_ARRAY_BASE = ANN_MAX_THREADS, ALIGNMENT, FIRST_ARRAY
 
 cdef object empty = np.empty
 cdef object ndarray = np.ndarray
@@ -108,10 +108,56 @@ cpdef uintptr_t address(array) except? 0:
     return start
 
 
+cdef void *allocated(size_t size) except NULL:
+    cdef void *memory = malloc(size + 1)
+    if memory == NULL:
+        raise MemoryError
+    return memory
+
+
+@cython.final
+cdef class Tape:
+    cdef bytes code
+    cdef Py_ssize_t length
+    cdef readonly Py_ssize_t variable_count
+
+    def __init__(self, bytes code, Py_ssize_t variable_count):
+        self.code, self.length, self.variable_count = code, len(code) // sizeof(ann_instruction), variable_count
+
+    def __reduce__(self):
+        return Tape, (self.code, self.variable_count)
+
+    cdef bint run(self, tuple variables, int64_t **values) except -1:
+        """Leaves in `values` memory for the caller to free."""
+        cdef Py_ssize_t index
+        if len(variables) < self.variable_count:
+            raise ValueError(f"the tape reads {self.variable_count} variables, not {len(variables)}")
+        values[0] = <int64_t *>allocated((self.length + self.variable_count) * sizeof(int64_t))
+        cdef int64_t *given = values[0] + self.length
+        for index in range(self.variable_count):
+            given[index] = variables[index]
+        return ann_evaluate(<const ann_instruction *><const char *>self.code, self.length, given, values[0])
+
+    def admits(self, tuple variables):
+        cdef int64_t *values = NULL
+        try:
+            return self.run(variables, &values)
+        finally:
+            free(values)
+
+    def values(self, tuple variables):
+        cdef int64_t *values = NULL
+        try:
+            return [values[index] for index in range(self.length)] if self.run(variables, &values) else None
+        finally:
+            free(values)
+
+
 cdef class Arena:
     cdef object memory
     cdef char *start
     cdef Py_ssize_t size
+    cdef void *made_for
 
     def __cinit__(self, Py_ssize_t size):
         self.memory = allocate(size + ALIGNMENT)
@@ -119,42 +165,66 @@ cdef class Arena:
         self.size = size
 
 
-# All plans share the idle arenas, so a cache of many shapes costs one arena per concurrent call. The GIL guards the list.
+# All plans share the idle arenas, so a process needs one arena per concurrent call. The GIL guards the list.
 cdef list idle_arenas = []
 
 
-cdef Arena borrow_arena(Py_ssize_t size):
+cdef Arena borrow_arena(Py_ssize_t size, Template template):
     cdef Arena arena = idle_arenas.pop() if idle_arenas else None
     if arena is not None and arena.size >= size:
         return arena
+    if arena is not None and arena.made_for == <void *>template:  # its sizes are growing, and may go on
+        size = max(size, arena.size + arena.size // 2)
     arena = None
-    return Arena(size)
+    arena = Arena(size)
+    arena.made_for = <void *>template
+    return arena
 
 
-cdef class Form:
-    """The shape and type that an input or output must have."""
+cdef class Template:
+    cdef readonly bytes image, patches
+    cdef readonly Tape tape
+    cdef readonly tuple ranks, dtypes
+    cdef readonly Py_ssize_t input_count
 
-    cdef tuple shape
-    cdef object dtype
+    def __init__(self, bytes image, Tape tape=None, bytes patches=b"", tuple ranks=(), tuple dtypes=(), input_count=0):
+        self.image, self.tape, self.patches = image, tape, patches
+        self.ranks, self.dtypes, self.input_count = ranks, dtypes, input_count
 
-    def __cinit__(self, shape, dtype):
-        self.shape, self.dtype = tuple(shape), np.dtype(dtype)
+    def __dealloc__(self):
+        if idle_arenas:
+            idle_arenas[:] = [arena for arena in idle_arenas if (<Arena>arena).made_for != <void *>self]
 
-    cdef bint borrow(self, array, Py_buffer *view, int flags) except -1:
-        """Gets the array's memory if kernels can use it in place."""
-        if not isinstance(array, ndarray):
-            return False
-        dtype = array.dtype
-        if (dtype is not self.dtype and dtype != self.dtype) or array.shape != self.shape:
-            return False
+    cdef int patch(self, ann_plan *image, tuple variables) except -1:
+        cdef int64_t *values = NULL
+        cdef Py_ssize_t count = len(self.patches) // sizeof(ann_patch)
         try:
-            PyObject_GetBuffer(array, view, PyBUF_C_CONTIGUOUS | flags)
-        except (ValueError, BufferError):
-            return False
-        if <uintptr_t>view.buf % view.itemsize == 0:
-            return True
-        PyBuffer_Release(view)
+            if not self.tape.run(variables, &values) or not ann_apply_patches(
+                image, <const ann_patch *><const char *>self.patches, count, values
+            ):
+                raise UnsupportedError(f"the sizes {list(variables)} are too large for CpuAcc's kernels")
+        finally:
+            free(values)
+        return 0
+
+
+cdef bint borrow(array, dtype, const ptrdiff_t *shape, int rank, Py_buffer *view, int flags) except -1:
+    """Gets the array's memory if it has this form and kernels can use it in place."""
+    if not isinstance(array, ndarray):
         return False
+    own = array.dtype
+    if own is not dtype and own != dtype:
+        return False
+    try:
+        PyObject_GetBuffer(array, view, PyBUF_C_CONTIGUOUS | flags)
+    except (ValueError, BufferError):
+        return False
+    cdef bint fits = view.ndim == rank and <uintptr_t>view.buf % view.itemsize == 0
+    for axis in range(rank if fits else 0):
+        fits = fits and view.shape[axis] == shape[axis]
+    if not fits:
+        PyBuffer_Release(view)
+    return fits
 
 
 cdef inline bint is_listed(arrays):
@@ -172,33 +242,38 @@ cdef bint overlaps_earlier(const Py_buffer *views, Py_ssize_t index) noexcept:
 
 
 cdef class Plan:
-    cdef ann_plan plan
-    cdef list forms, complaints
-    cdef object arguments, constants
-    cdef Py_ssize_t input_count, tensor_bytes
+    cdef ann_plan *plan
+    cdef void *grids
+    cdef readonly Template template
+    cdef readonly tuple variables
     cdef readonly Py_ssize_t arena_bytes
 
-    def __init__(self, steps, constants, inputs, outputs, int threads, Py_ssize_t tensor_bytes, Py_ssize_t scratch_bytes):
-        cdef ann_step *table = <ann_step *>calloc(len(steps) + 1, sizeof(ann_step))
-        if table == NULL:
+    def __cinit__(self, Template template not None, tuple variables=()):
+        self.template, self.variables = template, variables
+        self.plan = <ann_plan *>allocated(len(template.image))
+        memcpy(self.plan, <const char *>template.image, len(template.image))
+        if template.patches:
+            template.patch(self.plan, variables)
+        self.grids = ann_make_grids(self.plan)
+        if self.grids == NULL:
             raise MemoryError
-        self.plan = ann_plan(table, len(steps), threads, scratch_bytes)
-        self.complaints, self.constants = [], constants
-        # In one block and in order, so that the prefetcher has them ready.
-        self.arguments = b"".join([step[1] + bytes(-len(step[1]) % FIELD_ALIGNMENT) for step in steps])
-        cdef const char *place = self.arguments
-        for index, (function, arguments, units, tasks, checkpoint, complaint) in enumerate(steps):
-            table[index] = ann_step(<ann_function *><uintptr_t>function, place, units, tasks, checkpoint)
-            place += <Py_ssize_t>(len(arguments) + -len(arguments) % FIELD_ALIGNMENT)
-            self.complaints.append(complaint)
-        self.forms = [Form(shape, dtype) for shape, dtype in (*inputs, *outputs)]
-        self.input_count, self.tensor_bytes = len(inputs), tensor_bytes
-        self.arena_bytes = tensor_bytes + threads * scratch_bytes
+        self.arena_bytes = self.plan.tensor_bytes + self.plan.threads * self.plan.scratch_bytes
 
     def __dealloc__(self):
-        free(<void *>self.plan.steps)
-        if idle_arenas:  # they may have grown for this plan alone
-            idle_arenas[:] = [arena for arena in idle_arenas if (<Arena>arena).size != self.arena_bytes]
+        free(self.plan)
+        free(self.grids)
+
+    cdef const ptrdiff_t *dimensions(self) noexcept:
+        return <const ptrdiff_t *>(<const char *>self.plan + self.plan.dimensions_at)
+
+    def shapes(self):
+        cdef const ptrdiff_t *shape = self.dimensions()
+        cdef int rank
+        shapes = []
+        for rank in self.template.ranks:
+            shapes.append(tuple([shape[axis] for axis in range(rank)]))
+            shape += rank
+        return shapes
 
     def try_run(self, inputs, out):
         if type(inputs) is ndarray:
@@ -216,36 +291,37 @@ cdef class Plan:
 
     cdef list checked(self, list outputs):
         if outputs is None:
-            forms = ", ".join([f"{(<Form>form).dtype}{list((<Form>form).shape)}" for form in self.forms])
+            forms = ", ".join([f"{dtype}{list(shape)}" for dtype, shape in zip(self.template.dtypes, self.shapes())])
             raise InvalidArgumentError(f"CpuAcc needs aligned C-contiguous inputs and separate, writable outputs: {forms}")
         return outputs
 
     cdef list execute(self, inputs, out, double *seconds):
         """The outputs, or None if an array does not fit."""
-        cdef Py_ssize_t count = len(self.forms), held = 0, index
-        if len(inputs) != self.input_count or (out is not None and len(out) != count - self.input_count):
+        cdef tuple ranks = self.template.ranks, dtypes = self.template.dtypes
+        cdef Py_ssize_t count = len(ranks), input_count = self.template.input_count, held = 0, index
+        if len(inputs) != input_count or (out is not None and len(out) != count - input_count):
             return None
-        cdef Py_buffer *views = <Py_buffer *>malloc(count * sizeof(Py_buffer) + (FIRST_ARRAY + count) * sizeof(uintptr_t))
-        if views == NULL:
-            raise MemoryError
+        cdef Py_buffer *views = <Py_buffer *>allocated(count * sizeof(Py_buffer) + (FIRST_ARRAY + count) * sizeof(uintptr_t))
         cdef uintptr_t *bases = <uintptr_t *>(views + count)
-        cdef Form form
+        cdef const ptrdiff_t *shape = self.dimensions()
+        cdef int rank
         cdef list outputs = []
         try:
             for index in range(count):
-                form = <Form>self.forms[index]
-                if index < self.input_count:
-                    if not form.borrow(inputs[index], &views[index], 0):
+                rank = ranks[index]
+                if index < input_count:
+                    if not borrow(inputs[index], dtypes[index], shape, rank, &views[index], 0):
                         return None
                 elif out is None:
-                    outputs.append(empty(form.shape, form.dtype))
-                    PyObject_GetBuffer(outputs[index - self.input_count], &views[index], PyBUF_WRITABLE)
+                    outputs.append(empty([shape[axis] for axis in range(rank)], dtypes[index]))
+                    PyObject_GetBuffer(outputs[index - input_count], &views[index], PyBUF_WRITABLE)
                 else:
-                    outputs.append(out[index - self.input_count])
-                    if not form.borrow(outputs[index - self.input_count], &views[index], PyBUF_WRITABLE):
+                    outputs.append(out[index - input_count])
+                    if not borrow(outputs[index - input_count], dtypes[index], shape, rank, &views[index], PyBUF_WRITABLE):
                         return None
                 held += 1
-                if out is not None and index >= self.input_count and overlaps_earlier(views, index):
+                shape += rank
+                if out is not None and index >= input_count and overlaps_earlier(views, index):
                     return None
                 bases[FIRST_ARRAY + index] = <uintptr_t>views[index].buf
             self.run_steps(bases, seconds)
@@ -256,16 +332,16 @@ cdef class Plan:
             free(views)
 
     cdef int run_steps(self, uintptr_t *bases, double *seconds) except -1:
-        cdef Arena arena = borrow_arena(self.arena_bytes)
+        cdef Arena arena = borrow_arena(self.arena_bytes, self.template)
         bases[0], bases[1] = 0, <uintptr_t>arena.start
-        cdef ann_call call = ann_call(bases, arena.start + self.tensor_bytes, seconds, 0)
+        cdef ann_call call = ann_call(bases, arena.start + self.plan.tensor_bytes, seconds, 0)
         cdef ann_outcome outcome = ANN_PAUSED
         while outcome == ANN_PAUSED:
             with nogil:
-                outcome = ann_run(&self.plan, &call)
+                outcome = ann_run(self.plan, &call)
             if outcome == ANN_PAUSED:
                 PyErr_CheckSignals()
         idle_arenas.append(arena)
         if outcome == ANN_REJECTED:
-            raise InvalidArgumentError(self.complaints[call.next])
+            raise InvalidArgumentError(self.template.complaint(call.next, self.variables))
         return 0

@@ -8,7 +8,6 @@ from typing import Any
 
 from armnn_py.backends.accelerated import lowering
 from armnn_py.backends.accelerated.plan.planner import Planner
-from armnn_py.backends.accelerated.plan.steps import PlanWorkload
 from armnn_py.backends.accelerated.plan.target import current_target
 from armnn_py.backends.base import Backend, OptimizationViews, SubstitutionPair
 from armnn_py.errors import UnsupportedError
@@ -21,6 +20,7 @@ MAX_RANK = 8
 
 class CpuAcc(Backend):
     id = "CpuAcc"
+    takes_traced_sizes = True
     known_options = MappingProxyType({"FastMathEnabled": bool, "NumberOfThreads": int, "WinogradEnabled": bool})
 
     def refusal(self, layer: AnyLayer) -> str | None:
@@ -42,6 +42,6 @@ class CpuAcc(Backend):
         return OptimizationViews([SubstitutionPair(view, view.precompiled(workload))])
 
 
-def _compile(view: SubgraphView, options: Mapping[str, Any]) -> PlanWorkload:
+def _compile(view: SubgraphView, options: Mapping[str, Any]) -> Workload:
     inputs = [slot.source for slot in view.input_slots]
     return Planner(current_target(), options, view.layers, inputs, view.output_slots).compile(lowering.lower)

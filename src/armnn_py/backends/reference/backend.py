@@ -18,6 +18,7 @@ class CpuRef(Backend):
     """The reference that other backends are tested against, and the fallback for what they decline."""
 
     id = "CpuRef"
+    takes_traced_sizes = True
     known_options = MappingProxyType({})
 
     def refusal(self, layer: AnyLayer) -> str | None:

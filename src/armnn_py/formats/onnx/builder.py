@@ -9,9 +9,8 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 import numpy as np
 
 from armnn_py.formats.onnx.document import Graph
-from armnn_py.formats.onnx.shape_values import elements
-from armnn_py.formats.tables import reserve_table
-from armnn_py.formats.waiting import NotKnownYet, ranked_shape, static_shape
+from armnn_py.formats.tables import add_range
+from armnn_py.formats.waiting import NotKnownYet, known_array, ranked_shape, static_shape
 from armnn_py.graph import OPEN, Array, Descriptor, Network, OutputSlot, Quantization, Shape, TensorInfo
 from armnn_py.layers.conversion import CastDescriptor
 from armnn_py.layers.elementwise import (
@@ -27,9 +26,11 @@ from armnn_py.layers.elementwise import (
 )
 from armnn_py.layers.movement import ConcatDescriptor, ReshapeDescriptor, TransposeDescriptor
 from armnn_py.layers.reduction import ReduceDescriptor, ReduceOperation
+from armnn_py.layers.replication import BroadcastToDescriptor
 from armnn_py.layers.shapes import can_reshape_to, normalize_axis, product, require
-from armnn_py.layers.slicing import SliceDescriptor, StridedSliceDescriptor
+from armnn_py.layers.slicing import SliceDescriptor, Span, StridedSliceDescriptor, span
 from armnn_py.limits import limits
+from armnn_py.sizes import is_traced, provably_equal
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
@@ -116,12 +117,7 @@ class Builder:
 
     def values(self, x: Slot) -> Array:
         """The data of one of the node's inputs."""
-        if x.value is not None:
-            return x.value
-        found = elements(x)
-        if found is None or not all(isinstance(each, int) for each in found):
-            raise NotKnownYet(x)
-        return np.array(found, x.info.dtype).reshape(x.shape)
+        return known_array(x)
 
     # Layers
 
@@ -143,14 +139,15 @@ class Builder:
         return self.network.add_constant(array, quantization, self.name, copy=False)
 
     def filled(self, shape: Sequence[int], value: ArrayLike, dtype: DTypeLike) -> Slot:
-        require(min(shape, default=0) >= 0, f"the shape {list(shape)} is negative")
+        require(all(size >= 0 for size in shape), f"the shape {list(shape)} is negative")
         limits.check_tensor(shape, np.dtype(dtype).itemsize)
+        if is_traced(tuple(shape)):
+            return self.add(BroadcastToDescriptor(tuple(shape)), self.constant(value, dtype))
         return self.constant(np.broadcast_to(np.asarray(value).astype(dtype), shape))
 
     def positions(self, count: int, trailing_axes: int = 0) -> Slot:
         """0, 1, ... count - 1, along an axis with others of size 1 after it."""
-        reserve_table(self.network, [count], "a range")
-        return self.constant(np.arange(count, dtype=np.int64).reshape((count,) + (1,) * trailing_axes))
+        return self.reshape(add_range(self.network, count, 0, 1, np.int64, self.name), (count,) + (1,) * trailing_axes)
 
     def cast(self, x: Slot, dtype: DTypeLike) -> Slot:
         return x if x.info.dtype == dtype else self.convert(_CAST, x, dtype)
@@ -221,9 +218,9 @@ class Builder:
         target = tuple(shape)
         if not can_reshape_to(target):
             raise NotKnownYet(sizes=True)
-        if x.value is not None and OPEN not in target and math.prod(target) == x.value.size:
+        if x.value is not None and OPEN not in target and not is_traced(target) and math.prod(target) == x.value.size:
             return self.constant(x.value.reshape(target), quantization=x.info.quantization)
-        return x if x.info.is_static and x.shape == target else self.add(ReshapeDescriptor(target), x)
+        return x if x.info.is_static and provably_equal(x.shape, target) else self.add(ReshapeDescriptor(target), x)
 
     def transpose(self, x: Slot, axes: Sequence[int]) -> Slot:
         moved = self.add(TransposeDescriptor(tuple(axes)), x)
@@ -276,14 +273,15 @@ class Builder:
         shape = self.shape(x)
         by_axis = {self.axis(x, axis): cut for axis, cut in cuts.items()}
         if all(cut.step in (None, 1) and shape[axis] != OPEN for axis, cut in by_axis.items()):
-            spans = [range(size)[by_axis[axis]] if axis in by_axis else None for axis, size in enumerate(shape)]
-            begin = tuple(0 if span is None else span.start for span in spans)
-            size = tuple(whole if span is None else len(span) for whole, span in zip(shape, spans, strict=True))
-            return x if size == shape else self.add(SliceDescriptor(begin, size), x)
+            spans = [
+                span(by_axis[axis], size) if axis in by_axis else Span(0, size, 1) for axis, size in enumerate(shape)
+            ]
+            begin, size = tuple(each.start for each in spans), tuple(each.length for each in spans)
+            return x if provably_equal(size, shape) else self.add(SliceDescriptor(begin, size), x)
         every = [by_axis.get(axis, slice(None)) for axis in range(len(shape))]
         descriptor = StridedSliceDescriptor(
-            begin=tuple(_within_int32(cut.start or 0) for cut in every),
-            end=tuple(_within_int32(cut.stop or 0) for cut in every),
+            begin=tuple(_within_int32(0 if cut.start is None else cut.start) for cut in every),
+            end=tuple(_within_int32(0 if cut.stop is None else cut.stop) for cut in every),
             stride=tuple(_within_int32(cut.step or 1) for cut in every),
             begin_mask=sum(1 << axis for axis, cut in enumerate(every) if cut.start is None),
             end_mask=sum(1 << axis for axis, cut in enumerate(every) if cut.stop is None),

@@ -44,6 +44,7 @@ class Port(NamedTuple):
 
     name: str
     info: TensorInfo | Foreign | None
+    dimension_names: tuple[str | None, ...] = ()
 
 
 class Graph(NamedTuple):
@@ -120,7 +121,8 @@ def _port(value: schema.ValueInfoProto) -> Port:
         return Port(value.name, Foreign(str(error)))
     shape = None if tensor.shape is None else [max(dim.dim_value, OPEN) for dim in tensor.shape.dim]
     limits.check_tensor(shape or (), dtype.itemsize, f"tensor {value.name!r}")
-    return Port(value.name, TensorInfo(shape, dtype))
+    names = () if tensor.shape is None else tuple(dim.dim_param or None for dim in tensor.shape.dim)
+    return Port(value.name, TensorInfo(shape, dtype), names if any(names) else ())
 
 
 class _Parser:

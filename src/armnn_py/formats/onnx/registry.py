@@ -18,6 +18,7 @@ import numpy as np
 from armnn_py.errors import LayerValidationError, UnsupportedError
 from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot
 from armnn_py.formats.onnx.tensors import Foreign
+from armnn_py.formats.waiting import known_array, known_numbers
 from armnn_py.graph import OPEN, Array, TensorInfo
 
 NEWEST_VERSIONS: Final = {"": 29, "ai.onnx.ml": 5, "com.microsoft": 1}
@@ -124,7 +125,7 @@ class Translator:
             if slot := given.get(each.name):
                 if each.name in arguments:
                     raise LayerValidationError(f"{each.name!r} is both an input and an attribute")
-                arguments[each.name] = slot if each.type is Slot else _operand(each, op.values(slot))
+                arguments[each.name] = slot if each.type is Slot else _operand(each, slot)
         arguments = {each.name: None for each in inputs if each.is_nullable} | arguments
         leading = [arguments.pop(each.name) for each in inputs] if is_variadic else []
         return self.function(op, *leading, *extra, **arguments)
@@ -144,7 +145,7 @@ def _attribute(parameter: _Parameter, value: Any) -> Any:
         return np.array(value)
     if get_origin(kind) is tuple:
         if isinstance(value, np.ndarray) and value.ndim == 1:  # as long lists arrive
-            value = _operand(parameter._replace(type=Floats), value)
+            value = tuple(value.tolist())
         fits = type(value) is tuple and all(isinstance(item, get_args(kind)[0]) for item in value)
     elif kind is bool and isinstance(value, int):
         return bool(value)
@@ -155,17 +156,20 @@ def _attribute(parameter: _Parameter, value: Any) -> Any:
     return value
 
 
-def _operand(parameter: _Parameter, value: Array) -> Any:
-    kind = parameter.type
+def _operand(parameter: _Parameter, slot: Slot) -> Any:
+    kind, info = parameter.type, slot.info
     if kind == Array:
-        return value
-    if kind in (Ints, int) and value.dtype.kind not in "iu":
-        raise LayerValidationError(f"{parameter.name!r} must hold integers, not {value.dtype}")
-    if kind in (Ints, Floats) and value.size <= 2**20:
-        return tuple(value.ravel().tolist())
-    if value.size != 1:
-        raise LayerValidationError(f"{parameter.name!r} cannot have shape {list(value.shape)}")
-    return kind(value.item())
+        return known_array(slot)
+    if info.size > (2**20 if kind in (Ints, Floats) else 1):
+        raise LayerValidationError(f"{parameter.name!r} cannot have shape {list(slot.shape)}")
+    numbers = known_numbers(slot)
+    if kind in (Ints, int) and info.dtype.kind not in "iu":
+        raise LayerValidationError(f"{parameter.name!r} must hold integers, not {info.dtype}")
+    if kind in (Ints, Floats):
+        return numbers
+    if not numbers:
+        raise LayerValidationError(f"{parameter.name!r} cannot have shape {list(slot.shape)}")
+    return numbers[0] if kind is int else kind(numbers[0])
 
 
 _translators: dict[str, list[Translator]] = {}

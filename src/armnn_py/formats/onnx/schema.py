@@ -36,6 +36,7 @@ class SparseTensorProto(Message):
 
 class Dimension(Message):
     dim_value: int = field(1, INT, -1)
+    dim_param: str = field(2, STRING, "")
 
 
 class TensorShapeProto(Message):

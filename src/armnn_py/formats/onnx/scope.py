@@ -42,10 +42,13 @@ def translate(document: Document, stand_in_for_unsupported: bool) -> Network:
     for port in graph.inputs:
         if port.info is None:
             raise ParseError(f"the input {port.name!r} has no type")
-    inputs = [network.add_input(scope.declared(port, "an input"), port.name) for port in graph.inputs]
+    inputs = [
+        network.add_input(scope.declared(port, "an input"), port.name, dimension_names=port.dimension_names)
+        for port in graph.inputs
+    ]
     for port, slot in zip(graph.outputs, scope.run(graph, inputs), strict=True):
         scope.declared(port, "an output")
-        network.add_output(slot, port.name)
+        network.add_output(slot, port.name, dimension_names=port.dimension_names)
     if not stand_in_for_unsupported:
         scope.refuse_if_incomplete()
     if not network.outputs:

@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.flatbuffer.schema import Fields
-from armnn_py.formats.waiting import NotKnownYet, static_shape
-from armnn_py.graph import Array, Descriptor, Network, OutputSlot, Quantization, Shape, TensorInfo
+from armnn_py.formats.waiting import known_array, known_numbers, static_shape
+from armnn_py.graph import OPEN, Array, Descriptor, Network, OutputSlot, Quantization, Shape, TensorInfo
 from armnn_py.graph.network import Operand
 from armnn_py.layers.conversion import CastDescriptor, DequantizeDescriptor
 from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction
@@ -122,17 +122,18 @@ class Node:
 
     def value(self, position: int) -> Array:
         """The data of an input, which the translation waits for."""
-        if (value := self[position].value) is None:
-            raise NotKnownYet(self[position])
-        return value
+        return known_array(self[position])
 
     def integers(self, position: int, count: int | None = None) -> tuple[int, ...]:
-        value = self.value(position)
-        require(value.dtype.kind in "iu", f"input {position} must hold integers, not {value.dtype}")
-        require(count in (None, value.size), f"input {position} must hold {count} value(s), not {value.size}")
+        """The values of an input, which may be traced sizes."""
+        info = self[position].info
+        require(info.dtype.kind in "iu", f"input {position} must hold integers, not {info.dtype}")
+        require(
+            count is None or info.size in (count, OPEN), f"input {position} must hold {count} value(s), not {info.size}"
+        )
         if count is None:
-            limits.check_rank(value.size // 2, f"the shape in input {position}")
-        return tuple(value.reshape(-1).tolist())
+            limits.check_rank(info.size // 2, f"the shape in input {position}")
+        return known_numbers(self[position])
 
     def integer(self, position: int) -> int:
         return self.integers(position, 1)[0]

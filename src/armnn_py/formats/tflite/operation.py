@@ -10,6 +10,7 @@ from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite.node import Node, Translator
 from armnn_py.formats.waiting import NotKnownYet, defer
 from armnn_py.graph import Network, OutputSlot, Quantization, Shape, TensorInfo
+from armnn_py.layers.shape_values import is_readable
 from armnn_py.layers.shapes import require
 from armnn_py.limits import limits
 
@@ -32,7 +33,7 @@ class Operation(NamedTuple):
     def add_to(self, network: Network, inputs: Sequence[OutputSlot]) -> Sequence[OutputSlot]:
         node = Node(network, self.name, self.options, self._spread(inputs), self.outputs, self.scope)
         operands = [slot for slot in map(node.optional, self.translator.shape_operands) if slot is not None]
-        if any(slot.value is None for slot in operands) or any(slot.info.shape is None for slot in inputs):
+        if not all(map(is_readable, operands)) or any(slot.info.shape is None for slot in inputs):
             return self.defer(network, inputs, NotKnownYet(*operands))
         try:
             results = self._translate(node)

@@ -9,7 +9,7 @@ import numpy as np
 from armnn_py.graph import Array, ConstantDescriptor, Network, OutputSlot, Quantization, Shape, TensorInfo
 from armnn_py.layers.conversion import DequantizeDescriptor
 
-# Whatever differs from one input shape to the next must not pile up beside the weights.
+# Where sizes are pinned, what differs from one shape to the next must not pile up beside the weights.
 _CACHED_PER_CONSTANT = 6
 
 

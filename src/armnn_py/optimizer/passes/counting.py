@@ -9,6 +9,7 @@ import numpy as np
 from armnn_py.graph import OPEN, Layer, Network, OutputSlot, TensorInfo
 from armnn_py.graph.rewrite import Replacement, rule
 from armnn_py.layers.conversion import CastDescriptor
+from armnn_py.layers.counting import settled_numbers
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.detection import NonMaxSuppressionDescriptor, PaddedSuppressionDescriptor
 from armnn_py.layers.elementwise import ComparisonDescriptor, ComparisonOperation
@@ -33,8 +34,7 @@ def count_before_listing(network: Network, layer: Layer[NonZeroDescriptor]) -> R
 
 def _list_counted(network: Network, inputs: Sequence[OutputSlot]) -> Sequence[OutputSlot]:
     x, count = inputs
-    assert count.value is not None
-    return [network.add(NonZeroDescriptor(count.value.item()), x)]
+    return [network.add(NonZeroDescriptor(*settled_numbers(count)), x)]
 
 
 @rule(NonMaxSuppressionDescriptor)

@@ -8,18 +8,19 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armnn_py.graph import OPEN, AnyLayer, Array, ConstantDescriptor, Network, OutputSlot, PreCompiledDescriptor
-from armnn_py.layers.conversion import CastDescriptor
+from armnn_py.graph import AnyLayer, Array, ConstantDescriptor, Network, OutputSlot, PreCompiledDescriptor
 from armnn_py.layers.convolution import ConvolutionBase
+from armnn_py.layers.counting import add_integers
 from armnn_py.layers.debug import DebugDescriptor
 from armnn_py.layers.deferred import DeferredDescriptor
-from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.matmul import FullyConnectedDescriptor
-from armnn_py.layers.movement import PermutationBase, RankDescriptor, ReshapeDescriptor, ShapeDescriptor
+from armnn_py.layers.movement import PermutationBase, RankDescriptor, ReshapeDescriptor
+from armnn_py.layers.shape_values import known_elements
 from armnn_py.layers.slicing import SlicingBase
 from armnn_py.limits import limits
 from armnn_py.optimizer.passes.constants import derive
 from armnn_py.optimizer.passes.matching import rule, source
+from armnn_py.sizes import is_traced
 
 if TYPE_CHECKING:
     from armnn_py.backends.base import Backend
@@ -28,7 +29,6 @@ if TYPE_CHECKING:
 _FREE_GROWTH = 1 << 18
 # Up to this size a constant is taken for shape arithmetic, which is not worth caching.
 _SHAPE_SIZED = 8
-_READING_SHAPES = (ShapeDescriptor, RankDescriptor, SlicingBase, GatherDescriptor)
 
 VIEWS = (PermutationBase, ReshapeDescriptor, SlicingBase)
 """The layers whose folded results share the memory of their input."""
@@ -38,12 +38,13 @@ def fold_constants(network: Network, layer: AnyLayer) -> Sequence[OutputSlot] | 
     """Constants to take the place of the layer's outputs, if those are known and worth storing."""
     if not layer.outputs or not layer.input_slots:
         return None
-    if source(layer).value is None and not isinstance(layer.descriptor, _READING_SHAPES):
+    if not source(layer).is_constant or not all(slot.is_constant for slot in layer.inputs):
         return None
-    values = [slot.source.value for slot in layer.input_slots]
-    known = [value for value in values if value is not None]
-    if len(known) < len(values):
-        return _fold_shape(network, layer, values)
+    if any(is_traced(slot.info.shape) for slot in layer.outputs) or is_traced(
+        tuple(layer.descriptor.fields().values())
+    ):
+        return None  # a step makes it, at each size
+    known = [value for slot in layer.inputs if (value := slot.value) is not None]
     if not _is_worth_storing(layer) or not _can_evaluate(layer):
         return None
     if len(layer.outputs) > 1 or max(value.size for value in known) <= _SHAPE_SIZED:
@@ -108,31 +109,15 @@ def _is_weights(slot: OutputSlot) -> bool:
     )
 
 
-def _fold_shape(network: Network, layer: AnyLayer, values: list[Array | None]) -> Sequence[OutputSlot] | None:
-    """Folds a static shape, a known rank, or the known sizes that a layer picks from a shape with open ones."""
-    if isinstance(layer.descriptor, ShapeDescriptor):
-        info = source(layer).info
-        return _constants(network, layer, [np.array(info.shape)]) if info.is_static else None
+def fold_sizes(network: Network, layer: AnyLayer) -> Sequence[OutputSlot] | None:
+    """What takes the place of a layer that reads a rank or calculates with sizes, if those are known or traced."""
     if isinstance(layer.descriptor, RankDescriptor):
         shape = source(layer).info.shape
         return None if shape is None else _constants(network, layer, [np.array(len(shape))])
-    if not isinstance(layer.descriptor, SlicingBase | GatherDescriptor):
+    found = [values for slot in layer.outputs if (values := known_elements(slot)) is not None]
+    if len(found) < len(layer.outputs) or any(is_traced(each) for each in found if layer.output.info.dtype.kind != "i"):
         return None
-    sizes, indices = _partial_shape(source(layer)), [value for value in values[1:] if value is not None]
-    if sizes is None or len(indices) < len(values) - 1 or not _can_evaluate(layer):
-        return None
-    picked = _evaluate(layer, [sizes, *indices])
-    return None if any((part == OPEN).any() for part in picked) else _constants(network, layer, picked)
-
-
-def _partial_shape(slot: OutputSlot) -> Array | None:
-    dtype = slot.info.dtype
-    if isinstance(slot.layer.descriptor, CastDescriptor) and dtype in (np.int32, np.int64):
-        slot = source(slot.layer)
-    if not isinstance(slot.layer.descriptor, ShapeDescriptor) or dtype.kind != "i":
-        return None
-    shape = source(slot.layer).info.shape
-    return None if shape is None else np.array(shape, dtype)
+    return [add_integers(network, each, slot.info, layer.name) for slot, each in zip(layer.outputs, found, strict=True)]
 
 
 VIEW_RULES = tuple(rule(kind)(fold_constants) for kind in VIEWS)

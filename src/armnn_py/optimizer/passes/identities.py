@@ -25,9 +25,10 @@ from armnn_py.layers.reduction import ReductionBase
 from armnn_py.layers.replication import BroadcastToDescriptor, TileDescriptor
 from armnn_py.layers.resize import ResizeDescriptor
 from armnn_py.layers.shapes import broadcast, can_reshape_to
-from armnn_py.layers.slicing import SlicingBase, StridedSliceDescriptor
+from armnn_py.layers.slicing import SlicingBase, StridedSliceDescriptor, is_position, takes_all
 from armnn_py.optimizer.passes.axes import is_identity
 from armnn_py.optimizer.passes.matching import is_float, keeps_type, producer, rebuild, rule, scalar, source
+from armnn_py.sizes import provably_equal
 
 _NEUTRAL = {
     BinaryOperation.ADD: 0,
@@ -50,7 +51,7 @@ def _copies_its_input(descriptor: Descriptor, shape: Shape) -> bool:
         case PadDescriptor():
             return not any(map(any, descriptor.pad_list))
         case TileDescriptor():
-            return set(descriptor.multiples) <= {1}
+            return all(count == 1 for count in descriptor.multiples)
         case Pooling2dDescriptor():
             pads = descriptor.pad_top, descriptor.pad_bottom, descriptor.pad_left, descriptor.pad_right
             sizes = descriptor.pool_height, descriptor.pool_width, descriptor.stride_y, descriptor.stride_x
@@ -65,13 +66,14 @@ def _copies_its_input(descriptor: Descriptor, shape: Shape) -> bool:
 def _takes_whole_axis(item: slice | int | None, size: int) -> bool:
     if not isinstance(item, slice):
         return False
-    length = 2**31 - 1 if size == OPEN else size
-    return range(length)[item] == range(length) and (size != OPEN or not item.start)
+    return takes_all(item, 2**31 - 1 if size == OPEN else size) and (size != OPEN or not item.start)
 
 
 def remove_identity(network: Network, layer: Layer[Descriptor]) -> Replacement:
     x = source(layer)
-    if len(layer.input_slots) > 1 or len(layer.outputs) > 1 or x.info != layer.output.info:
+    if len(layer.input_slots) > 1 or len(layer.outputs) > 1 or not provably_equal(x.shape, layer.output.shape):
+        return None
+    if not keeps_type(layer):
         return None
     return x if _copies_its_input(layer.descriptor, x.shape) else None
 
@@ -141,7 +143,7 @@ def whole_slice_as_reshape(network: Network, layer: Layer[StridedSliceDescriptor
     x, shape = source(layer), layer.output.shape
     items = [item for item in layer.descriptor.indices(x.shape)[0] if item is not None]
     whole = all(
-        size == 1 if isinstance(item, int) else _takes_whole_axis(item, size)
+        size == 1 if is_position(item) else _takes_whole_axis(item, size)
         for item, size in zip(items, x.shape, strict=True)
     )
     return rebuild(network, layer, ReshapeDescriptor(shape), x) if whole and can_reshape_to(shape) else None

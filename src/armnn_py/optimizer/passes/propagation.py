@@ -11,11 +11,15 @@ from armnn_py.graph import OPEN, AnyLayer, Network, OutputSlot, Shape
 from armnn_py.graph.rewrite import is_ranked
 from armnn_py.graph.tensor import merge_shapes
 from armnn_py.layers.conversion import DequantizeDescriptor, QuantizeDescriptor
+from armnn_py.layers.counting import SizesDescriptor
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase, ElementwiseBase
+from armnn_py.layers.movement import RankDescriptor, ShapeDescriptor
+from armnn_py.layers.shape_values import is_short
 from armnn_py.limits import limits
-from armnn_py.optimizer.passes.folding import VIEWS, fold_constants
+from armnn_py.optimizer.passes.folding import VIEWS, fold_constants, fold_sizes
 from armnn_py.optimizer.passes.matching import source
+from armnn_py.sizes import provably_equal
 
 _LAYERS_TO_QUANTIZE = 4
 
@@ -37,6 +41,7 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
     touched: dict[AnyLayer, None] = {}
     # Tensors that may differ from what their readers' shapes were inferred from.
     changed = {layer.output for layer in (*network.inputs, *network.state_inputs)}
+    from_sizes: set[OutputSlot] = set()
     pending, kept_weights, folded_bytes = deque(network), False, 0
     while pending:
         layer = pending.popleft()
@@ -55,7 +60,11 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
             if _dequantizes_constant(layer) and _is_too_early(layer.output, widen_weights):
                 kept_weights = True
                 continue
-            if (constants := fold_constants(network, layer)) is None:
+            constants = fold_constants(network, layer)
+            if constants is None and _calculates_with_sizes(layer, from_sizes):
+                from_sizes.update(layer.outputs)
+                constants = fold_sizes(network, layer)
+            if constants is None:
                 continue
             if not isinstance(layer.descriptor, VIEWS):  # shapes may have been open when validation counted
                 folded_bytes += sum([slot.info.nbytes for slot in constants])
@@ -69,6 +78,13 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
             changed.add(new)
         network.prune([*added, *[slot.layer for slot in replacement], layer])
     return Propagation(changes, [layer for layer in touched if layer in network], kept_weights)
+
+
+def _calculates_with_sizes(layer: AnyLayer, from_sizes: set[OutputSlot]) -> bool:
+    if isinstance(layer.descriptor, ShapeDescriptor | RankDescriptor):
+        return True
+    reads_sizes = any([slot in from_sizes or type(slot.layer.descriptor) is SizesDescriptor for slot in layer.inputs])  # noqa: C419
+    return reads_sizes and is_short(layer.output.info)
 
 
 def _dequantizes_constant(layer: AnyLayer) -> bool:
@@ -121,7 +137,7 @@ def _infer(layer: AnyLayer, changed: set[OutputSlot]) -> bool:
     matters = False
     for slot, inferred in zip(layer.outputs, layer.inferred_shapes(), strict=True):
         declared = slot.info.shape
-        if inferred is None or inferred == declared or (shape := _refined(declared, inferred)) == declared:
+        if inferred is None or provably_equal(shape := _refined(declared, inferred), declared):
             continue
         try:
             slot.info = slot.info.with_shape(shape)

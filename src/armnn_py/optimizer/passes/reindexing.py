@@ -34,7 +34,7 @@ from armnn_py.layers.reduction import ArgMinMaxDescriptor, CumSumDescriptor, Red
 from armnn_py.layers.replication import TileDescriptor
 from armnn_py.layers.resize import ResizeDescriptor
 from armnn_py.layers.shapes import can_reshape_to
-from armnn_py.layers.slicing import BasicIndex, SliceDescriptor, SplitterDescriptor, StridedSliceDescriptor
+from armnn_py.layers.slicing import BasicIndex, SliceDescriptor, SplitterDescriptor, StridedSliceDescriptor, is_position
 from armnn_py.layers.window import DataLayout
 from armnn_py.optimizer.passes.axes import Axes, permute
 from armnn_py.optimizer.passes.matching import is_per_axis, source
@@ -129,7 +129,7 @@ def reindex(layer: AnyLayer, axes: Axes) -> Reindexed:
         descriptor = descriptor.replace(axis=sorted(map(axes.index, dropped)))
     elif isinstance(descriptor, StridedSliceDescriptor):
         index = descriptor.indices(source(layer).shape)[0]
-        dropped = tuple(axis for axis, item in enumerate(index) if isinstance(item, int))
+        dropped = tuple(axis for axis, item in enumerate(index) if is_position(item))
         descriptor = _strided_slice(permute(index, axes))
     else:
         descriptor = _with_permuted_fields(descriptor, axes)
@@ -166,5 +166,5 @@ def _strided_slice(index: BasicIndex) -> StridedSliceDescriptor:
         stride=tuple(item.step or 1 for item in items),
         begin_mask=sum(1 << axis for axis, item in enumerate(items) if item.start is None),
         end_mask=sum(1 << axis for axis, item in enumerate(items) if item.stop is None),
-        shrink_axis_mask=sum(1 << axis for axis, item in enumerate(index) if isinstance(item, int)),
+        shrink_axis_mask=sum(1 << axis for axis, item in enumerate(index) if is_position(item)),
     )

@@ -2,13 +2,9 @@
 
 from __future__ import annotations
 
-from functools import lru_cache, reduce
 from typing import Any
 
-import numpy as np
-
 from armnn_py.backends.accelerated.plan.views import View
-from armnn_py.graph import Array
 from armnn_py.integers import ceil_div
 from armnn_py.layers.window import Window
 
@@ -50,14 +46,3 @@ def bands_arguments(shape: tuple[int, ...], rows: int, group_columns: int) -> tu
     sizes = {"images": images, "height": height, "width": width, "columns": columns}
     units = images * count * ceil_div(columns, group_columns)
     return units, {**sizes, "count": count, "rows": rows, "group_columns": group_columns}
-
-
-@lru_cache(256)
-def pixel_offsets(rows: int, width: int, row_stride: int, pixel_stride: int) -> Array:
-    return grid_offsets((rows, width), (row_stride, pixel_stride))
-
-
-def grid_offsets(shape: tuple[int, ...], strides: tuple[int, ...]) -> Array:
-    """The offset of every element of a strided array, in C order."""
-    axes = [np.arange(size, dtype=np.intp) * stride for size, stride in zip(shape, strides, strict=True)]
-    return reduce(np.add.outer, axes).reshape(-1)

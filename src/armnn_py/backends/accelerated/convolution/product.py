@@ -11,13 +11,13 @@ from armnn_py.backends.accelerated.convolution.images import (
     UNIT_WINDOW,
     image_arguments,
     padded_length,
-    pixel_offsets,
     reach,
     source_arguments,
 )
 from armnn_py.backends.accelerated.gemm.filters import Filter
 from armnn_py.backends.accelerated.gemm.packing import pack_filter
 from armnn_py.backends.accelerated.gemm.tiles import Tiles
+from armnn_py.backends.accelerated.plan.arguments import Grid
 from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.views import View
@@ -102,14 +102,10 @@ def product_arguments(
         "is_staged": is_staged,
         "staged_at": scratch.take(is_staged * reach(vertical, band_rows) * row_stride),
         "row_terms_at": scratch.take(4 * band_rows * width) if panels.zero_point else 0,
-        "input_offsets": pixel_offsets(
-            band_rows, width, vertical.stride * row_stride, horizontal.stride * pixel_stride
-        ),
-        "output_offsets": pixel_offsets(band_rows, width, *output_strides),
-        "residual_offsets": epilogue.residual and pixel_offsets(band_rows, width, *epilogue.residual.strides[1:3]),
-        "taps": pixel_offsets(
-            vertical.size, taps_per_row, vertical.dilation * row_stride, horizontal.dilation * pixel_stride
-        ),
+        "input_offsets": Grid(band_rows, width, vertical.stride * row_stride, horizontal.stride * pixel_stride),
+        "output_offsets": Grid(band_rows, width, *output_strides),
+        "residual_offsets": epilogue.residual and Grid(band_rows, width, *epilogue.residual.strides[1:3]),
+        "taps": Grid(vertical.size, taps_per_row, vertical.dilation * row_stride, horizontal.dilation * pixel_stride),
         "tap_count": vertical.size * taps_per_row,
         "depth": round_up(depth, tiles.depth_step),
         "panels": panels.data,

@@ -10,7 +10,6 @@ from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.images import (
     bands_arguments,
     image_arguments,
-    pixel_offsets,
     source_arguments,
 )
 from armnn_py.backends.accelerated.convolution.product import Convolution
@@ -18,6 +17,7 @@ from armnn_py.backends.accelerated.convolution.winograd_guard import FEWEST_CHAN
 from armnn_py.backends.accelerated.gemm.filters import Filter
 from armnn_py.backends.accelerated.gemm.packing import pack_filter, stored_weights
 from armnn_py.backends.accelerated.gemm.tiles import Tiles, product_tiles, tiles_of
+from armnn_py.backends.accelerated.plan.arguments import Grid
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.steps import StepList, run_now
@@ -206,8 +206,8 @@ def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, 
         chunk_columns=chunk,
         depth=round_up(channels, tiles.depth_step),
         panel_vectors=vectors,
-        input_offsets=pixel_offsets(batch, 1, input_bytes, 0),
-        product_offsets=pixel_offsets(batch, 1, chunk * sum_bytes, 0),
+        input_offsets=Grid(batch, 1, input_bytes, 0),
+        product_offsets=Grid(batch, 1, chunk * sum_bytes, 0),
         inputs_stride=inputs_stride,
         products_stride=products_stride,
         panels=weights.panels,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import operator
+
 import numpy as np
 
 from armnn_py.backends.accelerated.lowering import lowers
@@ -80,7 +82,7 @@ def space_to_batch(plan: Planner, layer: Layer[SpaceToBatchNdDescriptor]) -> Non
 def batch_to_space(plan: Planner, layer: Layer[BatchToSpaceNdDescriptor]) -> None:
     blocks, layout, batch = layer.descriptor.block_shape, layer.descriptor.data_layout, layer.output.shape[0]
     view, count = to_channels_last(as_output_stores(plan, layer), layout), len(blocks)
-    sizes, rest = tuple(map(int.__mul__, view.shape[1:], blocks)), view.shape[1 + count :]
+    sizes, rest = tuple(map(operator.mul, view.shape[1:], blocks)), view.shape[1 + count :]
     view = reshaped(plan, view, (*blocks, batch, *view.shape[1:]))
     pairs = _interleaved(tuple(range(count + 1, 2 * count + 1)), tuple(range(count)))
     whole = reshaped(

@@ -7,20 +7,21 @@ import math
 import numpy as np
 
 from armnn_py.backends.accelerated.plan.copying import compact
+from armnn_py.backends.accelerated.plan.image import Complaint
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Array, Shape
 from armnn_py.layers.shapes import with_size
 
 
-def out_of_range(layer: AnyLayer, sizes: Shape) -> str:
+def out_of_range(layer: AnyLayer, sizes: Shape) -> Complaint:
     """The complaint of a step that checks indices into axes of these sizes."""
-    bounds = ", ".join(f"[{-size}, {size})" for size in sizes)
-    return f"{layer}: an index is out of range: it must be in {bounds}"
+    bounds = [piece for size in sizes for piece in (", ", "[", -size, ", ", size, ")")]
+    return f"{layer}: an index is out of range: it must be in ", *bounds[1:]
 
 
 def gather(
-    plan: Planner, data: View, indices: View, output: View, axes: range, batch_dims: int = 0, complaint: str = ""
+    plan: Planner, data: View, indices: View, output: View, axes: range, batch_dims: int = 0, complaint: Complaint = ""
 ) -> None:
     """Fills a dense output with the slices that `indices` address along some consecutive axes of the data."""
     batches, slice_size = math.prod(data.shape[:batch_dims]), math.prod(data.shape[axes.stop :])

@@ -9,21 +9,42 @@ from heapq import heappop, heappush
 from armnn_py.backends.accelerated.plan.views import Buffer
 from armnn_py.integers import round_up
 from armnn_py.pages import CACHE_LINE
+from armnn_py.sizes import Size, larger, sample
 
 
 def place_buffers(buffers: Iterable[Buffer]) -> int:
     """Sets the buffers' offsets, each to the tightest gap at its first step, and returns the arena's size."""
-    space, total = _FreeSpace(), 0
+    sizes = {buffer: round_up(buffer.size, CACHE_LINE) for buffer in buffers if buffer.size}
+    in_order = sorted(sizes, key=lambda each: (each.first_step, -sample(sizes[each])))
+    space = _FreeSpace()
     expiring: list[tuple[int, int, int]] = []
-    for buffer in sorted(buffers, key=lambda each: (each.first_step, -each.size)):
+    for buffer in in_order:
         while expiring and expiring[0][0] < buffer.first_step:
             space.give_back(*heappop(expiring)[1:])
-        size = round_up(buffer.size, CACHE_LINE)
-        buffer.offset = space.take(size) if size else 0
-        if size:
-            heappush(expiring, (buffer.last_step, buffer.offset, buffer.offset + size))
-        total = max(total, buffer.offset + size)
-    return total
+        buffer.offset = space.take(size := sample(sizes[buffer]))
+        heappush(expiring, (buffer.last_step, buffer.offset, buffer.offset + size))
+    if Size in map(type, sizes.values()):
+        # The sizes that were traced have decided which buffer lies on which. That order keeps them apart at any other.
+        below = _neighbours_below(in_order)
+        for buffer in sorted(in_order, key=lambda each: each.offset):
+            buffer.offset = larger(0, *[other.offset + sizes[other] for other in below[buffer]])
+    return larger(0, *[buffer.offset + size for buffer, size in sizes.items()])
+
+
+def _neighbours_below(in_order: list[Buffer]) -> dict[Buffer, list[Buffer]]:
+    """Those that are next below each buffer when either arrives. All other pairs are then apart through these."""
+    below: dict[Buffer, list[Buffer]] = {buffer: [] for buffer in in_order}
+    live: list[Buffer] = []
+    expiring: list[tuple[int, int]] = []
+    for buffer in in_order:
+        while expiring and expiring[0][0] < buffer.first_step:
+            del live[bisect_left(live, heappop(expiring)[1], key=lambda each: each.offset)]
+        live.insert(place := bisect_left(live, buffer.offset, key=lambda each: each.offset), buffer)
+        below[buffer] += live[max(place - 1, 0) : place]
+        for above in live[place + 1 : place + 2]:
+            below[above].append(buffer)
+        heappush(expiring, (buffer.last_step, buffer.offset))
+    return below
 
 
 class _FreeSpace:

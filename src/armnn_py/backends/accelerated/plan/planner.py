@@ -9,9 +9,10 @@ import numpy as np
 
 from armnn_py.backends.accelerated.plan.constants import derived
 from armnn_py.backends.accelerated.plan.copying import copy, flip
-from armnn_py.backends.accelerated.plan.steps import PlanWorkload, StepList
+from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.storage import is_flipped, stored_dtype, stored_values
 from armnn_py.backends.accelerated.plan.target import Target
+from armnn_py.backends.accelerated.plan.template import Plan, PlanTemplate
 from armnn_py.backends.accelerated.plan.views import FIRST_ARRAY, View
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Descriptor, Layer, OutputSlot, Shape
 from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, PaddingMode, ReshapeDescriptor
@@ -149,10 +150,6 @@ class Planner(StepList):
         fusable = layer in self._waiting and slot not in self._output_arrays
         return layer if layer is not None and fusable and isinstance(layer.descriptor, kind) else None
 
-    def is_waiting(self, layer: AnyLayer) -> bool:
-        """Whether a layer is in this subgraph and not lowered yet."""
-        return layer in self._waiting
-
     def absorb(self, *layers: AnyLayer) -> None:
         """Says that the steps of the layer being lowered do these layers' work too."""
         for layer in layers:
@@ -196,7 +193,7 @@ class Planner(StepList):
         if self._steps and self._steps[-1].sources is self.sources:
             self.sources = []
 
-    def compile(self, lower: Callable[[Planner, AnyLayer], None]) -> PlanWorkload:
+    def compile(self, lower: Callable[[Planner, AnyLayer], None]) -> Plan | PlanTemplate:
         self._lower = lower
         for layer in list(self._waiting):
             if layer in self._waiting and not isinstance(layer.descriptor, ConstantDescriptor):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -10,9 +11,9 @@ import numpy as np
 
 from armnn_py.backends.accelerated import _native
 from armnn_py.graph import Array, Shape
-from armnn_py.layers.slicing import BasicIndex
+from armnn_py.layers.slicing import BasicIndex, is_position, span
 
-ABSOLUTE, ARENA, FIRST_ARRAY = 0, 1, 2
+ABSOLUTE, ARENA, FIRST_ARRAY = 0, 1, _native.FIRST_ARRAY_BASE
 """The values of `ann_tensor.base`; the call's inputs and then its outputs count from FIRST_ARRAY."""
 
 
@@ -108,17 +109,17 @@ class View(NamedTuple):
         axes = zip(self.shape, self.strides, strict=True)
         for item in index:
             size, stride = (1, 0) if item is None else next(axes)
-            if isinstance(item, int):
-                offset += item % size * stride
+            if is_position(item):
+                offset += (item + size if item < 0 else item) * stride
                 continue
-            taken = range(size)[item or slice(None)]
-            offset += taken.start * stride
-            shape.append(len(taken))
-            strides.append(taken.step * stride if len(taken) > 1 else stride)
+            start, length, step = span(item if isinstance(item, slice) else slice(None), size)
+            offset += start * stride
+            shape.append(length)
+            strides.append(stride if step == 1 or length <= 1 else step * stride)
         return View(self.buffer, offset, tuple(shape), tuple(strides), self.dtype)
 
     def box(self, origin: Shape, shape: Shape) -> View:
-        offset = self.offset + sum(map(int.__mul__, origin, self.strides))
+        offset = self.offset + sum(map(operator.mul, origin, self.strides))
         return View(self.buffer, offset, shape, self.strides, self.dtype)
 
 

@@ -12,9 +12,13 @@ from armnn_py.formats.onnx.builder import Builder, Ints, Slot
 from armnn_py.formats.onnx.operators.movement import stated_shape
 from armnn_py.formats.onnx.registry import operator
 from armnn_py.formats.onnx.tensors import element_type
-from armnn_py.formats.tables import reserve_table
+from armnn_py.formats.tables import add_range
+from armnn_py.formats.waiting import NotKnownYet, known_numbers
 from armnn_py.graph import OPEN, Array, TensorInfo
+from armnn_py.integers import ceil_div
+from armnn_py.layers.shape_values import is_readable, known_elements
 from armnn_py.layers.shapes import require
+from armnn_py.sizes import is_traced
 
 
 def _constant_of_shape_outline(op: Builder) -> Sequence[TensorInfo]:
@@ -29,13 +33,23 @@ def constant_of_shape(op: Builder, shape: Ints, *, value: Array | None = None) -
 
 
 @operator("Range", outline=lambda op: [op.first.info.with_shape([OPEN])])
-def range_(op: Builder, start: Array, limit: Array, delta: Array, *, stash_type: Literal[1] = 1) -> Slot:
-    require(start.size == limit.size == delta.size == 1, "the start, limit and delta must be single values")
-    first, last, step = start.item(), limit.item(), delta.item()
-    require(step and math.isfinite((last - first) / step), f"there is no range from {first} to {last} by {step}")
-    count = max(-((first - last) // step) if start.dtype.kind != "f" else math.ceil((last - first) / step), 0)
-    reserve_table(op.network, [count], "a range")
-    return op.constant(first + np.arange(count) * step, start.dtype)
+def range_(op: Builder, start: Slot, limit: Slot, delta: Slot, *, stash_type: Literal[1] = 1) -> Slot:
+    if not all(map(is_readable, (start, limit, delta))):
+        raise NotKnownYet(start, limit, delta)
+    require(start.info.size == limit.info.size == delta.info.size == 1, "the start, limit and delta must be single")
+    # Exports count in floats too. Whole numbers that come from sizes are counted as integers, which can be traced.
+    wholes = [known_elements(each) for each in (start, limit, delta)]
+    is_counted = all(wholes) and is_traced(tuple(wholes))
+    (first,), (last,), (step,) = filter(None, wholes) if is_counted else map(known_numbers, (start, limit, delta))
+    dtype = start.info.dtype
+    if dtype.kind == "f" and not is_counted:
+        require(step and math.isfinite((last - first) / step), f"there is no range from {first} to {last} by {step}")
+        count = math.ceil((last - first) / step)
+    else:
+        require(step, f"there is no range from {first} to {last} by {step}")
+        count = ceil_div(last - first, step)
+    counted_as = np.int64 if is_counted and dtype.kind == "f" else dtype
+    return op.cast(add_range(op.network, max(count, 0), first, step, counted_as, op.name), dtype)
 
 
 def _eye_outline(op: Builder) -> Sequence[TensorInfo]:

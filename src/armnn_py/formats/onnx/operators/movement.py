@@ -11,18 +11,20 @@ import numpy as np
 from armnn_py.errors import LayerValidationError, UnsupportedError
 from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot
 from armnn_py.formats.onnx.registry import operator, same_rank, same_type
-from armnn_py.formats.onnx.shape_values import Element, SizeOf, elements
 from armnn_py.formats.waiting import NotKnownYet
 from armnn_py.graph import OPEN, Array, Shape, TensorInfo
 from armnn_py.integers import ceil_div
 from armnn_py.layers.blocks import DepthToSpaceDescriptor, SpaceToDepthDescriptor
+from armnn_py.layers.counting import add_integers, is_settled
 from armnn_py.layers.movement import PadDescriptor, PaddingMode, ShapeDescriptor
 from armnn_py.layers.reduction import ReduceOperation
 from armnn_py.layers.replication import BroadcastToDescriptor, TileDescriptor
+from armnn_py.layers.shape_values import Element, SizeOf, elements, is_known
 from armnn_py.layers.shapes import broadcast, normalize_axis, product, quotient, require
 from armnn_py.layers.slicing import SplitterDescriptor
 from armnn_py.layers.window import DataLayout
 from armnn_py.limits import limits
+from armnn_py.sizes import larger, provably_equal
 
 BlockOrder: TypeAlias = Literal["DCR", "CRD"]
 PadMode: TypeAlias = Literal["constant", "reflect", "edge", "wrap"]
@@ -33,7 +35,7 @@ _BEYOND_ANY_AXIS: Final = 2**31 - 1
 def stated_shape(slot: Slot | None) -> Shape | None:
     """What is known of a shape that arrives as a tensor."""
     found = elements(slot) if slot else None
-    return None if found is None else tuple(max(each, OPEN) if isinstance(each, int) else OPEN for each in found)
+    return None if found is None else tuple(max(each, OPEN) if is_known(each) else OPEN for each in found)
 
 
 def _opened(op: Builder, axes: Sequence[Element] | None) -> Sequence[TensorInfo]:
@@ -73,14 +75,14 @@ def constant(
 def shape_of(op: Builder, x: Slot, *, start: int = 0, end: int | None = None) -> Slot:
     sizes = op.shape(x)[start:end]
     if OPEN not in sizes:
-        return op.constant(sizes, np.int64)
+        return add_integers(op.network, sizes, TensorInfo([len(sizes)], np.int64), op.name)
     return op.part(op.add(ShapeDescriptor(), x, output=TensorInfo(None, np.int64)), 0, start, end)
 
 
 @operator("Size", outline=lambda op: [TensorInfo((), np.int64)], keeps_quantization=True)
 def size_of(op: Builder, x: Slot) -> Slot:
     if x.info.is_static:
-        return op.constant(x.info.size, np.int64)
+        return add_integers(op.network, [x.info.size], TensorInfo((), np.int64), op.name)
     return op.reduce(ReduceOperation.PROD, shape_of(op, x), [0], keep_dims=False)
 
 
@@ -92,9 +94,9 @@ def _reshaped(op: Builder, target: Sequence[Element]) -> list[int]:
     x, copies_zero = op.first, not op.attributes.get("allowzero")
     limits.check_rank(len(target))
     require(target.count(-1) <= 1, "more than one size is -1")
-    require(all(each >= -1 for each in target if isinstance(each, int)), "a size is negative")
+    require(all(each >= -1 for each in target if is_known(each)), "a size is negative")
     copied = [axis for axis, each in enumerate(target) if each == SizeOf(x, axis) or (each == 0 and copies_zero)]
-    sizes = [each if isinstance(each, int) and axis not in copied else OPEN for axis, each in enumerate(target)]
+    sizes = [each if is_known(each) and axis not in copied else OPEN for axis, each in enumerate(target)]
     if x.info.shape is None:
         return sizes
     require(max(copied, default=-1) < len(x.shape), f"a size of 0 has no axis of {x.info} to copy")
@@ -119,13 +121,15 @@ def reshape(op: Builder, x: Slot, shape: Slot, *, allowzero: bool = False) -> Sl
             limits.check_rank(shape.info.size)
             raise LayerValidationError(f"{shape.info} cannot hold a shape")
         raise NotKnownYet(shape)
-    is_own = [isinstance(each, int) or each == SizeOf(x, axis) for axis, each in enumerate(target)]
+    is_own = [is_known(each) or each == SizeOf(x, axis) for axis, each in enumerate(target)]
     sizes = _reshaped(op, target)
     if all(is_own):
-        if not allowzero and shape.value is None:
+        if not allowzero and not is_settled(shape):
             # With zeros for the sizes that are copied, a postponed Reshape needs no shape arithmetic.
-            op.inputs[1] = op.constant([each if isinstance(each, int) else 0 for each in target], np.int64)
-        elif shape.value is None and sizes.count(OPEN) > 1:
+            op.inputs[1] = add_integers(
+                op.network, [each if is_known(each) else 0 for each in target], shape.info, op.name
+            )
+        elif not is_settled(shape) and sizes.count(OPEN) > 1:
             raise NotKnownYet(shape, sizes=True)
         return op.reshape(x, sizes)
     # A single size that is taken from another tensor can only be what is left over.
@@ -222,7 +226,7 @@ def split(op: Builder, x: Slot, split: Ints = (), *, axis: int = 0, num_outputs:
     if not split:
         each = ceil_div(length, count)
         split = (each,) * (count - 1) + (length - each * (count - 1),)
-    fits = len(split) == count and min(split) >= 0 and sum(split) == length
+    fits = len(split) == count and all(size >= 0 for size in split) and sum(split) == length
     require(fits, f"{count} parts of sizes {list(split)} do not make up {length}")
     return op.add_many(SplitterDescriptor.along(axis, split, op.rank(x)), x)
 
@@ -276,13 +280,13 @@ def pad(
     pairs = {axis: pads[position :: len(axes)] for position, axis in enumerate(axes)}
     value = 0 if constant_value is None or not constant_value.size else constant_value.item()
     grown = tuple(
-        (max(before, 0), max(after, 0)) for before, after in (pairs.get(axis, (0, 0)) for axis in range(rank))
+        (larger(before, 0), larger(after, 0)) for before, after in (pairs.get(axis, (0, 0)) for axis in range(rank))
     )
     descriptor = PadDescriptor(grown, value, PaddingMode(mode))
     if x.info.dtype == np.float64 and descriptor.pad_value != value and not math.isnan(value):
         raise UnsupportedError("a constant that needs double precision")
-    cuts = {axis: slice(max(-pair[0], 0), min(pair[1], 0) or None) for axis, pair in pairs.items() if min(pair) < 0}
-    if not any(map(any, grown)):
+    cuts = {axis: slice(max(-a, 0), min(b, 0) or None) for axis, (a, b) in pairs.items() if a < 0 or b < 0}
+    if provably_equal(grown, ((0, 0),) * rank):
         return op.slice(x, cuts)
     return op.slice(op.add(descriptor, x), cuts) if mode == "constant" else op.add(descriptor, op.slice(x, cuts))
 
@@ -293,7 +297,7 @@ def center_crop_pad(op: Builder, x: Slot, shape: Ints, *, axes: Ints = ()) -> Sl
     require(len(shape) == len(axes) and min(shape, default=0) >= 0, f"{list(shape)} is no size for each axis")
     growth = [size - op.size(x, axis) for axis, size in zip(axes, shape, strict=True)]
     before = [int(total / 2) for total in growth]
-    return pad(op, x, (*before, *map(int.__sub__, growth, before)), None, axes)
+    return pad(op, x, (*before, *(total - first for total, first in zip(growth, before, strict=True))), None, axes)
 
 
 # Repeating
@@ -306,10 +310,14 @@ def _expand_outline(op: Builder) -> Sequence[TensorInfo]:
 
 @operator("Expand", outline=_expand_outline, keeps_quantization=True)
 def expand(op: Builder, x: Slot, shape: Ints) -> Slot:
-    require(min(shape, default=0) >= 0, f"the shape {list(shape)} is negative")
+    require(all(size >= 0 for size in shape), f"the shape {list(shape)} is negative")
     limits.check_tensor(shape, x.info.dtype.itemsize)
     target = broadcast((op.sizes(x), shape))
-    return op.reshape(x, target) if product(target) == x.info.size else op.add(BroadcastToDescriptor(target), x)
+    return (
+        op.reshape(x, target)
+        if provably_equal(product(target), x.info.size)
+        else op.add(BroadcastToDescriptor(target), x)
+    )
 
 
 def _tile_outline(op: Builder) -> Sequence[TensorInfo]:

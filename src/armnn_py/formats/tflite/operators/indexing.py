@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 
 from armnn_py.errors import UnsupportedError
-from armnn_py.formats.tables import reserve_table
+from armnn_py.formats.tables import add_range
 from armnn_py.formats.tflite.node import Node, translates
-from armnn_py.graph import OutputSlot
+from armnn_py.graph import OutputSlot, TensorInfo
 from armnn_py.layers.conversion import DequantizeDescriptor
+from armnn_py.layers.counting import add_integers
 from armnn_py.layers.indexing import (
     GatherDescriptor,
     GatherNdDescriptor,
@@ -96,7 +99,7 @@ def _sparse_to_dense(node: Node) -> OutputSlot:
 def _update_slice(node: Node) -> OutputSlot:
     """The start is moved until the update fits."""
     whole, part = node.static_shape(0), node.static_shape(1)
-    require(len(whole) == len(part) and all(map(int.__ge__, whole, part)), f"shape {part} does not fit in {whole}")
+    require(len(whole) == len(part) and all(map(operator.ge, whole, part)), f"shape {part} does not fit in {whole}")
     starts = zip(node.integers(2, len(whole)), whole, part, strict=True)
     origin = tuple(min(max(start, 0), size - length) for start, size, length in starts)
     return node.emit(ConcatDescriptor(0, (origin, (0,) * len(whole))), node[1], node[0])
@@ -127,17 +130,19 @@ def _zeros_like(node: Node) -> OutputSlot:
 @translates("BROADCAST_ARGS", shape_operands=(0, 1))
 def _broadcast_shapes(node: Node) -> OutputSlot:
     shape = broadcast((node.integers(0), node.integers(1)))
-    return node.network.add_constant(np.array(shape).astype(node[0].info.dtype), name=node.name)
+    return add_integers(node.network, shape, TensorInfo([len(shape)], node[0].info.dtype), node.name)
 
 
 @translates("RANGE", 2, shape_operands=(0, 1, 2))
 def _range(node: Node) -> OutputSlot:
-    start, stop, step = map(node.scalar, range(3))
-    require(step and all(map(math.isfinite, (start, stop, step))), f"{start}:{stop}:{step} is not a range")
     dtype = node[0].info.dtype
+    start, stop, step = map(node.scalar if dtype.kind == "f" else node.integer, range(3))
+    is_finite = dtype.kind != "f" or all(map(math.isfinite, (start, stop, step)))
+    require(step and is_finite, f"{start}:{stop}:{step} is not a range")
     with np.errstate(over="ignore"):
         # Floats are counted in their own precision, in which 0.3 / 0.1 is 3.
         steps = float(dtype.type(stop - start) / dtype.type(step)) if dtype.kind == "f" else -((start - stop) // step)
     require(0 <= steps < math.inf, f"{start}:{stop}:{step} is not a range")
-    reserve_table(node.network, [math.ceil(steps)], "a range")
-    return node.network.add_constant((start + np.arange(math.ceil(steps)) * step).astype(dtype), name=node.name)
+    return add_range(
+        node.network, math.ceil(steps) if dtype.kind == "f" else cast(int, steps), start, step, dtype, node.name
+    )

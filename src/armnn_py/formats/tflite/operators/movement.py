@@ -149,7 +149,9 @@ def _split_unevenly(node: Node) -> Sequence[OutputSlot]:
     (axis, length), sizes = _axis_and_length(node[0], node.integer(2)), node.integers(1, len(node.outputs))
     if -1 in sizes:
         sizes = with_size(sizes, sizes.index(-1), length - sum(sizes) - 1)
-    require(sum(sizes) == length and min(sizes) >= 0, f"an axis of {length} does not split into {sizes}")
+    require(
+        sum(sizes) == length and all(size >= 0 for size in sizes), f"an axis of {length} does not split into {sizes}"
+    )
     return node.emit_all(SplitterDescriptor.along(axis, sizes, node[0].info.rank), node[0])
 
 

@@ -1,0 +1,24 @@
+// Counts: the positions along an axis, and the sizes that a model reads from its shapes.
+#include "kernel.h"
+
+// A unit is one element of the output, which is int32 or int64.
+ANN_ARGUMENTS(range_args, {
+    ann_tensor output;
+    int64_t start, step;
+    bool is_wide;
+});
+
+static void range(const void *arguments, const ann_task *task) {
+    const range_args *args = arguments;
+    void *output = ann_address(task, args->output);
+    for (ptrdiff_t index = task->begin; index < task->end; index++) {
+        const uint64_t value = (uint64_t)args->start + (uint64_t)index * (uint64_t)args->step;
+        if (args->is_wide) {
+            ((uint64_t *)output)[index] = value;
+        } else {
+            ((uint32_t *)output)[index] = (uint32_t)value;
+        }
+    }
+}
+
+ANN_EXPORT(range, ANN_KERNEL(range, range_args));
