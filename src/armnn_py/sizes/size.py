@@ -246,6 +246,8 @@ def larger(*sizes: int) -> int:
 
 def if_less(first: int, second: int, then: int, otherwise: int) -> int:
     """`then if first < second else otherwise`, without a guard."""
+    if type(first) is type(second) is int:
+        return then if first < second else otherwise
     return otherwise + (then - otherwise) * smaller(larger(second - first, 0), 1)
 
 

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TypeAlias, TypeVar
 
 from armnn_py.graph import OPEN, Shape, TensorInfo
+from armnn_py.sizes import provably_equal
 
 T = TypeVar("T")
 Axes: TypeAlias = tuple[int, ...]
@@ -60,7 +61,7 @@ def reshaped_axis(before: Shape, after: Shape, axis: int) -> int | None:
         return None
     before, after = sizes
     for candidate, size in enumerate(after):
-        if size == before[axis] and math.prod(after[:candidate]) == math.prod(before[:axis]):
+        if provably_equal((size, math.prod(after[:candidate])), (before[axis], math.prod(before[:axis]))):
             return candidate
     return None
 
@@ -81,7 +82,9 @@ def transpose_after_reshape(shape: Shape, axes: Axes, target: Shape) -> Axes | N
         if left == 1 and waiting and (size > 1 or group >= 0):
             group, left = waiting.pop()
             last = group
-        while left % size:
+        while not provably_equal(left % size, 0):
+            if not waiting:  # traced sizes that divide only at some values
+                return None
             following, length = waiting.pop()
             if following != last + 1:
                 return None

@@ -12,18 +12,19 @@ from armnn_py.graph.rewrite import Replacement
 from armnn_py.layers.conversion import QuantizeDescriptor
 from armnn_py.layers.convolution import Convolution2dDescriptor, ConvolutionBase
 from armnn_py.layers.movement import ConcatDescriptor, ReshapeDescriptor
-from armnn_py.layers.slicing import SlicingBase
+from armnn_py.layers.slicing import SlicingBase, Span, span, takes_all
 from armnn_py.layers.window import Padding
 from armnn_py.optimizer.passes.constants import derive
 from armnn_py.optimizer.passes.matching import is_per_axis, keeps_type, producer, rebuild, rule, source
+from armnn_py.sizes import is_traced, provably_equal
 
-Steps = tuple[range, ...]
+Steps = tuple[Span, ...]
 """The positions that a part takes along each axis of a whole."""
 
 
 def _origin(part: OutputSlot) -> tuple[OutputSlot, Steps]:
     """The tensor that `part` is cut from by any number of slices, and where. Open axes must be taken whole."""
-    whole, steps = part, tuple(map(range, part.shape))
+    whole, steps = part, _all_of(part)
     while isinstance(descriptor := whole.layer.descriptor, SlicingBase) and not is_per_axis(whole):
         larger = source(whole.layer)
         if (shape := larger.info.shape) is None or not larger.info.same_type(whole.info):
@@ -32,16 +33,27 @@ def _origin(part: OutputSlot) -> tuple[OutputSlot, Steps]:
         slices = [item for item in index if isinstance(item, slice)]
         if len(slices) < len(index):
             break
-        if any(size == OPEN and item.indices(2**31) != (0, 2**31, 1) for size, item in zip(shape, slices, strict=True)):
+        if any(size == OPEN and not takes_all(item, 2**31) for size, item in zip(shape, slices, strict=True)):
             break
-        steps = tuple(_select(range(size)[item], own) for size, item, own in zip(shape, slices, steps, strict=True))
+        steps = tuple(
+            own if size == OPEN else _select(span(item, size), own)
+            for size, item, own in zip(shape, slices, steps, strict=True)
+        )
         whole = larger
     return whole, steps
 
 
-def _select(outer: range, inner: range) -> range:
-    first, step = outer.start + outer.step * inner.start, outer.step * inner.step
-    return range(first, first + step * len(inner), step)
+def _all_of(tensor: OutputSlot) -> Steps:
+    return tuple(Span(0, size, 1) for size in tensor.shape)
+
+
+def _select(outer: Span, inner: Span) -> Span:
+    step = 1 if provably_equal(inner.length, 1) else outer.step * inner.step
+    return Span(outer.start + outer.step * inner.start, inner.length, step)
+
+
+def _is_part(origin: tuple[OutputSlot, Steps], whole: OutputSlot, wanted: list[Span]) -> bool:
+    return origin[0] is whole and provably_equal(tuple(map(tuple, origin[1])), tuple(map(tuple, wanted)))
 
 
 @rule(ConcatDescriptor)
@@ -63,12 +75,13 @@ def rejoin_slices(network: Network, layer: Layer[ConcatDescriptor]) -> Replaceme
 def _parts_of_whole(parts: list[OutputSlot], origins: list[tuple[OutputSlot, Steps]], first: int, axis: int) -> int:
     """How many parts, from `first` on, make up the tensor that they were cut from; or 1 if they do not."""
     whole = origins[first][0]
-    wanted, covered = list(map(range, whole.shape)), 0
+    wanted, covered = list(_all_of(whole)), 0
     for last in range(first, len(parts)):
-        wanted[axis] = range(covered, covered := covered + parts[last].shape[axis])
-        if OPEN in (whole.shape[axis], parts[last].shape[axis]) or origins[last] != (whole, tuple(wanted)):
+        wanted[axis] = Span(covered, parts[last].shape[axis], 1)
+        covered += parts[last].shape[axis]
+        if OPEN in (whole.shape[axis], parts[last].shape[axis]) or not _is_part(origins[last], whole, wanted):
             break
-        if covered == whole.shape[axis] and last > first:
+        if last > first and provably_equal(covered, whole.shape[axis]):
             return last - first + 1
     return 1
 
@@ -118,14 +131,20 @@ def _phases(
         return None
     origins = list(map(_origin, concat.inputs))
     image, phases = origins[0][0], tuple((steps[rows].start, steps[columns].start) for _, steps in origins)
-    if OPEN in image.shape[1:] or 0 in image.shape or sorted(phases) != list(product(range(block), repeat=2)):
+    if (
+        OPEN in image.shape[1:]
+        or 0 in image.shape
+        or is_traced(phases)
+        or sorted(phases) != list(product(range(block), repeat=2))
+    ):
         return None
-    if image.shape[rows] % block or image.shape[columns] % block:
+    if any(concat.output.shape[axis] * block != image.shape[axis] for axis in (rows, columns)):
         return None
-    wanted = list(map(range, image.shape))
+    wanted = list(_all_of(image))
     for origin, (y, x) in zip(origins, phases, strict=True):
-        wanted[rows], wanted[columns] = range(y, image.shape[rows], block), range(x, image.shape[columns], block)
-        if origin != (image, tuple(wanted)):
+        for axis, first in ((rows, y), (columns, x)):
+            wanted[axis] = _select(Span(first, 0, block), Span(0, origin[1][axis].length, 1))
+        if not _is_part(origin, image, wanted):
             return None
     return image, phases
 

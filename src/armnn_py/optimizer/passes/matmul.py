@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from armnn_py.graph import Layer, Network
+from armnn_py.graph import OPEN, Layer, Network
 from armnn_py.graph.rewrite import Replacement
 from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
 from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor
@@ -20,6 +20,7 @@ from armnn_py.optimizer.passes.matching import (
     rule,
     source,
 )
+from armnn_py.sizes import is_traced
 
 # Reordering more weights than this costs more at load than thousands of calls would save.
 _CHEAP_TO_REORDER = 1 << 20
@@ -32,7 +33,7 @@ def matmul_as_fully_connected(network: Network, layer: Layer[BatchMatMulDescript
     stored = stored_constant(y)
     if stored is None or matmul.transpose_x or matmul.adjoint_x or matmul.adjoint_y:
         return None
-    if matmul.data_layout_x.channels_last or y.info.rank > x.info.rank or set(y.shape[:-2]) - {1} or 0 in y.shape:
+    if matmul.data_layout_x.channels_last or y.info.rank > x.info.rank or math.prod(y.shape[:-2]) != 1 or 0 in y.shape:
         return None
     if not all(is_float(slot) or slot.info.quantization for slot in (x, y, layer.output)):
         return None
@@ -54,7 +55,9 @@ def fold_transpose_into_weights(network: Network, layer: Layer[FullyConnectedDes
     axis = 1 - filter_axis(layer.descriptor)
     x, axes, row = source(transpose), transpose.descriptor.axes, transpose.output.shape[1:]
     quantization = weights.info.quantization
-    if axes[:1] != (0,) or not moves_data(x.shape, axes) or min(row) < 0 or math.prod(row) != weights.shape[axis]:
+    if axes[:1] != (0,) or OPEN in row or is_traced(row) or math.prod(row) != weights.shape[axis]:
+        return None
+    if not moves_data(x.shape, axes):
         return None
     if not x.info.same_type(rows.info) or is_per_axis(x) or (quantization and quantization.axis == axis):
         return None

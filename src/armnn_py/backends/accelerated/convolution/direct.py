@@ -10,6 +10,7 @@ from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.integers import ceil_div, even_part
+from armnn_py.sizes import if_less, larger, smaller
 
 _MOST_PIXELS = 512  # in a band, to keep the tables of offsets short
 
@@ -66,14 +67,17 @@ def _cut(steps: StepList, tiles: Tiles, convolution: Convolution, vectors: int, 
     weights_stay = weight_bytes <= steps.target.l2_bytes // 4
     budget = steps.target.l1_bytes // 2 if weights_stay else steps.target.l2_bytes // 2
     pixels = min(max(budget // input_bytes, FEWEST_PIXELS), _MOST_PIXELS)
-    rows, group_columns = max(pixels // width, 1), columns
+    rows, group_columns = larger(pixels // width, 1), columns
 
-    # Threads share the smaller of the two operands and split the larger.
-    if tasks > images * ceil_div(height, rows):
-        panel = vectors * tiles.lanes
-        if (weight_bytes > convolution.pixels * input_bytes and columns >= 2 * steps.threads * panel) or height == 1:
-            group_columns = even_part(columns, ceil_div(columns, tasks), panel)
-        else:
-            parts = min(tasks, max(height * width // FEWEST_PIXELS // steps.threads, 1) * steps.threads)
-            rows = min(rows, ceil_div(height * images, parts))
-    return min(even_part(height, rows, tiles.rows[vectors - 1] if width == 1 else 1), height), group_columns
+    # If there are too few bands, threads share the smaller of the two operands and split the larger.
+    if steps.threads > 1:
+        panel, bands = vectors * tiles.lanes, images * ceil_div(height, rows)
+        parts = smaller(tasks, larger(height * width // FEWEST_PIXELS // steps.threads, 1) * steps.threads)
+        fewer_rows = smaller(rows, ceil_div(height * images, parts))
+        fewer_columns = even_part(columns, ceil_div(columns, tasks), panel)
+        if height > 1:
+            spared = weight_bytes if columns >= 2 * steps.threads * panel else 0
+            fewer_rows = if_less(convolution.pixels * input_bytes, spared, rows, fewer_rows)
+            fewer_columns = if_less(convolution.pixels * input_bytes, spared, fewer_columns, columns)
+        rows, group_columns = if_less(bands, tasks, fewer_rows, rows), if_less(bands, tasks, fewer_columns, columns)
+    return smaller(even_part(height, rows, tiles.rows[vectors - 1] if width == 1 else 1), height), group_columns

@@ -7,6 +7,7 @@ from typing import Any
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.integers import ceil_div
 from armnn_py.layers.window import Window
+from armnn_py.sizes import larger
 
 UNIT_WINDOW = Window(size=1, stride=1, dilation=1, before=0, after=0, output=0)
 FEWEST_PIXELS = 48  # in a band, to repay fetching a panel
@@ -23,7 +24,7 @@ def reach(window: Window, outputs: int | None = None) -> int:
 
 
 def padded_length(window: Window, length: int) -> int:
-    return max(window.before + length, reach(window))
+    return larger(window.before + length, reach(window))
 
 
 def source_arguments(shape: tuple[int, ...], vertical: Window, horizontal: Window, zero_point: int) -> dict[str, Any]:

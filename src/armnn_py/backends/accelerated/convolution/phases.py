@@ -26,7 +26,7 @@ class _Phase(NamedTuple):
 def _phases(window: Window, length: int) -> Iterator[_Phase]:
     stride, dilation = window.stride, window.dilation
     for phase in range(min(stride, window.output)):
-        outputs, count = slice(phase, None, stride), len(range(phase, window.output, stride))
+        outputs, count = slice(phase, None, stride), ceil_div(window.output - phase, stride)
         taps = [tap for tap in range(window.size) if (phase + window.before - tap * dilation) % stride == 0]
         first_input = (phase + window.before - taps[-1] * dilation) // stride if taps else length
         if first_input >= length:

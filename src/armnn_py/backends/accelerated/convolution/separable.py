@@ -23,6 +23,7 @@ from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.views import ABSOLUTE, View
 from armnn_py.integers import ceil_div, even_part, round_up
 from armnn_py.layers.window import Window
+from armnn_py.sizes import if_less, larger, smaller
 
 _PLANES_PER_L2, _OPERANDS_PER_L2 = 8, 2  # the rest of the cache is for the weights
 _ROWS_PER_SHARED_ROW = 3.5  # a thread's share of the rows, over the rows that it must compute again
@@ -108,7 +109,7 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
             tiles,
             *source,
             vectors=planes.panel_vectors,
-            band_rows=min(reach(vertical, rows), depthwise.input_shape[1]),
+            band_rows=smaller(reach(vertical, rows), depthwise.input_shape[1]),
             output_strides=(pitch, vector_bytes),
             scratch=scratch,
         )
@@ -161,16 +162,18 @@ def _cached_rows(steps: StepList, tiles: Tiles, depthwise: Depthwise, plane_row_
     if isinstance(source, Expansion):
         operands += stride * source.convolution.vertical.stride * math.prod(source.convolution.source.shape[2:])
     by_planes = (steps.target.l2_bytes // _PLANES_PER_L2 // plane_row_bytes - shared) // stride
-    by_operands = steps.target.l2_bytes // _OPERANDS_PER_L2 // max(operands * tiles.operand_bytes, 1)
-    return max(min(by_planes, max(by_operands, ceil_div(FEWEST_PIXELS, width))), ceil_div(2 * shared, stride), 1)
+    by_operands = steps.target.l2_bytes // _OPERANDS_PER_L2 // larger(operands * tiles.operand_bytes, 1)
+    return larger(
+        smaller(by_planes, larger(by_operands, ceil_div(FEWEST_PIXELS, width))), ceil_div(2 * shared, stride), 1
+    )
 
 
 def _cut(steps: StepList, depthwise: Depthwise, rows: int, panel: int, tasks: int, projects: bool) -> tuple[int, int]:
     """The rows of a band, `rows` at most, and the channels of a group."""
     images, height, _, channels = depthwise.output_shape
-    if tasks == 1:
+    if steps.threads == 1:
         return even_part(height, rows), channels
     if not (projects or depthwise.splits_by_rows(steps.threads)):
         return even_part(height, rows), even_part(channels, ceil_div(channels, tasks), panel)
-    bands = round_up(ceil_div(height, rows), 1 if images % steps.threads == 0 else steps.threads)
-    return ceil_div(height, bands), channels
+    multiple = if_less(0, images % steps.threads, if_less(1, tasks, steps.threads, 1), 1)
+    return ceil_div(height, round_up(ceil_div(height, rows), multiple)), channels

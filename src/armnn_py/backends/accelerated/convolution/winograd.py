@@ -26,10 +26,12 @@ from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import Array
 from armnn_py.integers import ceil_div, even_part, round_up
 from armnn_py.pages import CACHE_LINE, allocate
+from armnn_py.sizes import if_less, is_traced, larger, smaller
 
 _MEMORY_BYTES_PER_CYCLE = 5  # a model's weights seldom stay in cache from one call to the next
 _CYCLES_PER_TRANSFORMED_VECTOR = 3
 _FEWEST_TILES, _MOST_TILES = 16, 48  # per batch
+_TYPICAL_SIDES = (7, 14)
 _RECOVERABLE_SUM = {2: 2**29, 4: 2**25}
 _LARGEST_WEIGHT = {2: 255, 4: 227}  # whose transform fits 16 bits
 
@@ -44,7 +46,7 @@ def winograd_size(plan: Planner, convolution: Convolution) -> int | None:
 
 
 def _by_cost(plan: Planner, convolution: Convolution) -> list[int | None]:
-    filter = convolution.filter
+    filter, convolution = convolution.filter, _typical(convolution)
     direct = product_tiles(plan, filter.precision, convolution.source.shape[3])
     costs: dict[int | None, float] = {None: _overlapped(convolution.cycles(direct), filter.size * direct.weight_bytes)}
     tiles = tiles_of(plan.target, filter.precision, winograd=True)
@@ -52,6 +54,16 @@ def _by_cost(plan: Planner, convolution: Convolution) -> list[int | None]:
         weight_bytes = (size + 2) ** 2 * filter.size // 9 * tiles.weight_bytes
         costs[size] = 1.1 * _overlapped(_cycles(plan, tiles, convolution, size), weight_bytes)
     return sorted(costs, key=costs.__getitem__)
+
+
+def _typical(convolution: Convolution) -> Convolution:
+    """With traced sizes, a convolution that stands for all those with about as many pixels. They choose alike."""
+    if not is_traced(convolution.pixels):
+        return convolution
+    side = next((side for side in _TYPICAL_SIDES if convolution.pixels < 2 * side**2), 2 * _TYPICAL_SIDES[-1])
+    square = convolution.source._replace(shape=(1, side, side, convolution.source.shape[3]))
+    vertical, horizontal = (window._replace(output=side) for window in (convolution.vertical, convolution.horizontal))
+    return Convolution(square, vertical, horizontal, convolution.filter)
 
 
 def _keeps_promises(steps: StepList, filter: Filter, size: int) -> bool:
@@ -223,12 +235,13 @@ def _cut(steps: StepList, output: View, size: int, tile_bytes: int, panel: int, 
     images, height, width, columns = output.shape
     rows, per_row = ceil_div(height, size), ceil_div(width, size)
     most = min(max(steps.target.l2_bytes // 2 // tile_bytes, 2 * _FEWEST_TILES), _MOST_TILES)
-    bands, group_columns = ceil_div(rows, max(most // per_row, 1)), columns
-    if tasks > 1 and images % steps.threads:
+    bands, group_columns = ceil_div(rows, larger(most // per_row, 1)), columns
+    if steps.threads > 1:
         # Every batch reads all its group's weights, so a few tiles are better shared and the columns split.
-        if rows * per_row >= steps.threads * _FEWEST_TILES or columns < 2 * panel:
-            bands = round_up(bands, steps.threads)
-        else:
-            group_columns = even_part(columns, ceil_div(columns, tasks if bands == 1 else steps.threads), panel)
+        sharers = if_less(0, images % steps.threads, if_less(1, tasks, steps.threads, 1), 1)
+        few = steps.threads * _FEWEST_TILES if columns >= 2 * panel else 0
+        groups = if_less(rows * per_row, few, if_less(bands, 2, if_less(1, sharers, tasks, 1), sharers), 1)
+        group_columns = smaller(even_part(columns, ceil_div(columns, groups), panel), columns)
+        bands = round_up(bands, if_less(rows * per_row, few, 1, sharers))
     band_rows = ceil_div(rows, bands)
     return band_rows, even_part(band_rows * per_row, most), group_columns

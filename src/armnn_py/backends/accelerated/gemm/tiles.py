@@ -10,6 +10,7 @@ import numpy as np
 from armnn_py.backends.accelerated.plan.steps import StepList, run_now
 from armnn_py.backends.accelerated.plan.target import Target
 from armnn_py.integers import ceil_div, round_up
+from armnn_py.sizes import is_traced
 
 
 class Tiles(NamedTuple):
@@ -26,6 +27,8 @@ class Tiles(NamedTuple):
 
     def panel_vectors(self, columns: int, most: int = 4) -> int:
         """How wide to make panels. The number of rows plays no part, so weights are packed once for all shapes."""
+        if is_traced(columns):
+            return min(self.preferred_vectors, most)
         return _panel_vectors(self, ceil_div(columns, self.lanes), most)
 
     def packed_bytes(self, columns: int, depth: int) -> int:

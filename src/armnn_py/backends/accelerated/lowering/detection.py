@@ -15,6 +15,7 @@ from armnn_py.backends.accelerated.reduction.columns import reduce_into
 from armnn_py.graph import AnyLayer, Layer, OutputSlot
 from armnn_py.layers.detection import DetectionPostProcessDescriptor, PaddedSuppressionDescriptor
 from armnn_py.layers.reduction import ReduceOperation
+from armnn_py.sizes import larger
 
 _SCRATCH_BYTES_PER_ITEM = 64  # as in selection/detect.c
 
@@ -22,7 +23,7 @@ _SCRATCH_BYTES_PER_ITEM = 64  # as in selection/detect.c
 def _refusal(layer: AnyLayer) -> str | None:
     if not all(holds_reals(slot.info) for slot in layer.inputs):
         return "its inputs are neither floats nor quantised per tensor"
-    if max(layer.inputs[1].shape) >= 2**31:
+    if larger(*layer.inputs[1].shape) >= 2**31:
         return "it has too many boxes or classes"
     return None if all(is_plain(slot.info, "float32") for slot in layer.outputs) else "its outputs are not float32"
 

@@ -12,6 +12,7 @@ from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import Layer, TensorInfo
 from armnn_py.layers.pooling import PaddingMethod, Pooling2dDescriptor, PoolingAlgorithm
 from armnn_py.layers.window import Window
+from armnn_py.sizes import smaller
 
 
 def _refusal(layer: Layer[Pooling2dDescriptor]) -> str | None:
@@ -72,7 +73,11 @@ def _add_pool(plan: Planner, layer: Layer[Pooling2dDescriptor], image: View, out
         "x": _axis(horizontal, width, descriptor.padding_method),
     }
     units = batch * vertical.output
-    taps = units * channels * (min(vertical.size, height) * width + min(horizontal.size, width) * horizontal.output)
+    taps = (
+        units
+        * channels
+        * (smaller(vertical.size, height) * width + smaller(horizontal.size, width) * horizontal.output)
+    )
     cycles = taps * (image.dtype.itemsize if is_max else 4) / plan.target.vector_bytes + units * horizontal.output * 8
     scratch = 4 * (width + horizontal.output) * channels + 2 * plan.target.vector_bytes
     if is_max:

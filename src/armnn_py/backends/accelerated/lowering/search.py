@@ -14,6 +14,7 @@ from armnn_py.backends.accelerated.plan.storage import stored_zero_point
 from armnn_py.backends.accelerated.reduction.rows import with_last
 from armnn_py.graph import AnyLayer, Layer
 from armnn_py.layers.search import CountNonZeroDescriptor, NonZeroDescriptor, TopKDescriptor
+from armnn_py.sizes import sample
 
 
 def _refusal(layer: Layer[TopKDescriptor]) -> str | None:
@@ -32,7 +33,7 @@ def top_k(plan: Planner, layer: Layer[TopKDescriptor]) -> None:
     plan.step(
         "top_k_any",
         values.size // k,
-        4 * rows.size + 30 * values.size * math.log2(2 * k),
+        4 * rows.size + 30 * values.size * math.log2(2 * sample(k)),
         scratch=8 * k,
         input=rows,
         values=values,

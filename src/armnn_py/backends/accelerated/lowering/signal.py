@@ -12,6 +12,7 @@ from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import Array, Layer
 from armnn_py.integers import ceil_div
 from armnn_py.layers.signal import ComplexPart, ComplexPartDescriptor, RealFft2dDescriptor
+from armnn_py.sizes import smaller
 
 _WIDTHS = [2**bits for bits in range(1, 14)]
 
@@ -50,7 +51,7 @@ def real_fft(plan: Planner, layer: Layer[RealFft2dDescriptor]) -> None:
         output=plan.output(layer.output, dense=True),
         frames=frames,
         stride=samples,
-        length=min(samples, width),
+        length=smaller(samples, width),
         pairs=pairs,
         reversed=reversed_bits,
         roots=roots,

@@ -7,9 +7,10 @@ from typing import Any
 
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.views import View, coalesce
+from armnn_py.sizes import is_traced, provably_equal, sample
 
 _STAGE_BYTES = 1024 * 8 + 64  # as in movement/walk.h
-_WORTHWHILE_ROWS = 8
+_WORTHWHILE_ROWS, _LONG = 8, 1024
 
 
 def _walk(views: Sequence[View], *, transposes: bool = False) -> dict[str, Any]:
@@ -19,12 +20,14 @@ def _walk(views: Sequence[View], *, transposes: bool = False) -> dict[str, Any]:
         for view, each in zip(views, strides, strict=True):
             each.insert(0, 0 if sizes else view.dtype.itemsize)
         sizes.insert(0, 1)
-    order = sorted(range(len(sizes)), key=lambda axis: (sizes[axis] == 1, abs(strides[0][axis]), -axis))
+    # The order changes only the speed. It takes a traced size to be long, so that one order serves them all.
+    lengths = [_LONG if is_traced(size) else size for size in sizes]
+    order = sorted(range(len(sizes)), key=lambda axis: (lengths[axis] == 1, abs(sample(strides[0][axis])), -axis))
     across = [axis for axis in order[1:] if transposes and strides[1][axis] == views[1].dtype.itemsize]
-    rows = across[0] if across else next((axis for axis in order[1:] if sizes[axis] >= _WORTHWHILE_ROWS), order[1])
+    rows = across[0] if across else next((axis for axis in order[1:] if lengths[axis] >= _WORTHWHILE_ROWS), order[1])
     order.remove(rows)
     # A task may start and end within a row, which a transposition does slowly, so its rows are the short side.
-    order.insert(0 if across and sizes[rows] < sizes[order[0]] else 1, rows)
+    order.insert(0 if across and lengths[rows] < lengths[order[0]] else 1, rows)
     operands = [
         {"tensor": view, "element_bytes": view.dtype.itemsize, "strides": [each[axis] for axis in order]}
         for view, each in zip(views, strides, strict=True)
@@ -41,7 +44,7 @@ def copy(steps: StepList, source: View, target: View) -> None:
     """Copies between two views of one shape and any strides."""
     if not source.same_place(target):
         walk = _walk([target, source], transposes=True)
-        is_plain = walk["operands"][0]["strides"][0] == walk["operands"][1]["strides"][0]
+        is_plain = provably_equal(walk["operands"][0]["strides"][0], walk["operands"][1]["strides"][0])
         cycles = source.size * source.dtype.itemsize / (16 if is_plain else 6)
         steps.step("copy_any", source.size, cycles, walk=walk)
 

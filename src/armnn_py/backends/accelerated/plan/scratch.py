@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from armnn_py.integers import round_up
+from armnn_py.integers import ceil_div, round_up
 from armnn_py.pages import CACHE_LINE
 
 _OVERRUN = 128  # staging and row sums work in whole vectors
@@ -20,5 +20,5 @@ class Scratch:
 
 
 def scratch_pitch(size: int) -> int:
-    """As in `matmul/band.h`."""
-    return round_up(size, CACHE_LINE) | CACHE_LINE
+    """An odd number of lines, as in `matmul/band.h`."""
+    return (ceil_div(size, CACHE_LINE) // 2 * 2 + 1) * CACHE_LINE

@@ -14,6 +14,7 @@ from armnn_py.backends.accelerated.plan.scratch import scratch_pitch
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.backends.accelerated.reduction.rows import ROW_BLOCK
 from armnn_py.integers import ceil_div, even_part, round_up
+from armnn_py.sizes import smaller
 
 _MOST_ROWS = 24  # per band
 _SCRATCH_MATRICES = 6  # `scratch_matrix` in recurrent/sequence.c
@@ -60,7 +61,7 @@ def add_sequence(
     products = [each for each in (weights, inner_weights) if each]
     weighing = 300 + 20 * weights.columns / tiles.lanes
     cycles = steps * batch * (weighing + sum(tiles.cycles(1, each.columns, each.depth) for each in products))
-    band_rows = even_part(batch, min(ceil_div(batch, min(plan.tasks_for(cycles), plan.threads)), _MOST_ROWS))
+    band_rows = even_part(batch, smaller(ceil_div(batch, smaller(plan.tasks_for(cycles), plan.threads)), _MOST_ROWS))
     pitch = scratch_pitch(4 * max(4 * round_up(cell["units"], ROW_BLOCK), weights.depth) + 4 * ROW_BLOCK)
     for name, first, last in zip(("hidden", "cell"), first_states, last_states, strict=False):
         values[f"first_{name}"] = stack_arguments(with_contiguous_rows(plan, first), ())

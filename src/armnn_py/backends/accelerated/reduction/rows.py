@@ -11,6 +11,7 @@ from armnn_py.backends.accelerated.movement.rearranging import dense_as
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import TensorInfo
+from armnn_py.sizes import larger
 
 ROW_BLOCK = 16  # as in reduction/rows.h
 _GROUP_ELEMENTS = 1024
@@ -45,7 +46,7 @@ def row_step(
 ) -> None:
     """Appends a kernel that turns each row of a matrix from `as_rows` into a row of a dense output."""
     (count, length), stride = matrix.shape, matrix.strides[0] // matrix.dtype.itemsize
-    group = max(_GROUP_ELEMENTS // stride, 1)
+    group = larger(_GROUP_ELEMENTS // stride, 1)
     rows = {
         "input": matrix,
         "addend": addend,
