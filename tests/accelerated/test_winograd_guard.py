@@ -144,3 +144,13 @@ def test_ordinary_activations_are_not_made_twice():
         guarded, plain = (compile_network(network, FastMathEnabled=each)([x])[0] for each in (False, True))
     np.testing.assert_array_equal(guarded[:, 8:], plain[:, 8:])
     assert not guarded[:, :8].any()
+
+
+@pytest.mark.parametrize("channels", [8, 16, 64])
+def test_outliers_of_every_size_up_to_those_that_the_guard_sees(channels):
+    """The largest that it lets through make the worst errors, and heavy-tailed weights make them worse."""
+    rng = np.random.default_rng(channels)
+    x, weights = normal(1, 35, 35, channels), rng.laplace(size=(32, 3, 3, channels)).astype(np.float32)
+    x[0, 2::5, 3::5, 0] = np.geomspace(10, 3000, 49).reshape(7, 7)
+    with preferring(4):
+        assert check_own_terms(PADDED, [x], [weights]) == {"winograd"}

@@ -40,9 +40,8 @@ ANN_INLINE vf read_weights(const winograd_pack_args *args, const element *staged
     return vf_from_int((vi_load_bytes(staged) ^ args->flip) - args->zero_point);
 }
 
-ANN_INLINE void store_group(weight *target, const vf group[DEPTH_GROUP], int size) {
+ANN_INLINE void store_group(weight *target, const vf group[DEPTH_GROUP]) {
     typedef weight narrow __attribute__((vector_size(VECTOR_BYTES / 2)));
-    (void)size;
     vi whole[DEPTH_GROUP];
     for (int i = 0; i < DEPTH_GROUP; i++) whole[i] = __builtin_convertvector(group[i], vi);
     if (DEPTH_GROUP == 1) {
@@ -62,9 +61,7 @@ ANN_INLINE vf read_weights(const winograd_pack_args *args, const element *staged
     return vf_read(staged);
 }
 
-ANN_INLINE void store_group(weight *target, const vf group[1], int size) {
-    vf_write(target, group[0] * (size == 2 ? 1.0f / 4 : 1.0f / 576));
-}
+ANN_INLINE void store_group(weight *target, const vf group[1]) { vf_write(target, group[0]); }
 #endif
 
 // A vector of columns, for one group of channels.
@@ -85,7 +82,7 @@ ANN_INLINE void pack_vector(const winograd_pack_args *args, staged_filter filter
             transform_weights((vf[]){halfway[i][0][y], halfway[i][1][y], halfway[i][2][y]}, transformed[i], size);
         for (int x = 0; x < size + 2; x++, target += args->position_bytes) {
             for (int i = 0; i < DEPTH_GROUP; i++) group[i] = transformed[i][x];
-            store_group((weight *)target, group, size);
+            store_group((weight *)target, group);
         }
     }
 }

@@ -16,7 +16,7 @@ _SAMPLED_CHANNELS = 16
 _WHOLE_NUMBER_BITS = 12
 
 # The magnitudes that a window needs, for each unit of its tile's norm and for the root of the number of channels. The
-# worst errors measured in float32, with one outlier in a tile, call for 0.035.
+# worst error measured in float32, with heavy-tailed weights and inputs, is then 0.7 of what is promised.
 _NEED = {"float32": 0.05, "float16": 0.1}
 _USUAL_SUPPLY = 0.38  # what a quadrant has of that after a ReLU
 # A channel's gains are its mean weight, unless some filter weighs it this much less, or this much more.
