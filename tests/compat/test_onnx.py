@@ -12,7 +12,7 @@ FAMILIES = """
     argmax batch_normalization clip concat constantofshape conv cumsum depthtospace dequantizelinear dft einsum expand
     gather gelu gemm gridsample groupnormalization gru if_ layernormalization logsoftmax lstm mod nonmaxsuppression
     onehot pad pow qlinearconv quantizelinear reduce_log_sum_exp reshape resize roialign rotaryembedding scatternd
-    slice split topk trilu
+    slice split topk trilu col2im convtranspose deformconv negativeloglikelihoodloss unique
 """
 
 

@@ -62,8 +62,9 @@ def graph(nodes, operands, outputs):
 
 
 def model(nodes, operands, outputs="y", opset=21, functions=()):
-    trees = 5 if any(each.op_type == "TreeEnsemble" for each in nodes) else 4
-    versions = {"": opset, "ai.onnx.ml": trees, "com.microsoft": 1, "local": 1}
+    versions = {"": opset, "com.microsoft": 1, "local": 1}
+    if any(each.domain == "ai.onnx.ml" for each in nodes):
+        versions["ai.onnx.ml"] = 5 if any(each.op_type == "TreeEnsemble" for each in nodes) else 4
     opsets = [helper.make_opsetid(*each) for each in versions.items()]
     return helper.make_model(graph(nodes, operands, outputs), opset_imports=opsets, ir_version=10, functions=functions)
 

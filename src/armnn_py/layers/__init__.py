@@ -123,6 +123,7 @@ from armnn_py.layers.search import CountNonZeroDescriptor, NonZeroDescriptor, To
 from armnn_py.layers.signal import ComplexPart, ComplexPartDescriptor, RealFft2dDescriptor
 from armnn_py.layers.slicing import SliceDescriptor, SplitterDescriptor, StridedSliceDescriptor
 from armnn_py.layers.trees import TreeAggregation, TreeEnsembleDescriptor
+from armnn_py.layers.unique import UniqueDescriptor
 from armnn_py.layers.window import DataLayout, Padding
 
 __all__ = [
@@ -246,4 +247,5 @@ __all__ = [
     "TreeEnsembleDescriptor",
     "UnaryOperation",
     "UnidirectionalSequenceLstmDescriptor",
+    "UniqueDescriptor",
 ]

@@ -9,12 +9,13 @@ from armnn_py.layers.shapes import require
 
 
 class NoiseDescriptor(Descriptor):
-    """New standard normal values on every call, in the declared float type.
+    """New values on every call, in the declared float type: standard normal ones, or `uniform` ones in [0, 1).
 
     It has no input, so it is never folded into a constant. Two such layers are never the same.
     """
 
     shape: Shape = ()
+    uniform: bool = False
 
     @property
     def input_count(self) -> int:

@@ -37,15 +37,21 @@ class GridSampleDescriptor(Descriptor):
     """Takes an image [batch, channels, ...] and a grid [batch, ..., axes] of places in [-1, 1], the last axis first.
 
     With `align_corners`, -1 and 1 are the centres of the outermost pixels, and otherwise their outer edges.
+    With `in_pixels`, which overrides that, a place is the number of a pixel.
     """
 
     interpolation: Interpolation = Interpolation.LINEAR
     outside: Outside = Outside.ZEROS
     align_corners: bool = False
+    in_pixels: bool = False
 
     @property
     def input_count(self) -> int:
         return 2
+
+    def scale_and_shift(self, length: int) -> tuple[float, float]:
+        """What turns a place along an axis into the number of a pixel."""
+        return (1, 0) if self.in_pixels else ((length - self.align_corners) / 2, (length - 1) / 2)
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         image, grid = inputs

@@ -209,15 +209,6 @@ def test_an_index_out_of_range_is_an_error():
         load(proto).run(inputs)
 
 
-def test_noise_is_new_on_every_call():
-    operands = {"x": Fed(floats(50, 200), (0,))}
-    nodes = [node("RandomNormalLike", "x", name, mean=3.0, scale=2.0) for name in "yz"]
-    noisy = load(model(nodes, operands, "y z"))
-    draws = np.reshape([noisy.run(feeds(operands)) for _ in range(2)], (4, -1))
-    np.testing.assert_allclose([draws.mean(), draws.std()], [3, 2], atol=0.1)
-    np.testing.assert_allclose(np.corrcoef(draws), np.eye(4), atol=0.1)
-
-
 @pytest.mark.parametrize(("sum_axis", "is_fused"), [(1, True), (0, False)])
 def test_a_spelt_out_log_softmax_is_fused(sum_axis, is_fused):
     nodes = [

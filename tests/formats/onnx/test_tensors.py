@@ -172,3 +172,29 @@ def test_stft(window):
 def test_an_operand_that_makes_no_sense_is_named(operator, operands, cause):
     with pytest.raises(ann.LayerValidationError, match=cause):
         load(single(operator, *operands)[0])
+
+
+@pytest.mark.parametrize("is_sorted", [0, 1])
+@pytest.mark.parametrize("axis", [None, 0, -1])
+def test_unique(axis, is_sorted):
+    x = Fed(np.random.default_rng(0).integers(-1, 1, (9, 2, 12))[[0, 3, 0, 1, 3]][..., [5, 1, 5, 2]], (0,))
+    check("Unique", x, outputs="y firsts groups sizes", axis=axis, sorted=is_sorted)
+
+
+@pytest.mark.parametrize("reduction", ["none", "sum", "mean"])
+@pytest.mark.parametrize(("weights", "ignored"), [(None, None), (np.float32([1, 2, 0.5, 3]), -100)])
+def test_cross_entropy(reduction, weights, ignored):
+    labels = Fed(ints(0, 3, ignored or 1, 2, 2, 1).reshape(2, 3), (0,))
+    operands = Fed(floats(2, 4, 3), (0,)), labels, weights
+    check("SoftmaxCrossEntropyLoss", *operands, outputs="y logarithms", reduction=reduction, ignore_index=ignored)
+
+
+def test_batch_normalization_of_each_element():
+    statistics = [np.abs(floats(3, 4, 2, seed=seed)) for seed in range(4)]
+    check("BatchNormalization", Fed(floats(5, 3, 4, 2), (0,)), *statistics, opset=8, spatial=0)
+
+
+def test_spatial_0_with_a_value_for_each_channel_is_the_ordinary_layer():
+    operands = Fed(floats(2, 3, 4, 2)), *(np.abs(floats(3, seed=seed)) for seed in range(4))
+    (odd, inputs), (usual, _) = (single("BatchNormalization", *operands, opset=8, spatial=each) for each in (0, 1))
+    np.testing.assert_array_equal(load(odd).run(inputs)[0], load(usual).run(inputs)[0])

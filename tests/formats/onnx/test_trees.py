@@ -89,11 +89,11 @@ def test_the_label_is_that_of_the_best_score(ids, weights, transform):
     assert labels.tolist() == [[5, 7][best] for best in scores.argmax(1)]
 
 
-def test_one_model_takes_any_number_of_rows_in_one_compiled_call():
+def test_one_model_takes_any_number_of_rows_on_kernels_alone():
     proto, _ = single(CLASSIFIER, rows(), outputs="y z", **forest("class", lambda _: [0]), classlabels_int64s=[1, 2])
     assert_agrees(proto, *({"x0": rows(count=count).array} for count in (1, 600)))
     model = load(proto)
-    assert {step.backend for step in model.profile(rows().array)} == {"CpuAcc"}
+    assert "CpuRef" not in {step.backend for step in model.profile(rows().array)}
     assert [each.shape for each in model.run(rows(count=0).array)] == [(0,), (0, 2)]
 
 

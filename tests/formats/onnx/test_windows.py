@@ -40,7 +40,7 @@ def test_conv(window, batch, groups, depth, filters, has_bias, is_open):
     check("Conv", x, weights, bias if has_bias else None, group=groups, **attributes)
 
 
-@given(windows(ranks=(1, 2)), small, small, small, st.booleans(), st.data())
+@given(windows(), small, small, small, st.booleans(), st.data())
 def test_conv_transpose(window, groups, depth, filters, is_open, data):
     lengths, attributes = window
     if "SAME" not in attributes["auto_pad"]:
@@ -49,9 +49,30 @@ def test_conv_transpose(window, groups, depth, filters, is_open, data):
     check("ConvTranspose", image(2, groups * depth, lengths, is_open), weights, bias, group=groups, **attributes)
 
 
-@pytest.mark.parametrize("size", [(8, 9), (9, 8), (7, 7)])
+@pytest.mark.parametrize("size", [(8, 9), (9, 8), (7, 7), (8, 9, 7), (9, 7, 8)])
 def test_conv_transpose_to_a_stated_size(size):
-    check("ConvTranspose", Fed(floats(1, 2, 4, 4)), floats(2, 3, 3, 3), strides=(2, 2), output_shape=size)
+    x, weights = Fed(floats(1, 2, *[4] * len(size))), floats(2, 3, *[3] * len(size))
+    check("ConvTranspose", x, weights, strides=[2] * len(size), output_shape=size)
+
+
+def test_a_nan_in_a_transposed_volume_reaches_only_its_window():
+    x = floats(1, 2, 4, 4, 4)
+    x[0, 1, 2, 1, 3] = np.nan
+    check("ConvTranspose", Fed(x), floats(2, 3, 3, 2, 2), strides=(2, 2, 2))
+
+
+@pytest.mark.parametrize(
+    ("image", "block", "count", "attributes"),
+    [
+        ([9], [3], 3, {"strides": [3]}),
+        ([5, 6], [2, 3], 16, {}),
+        ([7, 8], [3, 2], 9, {"strides": [2, 3], "dilations": [2, 1], "pads": [1, 0, 2, 1]}),
+        ([3, 4, 5], [2, 1, 2], 32, {}),
+    ],
+)
+def test_col2im(image, block, count, attributes):
+    x = Fed(floats(2, 3 * int(np.prod(block)), count), (0,))
+    check("Col2Im", x, np.int64(image), np.int64(block), **attributes)
 
 
 @given(windows(), st.booleans(), st.booleans(), st.sampled_from(["y", "y indices"]), st.integers(0, 1))

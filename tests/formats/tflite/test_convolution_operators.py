@@ -71,6 +71,23 @@ def test_convolution_3d(case):
     case.operator("CONV_3D", [x, *parameters(case, x, shape, axis=4)], **options)
 
 
+@differential(FLOAT)
+def test_transpose_convolution_3d(case):
+    options = dilated_window(case) | {"stride_d": case.integer(1, 3), "dilation_d": case.integer(1, 2)}
+    size, shape = [case.integer(5, 9) for _ in "dhw"], case.shape(5, 5, largest=3)
+    small = [
+        -(
+            -(side - (taps - 1) * options[f"dilation_{axis}"] * (options["padding"] == VALID))
+            // options[f"stride_{axis}"]
+        )
+        for side, taps, axis in zip(size, shape, "dhw", strict=False)
+    ]
+    x = case.data([2, *small, shape[4]])
+    weights, bias = parameters(case, x, shape, axis=3)
+    inputs = [case.operand([2, *size, shape[3]]), weights, x, bias][: case.integer(3, 4)]
+    case.operator("CONV_3D_TRANSPOSE", inputs, case.result(), **options)
+
+
 def pool(case, name):
     options = window(case, filter_w=case.integer(1, 5), filter_h=case.integer(1, 5))
     case.operator(name, [image(case, case.integer(1, 20))], **options)
@@ -86,6 +103,25 @@ def test_fully_connected(case):
     weights, bias = parameters(case, x, [case.integer(1, 20), depth])
     options = {"activation": case.integer(0, 3), "keep_num_dims": case.flag()}
     case.operator("FULLY_CONNECTED", [x, weights, case.choice(bias, -1)], case.result(), **options)
+
+
+@differential(("uint8",))
+def test_fully_connected_into_16_bits(case):
+    x = case.data([case.integer(1, 9), depth := case.integer(1, 40)])
+    inputs = [x, *parameters(case, x, [case.integer(1, 20), depth])]
+    case.operator("FULLY_CONNECTED", inputs, case.result(dtype="int16"), activation=case.integer(0, 3))
+
+
+@pytest.mark.parametrize("backends", [["CpuRef"], ["CpuAcc"]])
+def test_fully_connected_from_int8_into_16_bits(backends):
+    """LiteRT 2.4 gives only zeros or saturated values for this."""
+    case, scales = Case("int8", 0), np.float32([0.002, 0.001, 0.003])
+    x, weights = (case.random.integers(-127, 128, shape, np.int8) for shape in ((5, 30), (3, 30)))
+    inputs = [case.given(x, Quantization(0.02, -7)), case.constant(weights, Quantization(scales, 0, 0))]
+    inputs.append(case.constant(np.int32([900, -50, 0]), Quantization(0.02 * scales, 0, 0)))
+    output = case.operator("FULLY_CONNECTED", inputs, [case.tensor(dtype="int16", quantization=Quantization(4e-4))])
+    expected = ((x + 7.0) @ weights.T + [900, -50, 0]) * 0.02 * scales / 4e-4
+    np.testing.assert_allclose(ann.load(case.finish(output), backends=backends).run(x)[0], expected, atol=0.6)
 
 
 @differential(("int8", "uint8"))

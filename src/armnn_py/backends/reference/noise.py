@@ -13,4 +13,6 @@ from armnn_py.layers.noise import NoiseDescriptor
 @implements(NoiseDescriptor, reads=real)
 def noise(node: Node[NoiseDescriptor]) -> Array:
     # A generator for each call shares no state between threads, or with a forked process.
-    return np.asarray(np.random.default_rng().standard_normal(node.descriptor.shape, np.float32))
+    generator, dtype = np.random.default_rng(), np.float64 if node.output.dtype == np.float64 else np.float32
+    draw = generator.random if node.descriptor.uniform else generator.standard_normal
+    return np.asarray(draw(node.descriptor.shape, dtype))

@@ -29,7 +29,7 @@ def _confined(places: Array, length: int, descriptor: GridSampleDescriptor) -> A
 def _taps(grid: Array, length: int, descriptor: GridSampleDescriptor) -> list[tuple[Array, Array]]:
     """The pixels that places along one axis read, each with its weight."""
     places = (grid + 1) / 2 * (length - 1) if descriptor.align_corners else ((grid + 1) * length - 1) / 2
-    places = np.nan_to_num(places, nan=-2.0).clip(-(2**24), 2**24)
+    places = np.nan_to_num(grid if descriptor.in_pixels else places, nan=-2.0).clip(-(2**24), 2**24)
     if descriptor.interpolation is Interpolation.CUBIC:
         pixels = [np.floor(places) + offset for offset in range(-1, 3)]
         taps = [(_confined(at, length, descriptor), cubic_weight(at - places, _CUBIC_COEFFICIENT)) for at in pixels]

@@ -28,7 +28,7 @@ _MODULES: Final = (
     *("elementwise", "movement", "convolution", "pooling", "matmul", "normalization", "reduction", "indexing"),
     *("quantization", "resize", "generators", "qoperator", "integer", "recurrent", "control", "einsum", "sampling"),
     *("loops", "signal", "attention", "fused", "fused_attention"),
-    *("features", "trees", "linear_models"),
+    *("features", "trees", "linear_models", "transposed", "noise", "withdrawn", "losses"),
 )
 
 Results: TypeAlias = Slot | Sequence[Slot | None]

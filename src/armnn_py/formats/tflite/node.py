@@ -44,6 +44,8 @@ _FAMILIES = (
     "recurrent",
     "control",
     "signal",
+    "sequences",
+    "audio",
 )
 
 
@@ -190,7 +192,10 @@ class Node:
 
     def emit(self, descriptor: Descriptor, *inputs: Operand) -> OutputSlot:
         """Adds the layer that makes the operator's output, in the layer's own type, and any fused activation."""
-        slot = self.emit_all(descriptor, *inputs)[0]
+        return self.activated(self.emit_all(descriptor, *inputs)[0])
+
+    def activated(self, slot: OutputSlot) -> OutputSlot:
+        """After the operator's fused activation, if it has one."""
         if not (code := self.options.get("activation")):
             return slot
         activation = _FUSED_ACTIVATIONS.get(code)

@@ -58,6 +58,7 @@ OPTIONS: Final = {
     1: Table("Conv2D", **_WINDOW, activation=I8, **_DILATION, bias_type=None),
     2: Table("DepthwiseConv2D", **_WINDOW, depth_multiplier=I32, activation=I8, **_DILATION),
     5: Table("Pool2D", **_WINDOW, filter_w=I32, filter_h=I32, activation=I8),
+    6: Table("SVDF", rank=I32, activation=I8, asymmetric_inputs=None),
     7: Table("RNN", activation=I8, asymmetric_inputs=None),
     8: Table(
         "FullyConnected", activation=I8, weights_format=I8, keep_num_dims=BOOL, asymmetric_inputs=None, bias_type=None
@@ -102,6 +103,7 @@ OPTIONS: Final = {
     75: Table("LeakyRelu", alpha=F32),
     77: Table("MirrorPad", mode=I8),
     79: Table("SplitV", num_splits=I32),
+    87: Table("ReverseSequence", seq_dim=I32, batch_dim=I32),
     92: Table("If", then_subgraph=I32, else_subgraph=I32),
     93: Table("While", cond_subgraph=I32, body_subgraph=I32),
     94: Table("DepthToSpace", block_size=I32),

@@ -28,6 +28,7 @@ def _refusal(layer: Layer[GridSampleDescriptor]) -> str | None:
 def grid_sample(plan: Planner, layer: Layer[GridSampleDescriptor]) -> None:
     image, grid = layer.inputs
     (batch, channels, height, width), points = image.shape, math.prod(grid.shape[1:3])
+    scales, shifts = zip(*map(layer.descriptor.scale_and_shift, (width, height)), strict=True)
     plan.step(
         "grid_sample_any",
         batch * points,
@@ -38,7 +39,7 @@ def grid_sample(plan: Planner, layer: Layer[GridSampleDescriptor]) -> None:
         points=points,
         channels=channels,
         lengths=(width, height),
-        scales=[(length - layer.descriptor.align_corners) / 2 for length in (width, height)],
-        shifts=[(length - 1) / 2 for length in (width, height)],
+        scales=scales,
+        shifts=shifts,
         margin=float(layer.descriptor.outside is Outside.ZEROS),
     )

@@ -15,10 +15,9 @@ from armnn_py.layers.convolution import (
     Convolution2dDescriptor,
     Convolution3dDescriptor,
     DepthwiseConvolution2dDescriptor,
-    TransposeConvolution2dDescriptor,
 )
 from armnn_py.layers.shapes import require, same_shape
-from armnn_py.layers.window import DataLayout, Padding
+from armnn_py.layers.window import DataLayout
 
 
 class ConvAttributes(TypedDict, total=False):
@@ -60,7 +59,7 @@ def convolve(
         require(channels in (OPEN, groups), f"{channels} channels do not make {groups} groups of one")
         weights = rearranged(op, weights, lambda each: op.transpose(each, (1, 2, 3, 0)))
     descriptor = _planar_descriptor(geometry, bias is not None, None if is_depthwise else groups)
-    return _planar(op, descriptor, x, weights, bias, len(geometry.strides), output)
+    return over_images(op, descriptor, x, weights, bias, len(geometry.strides), output)
 
 
 @lru_cache(64)  # a model has a few kinds of convolution, many times over
@@ -71,9 +70,10 @@ def _planar_descriptor(geometry: Geometry, has_bias: bool, groups: int | None) -
     return Convolution2dDescriptor(**geometry.fields(), bias_enabled=has_bias, groups=groups)
 
 
-def _planar(
+def over_images(
     op: Builder, descriptor: Descriptor, x: Slot, weights: Slot, bias: Slot | None, rank: int, output: TensorInfo | None
 ) -> Slot:
+    """Applies a 2-D convolution to a tensor with `rank` spatial axes, one or two."""
     image = op.unsqueeze(x, [2]) if rank == 1 else x
     filters = weights.shape[3 if isinstance(descriptor, DepthwiseConvolution2dDescriptor) else 0]
     declared = (output or x.info).with_shape((OPEN, filters, 1 if rank == 1 else OPEN, OPEN))
@@ -116,45 +116,3 @@ def conv(
 ) -> Slot:
     geometry, group = geometry_and_groups(op, weights, attributes)
     return convolve(op, x, weights, bias, geometry, group)
-
-
-@operator("ConvTranspose", outline=same_rank)
-def conv_transpose(
-    op: Builder,
-    x: Slot,
-    weights: Slot,
-    bias: Slot | None = None,
-    *,
-    output_padding: Ints = (),
-    output_shape: Ints = (),
-    **attributes: Unpack[ConvAttributes],
-) -> Slot:
-    geometry, group = geometry_and_groups(op, weights, attributes)
-    rank = len(geometry.strides)
-    if rank == 3:
-        raise UnsupportedError("3 spatial axes")
-    require(len(output_padding) in (0, rank), f"output_padding does not fit {rank} spatial axes")
-    require(len(output_shape) in (0, rank, rank + 2), f"output_shape does not fit {rank} spatial axes")
-    if rank == 1:
-        weights = rearranged(op, weights, lambda each: op.unsqueeze(each, [2]))
-    weights = _filters_first(op, weights, group)
-    *_, rows, columns = 0, 0, *output_padding
-    descriptor = TransposeConvolution2dDescriptor(
-        **geometry.fields(), bias_enabled=bias is not None, groups=group, output_padding=(rows, columns)
-    )
-    if output_shape:
-        # The size overrides the pads, and an odd crop is at the start unless auto_pad says otherwise.
-        padding = Padding.SAME_UPPER if geometry.padding is Padding.SAME_UPPER else Padding.SAME_LOWER
-        sizes = (1, *output_shape[-rank:])[-2:]
-        descriptor = descriptor.replace(output_shape=(OPEN, weights.shape[0], *sizes), padding=padding)
-    return _planar(op, descriptor, x, weights, bias, rank, None)
-
-
-def _filters_first(op: Builder, weights: Slot, groups: int) -> Slot:
-    """[inputs, filters / groups, ...] as [filters, inputs / groups, ...]."""
-    if groups == 1:
-        return rearranged(op, weights, lambda each: op.transpose(each, (1, 0, 2, 3)))
-    channels, filters, *kernel = op.sizes(weights)
-    require(groups > 0 and channels % groups == 0, f"{channels} channels do not make {groups} groups")
-    by_group = op.transpose(op.reshape(weights, (groups, channels // groups, filters, *kernel)), (0, 2, 1, 3, 4))
-    return op.reshape(by_group, (groups * filters, channels // groups, *kernel))

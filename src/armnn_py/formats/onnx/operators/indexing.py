@@ -22,6 +22,7 @@ from armnn_py.layers.indexing import (
 from armnn_py.layers.replication import BroadcastToDescriptor
 from armnn_py.layers.search import NonZeroDescriptor
 from armnn_py.layers.shapes import require
+from armnn_py.layers.unique import UniqueDescriptor
 
 Reduction: TypeAlias = Literal["none", "add", "mul", "max", "min"]
 
@@ -81,6 +82,19 @@ def compress(op: Builder, x: Slot, condition: Slot, *, axis: int | None = None) 
     require(op.rank(condition) == 1, f"the condition must be a list, not {condition.info}")
     chosen = op.reshape(op.add(NonZeroDescriptor(), condition), [OPEN])
     return gather(op, op.reshape(x, [OPEN]), chosen) if axis is None else gather(op, x, chosen, axis=axis)
+
+
+def _unique_outline(op: Builder) -> Sequence[TensorInfo]:
+    return [op.first.info.with_shape(None), *[TensorInfo([OPEN], np.int64)] * 3]
+
+
+@operator("Unique", outline=_unique_outline)
+def unique(op: Builder, x: Slot, *, axis: int | None = None, sorted: bool = True) -> list[Slot]:
+    if axis is None:
+        x, axis = op.reshape(x, [OPEN]), 0
+    firsts, groups, sizes = op.add_many(UniqueDescriptor(sorted), op.move_axis(x, axis, 0))
+    firsts, sizes = compress(op, firsts, sizes, axis=0), compress(op, sizes, sizes, axis=0)
+    return [gather(op, x, firsts, axis=axis), firsts, groups, sizes]
 
 
 @operator("Trilu", outline=same_shape)

@@ -10,7 +10,7 @@ import numpy as np
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.onnx.builder import Builder, Ints, Slot
 from armnn_py.formats.onnx.registry import operator, same_shape
-from armnn_py.graph import TensorInfo
+from armnn_py.graph import OPEN, TensorInfo
 from armnn_py.layers.elementwise import UnaryOperation
 from armnn_py.layers.indexing import OneHotDescriptor
 from armnn_py.layers.normalization import (
@@ -59,11 +59,15 @@ def batch_normalization(
     *,
     epsilon: float = 1e-5,
     momentum: float = 0.9,  # only training uses it
-    spatial: Literal[1] = 1,
+    spatial: bool = True,
     training_mode: Literal[0] = 0,
 ) -> Slot:
     statistics = [op.cast(each, x.info.dtype) for each in (mean, variance, bias, scale)]
-    return op.add(BatchNormalizationDescriptor(epsilon), x, *statistics)
+    # MXNet writes spatial=0 on ordinary layers, with one value for each channel.
+    if spatial or op.rank(scale) == 1:
+        return op.add(BatchNormalizationDescriptor(epsilon), x, *statistics)
+    rows, flat = op.flatten(x, 1, op.rank(x)), [op.reshape(each, [OPEN]) for each in statistics]
+    return op.reshape(op.add(BatchNormalizationDescriptor(epsilon), rows, *flat), (x.shape[0], *op.sizes(scale)))
 
 
 def _widened(op: Builder, x: Slot) -> Slot:

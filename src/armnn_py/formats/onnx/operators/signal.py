@@ -1,4 +1,4 @@
-"""Fourier transforms, their windows, and noise."""
+"""Fourier transforms and their windows."""
 
 from __future__ import annotations
 
@@ -6,14 +6,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot
+from armnn_py.formats.onnx.builder import Builder, Floats, Slot
 from armnn_py.formats.onnx.registry import operator, same_rank
 from armnn_py.formats.onnx.tensors import element_type
 from armnn_py.formats.tables import reserve_table
 from armnn_py.graph import OPEN, TensorInfo
 from armnn_py.layers.fourier import FourierDescriptor
 from armnn_py.layers.indexing import GatherDescriptor
-from armnn_py.layers.noise import NoiseDescriptor
 from armnn_py.layers.shapes import require
 
 
@@ -80,23 +79,3 @@ def hamming_window(
 ) -> Slot:
     terms = (alpha, -beta) if op.version >= 29 else (25 / 46, -21 / 46)
     return _cosine_window(op, size, terms, periodic, output_datatype)
-
-
-# A `seed` is refused: it asks for one generator's own sequence.
-
-
-@operator("RandomNormal")
-def random_normal(op: Builder, *, shape: Ints, dtype: int = 1, mean: float = 0.0, scale: float = 1.0) -> Slot:
-    require(element_type(dtype).kind == "f", "the type must be a float")
-    values = op.scaled(op.add(NoiseDescriptor(shape), output=TensorInfo(None, element_type(dtype))), scale)
-    return op.plus(values, mean) if mean else values
-
-
-def _noise_outline(op: Builder) -> Sequence[TensorInfo]:
-    return [op.first.info.with_type(element_type(code)) if (code := op.attributes.get("dtype")) else op.first.info]
-
-
-@operator("RandomNormalLike", outline=_noise_outline)
-def random_normal_like(op: Builder, x: Slot, *, dtype: int = 0, mean: float = 0.0, scale: float = 1.0) -> Slot:
-    values = random_normal(op, shape=op.sizes(x), mean=mean, scale=scale)
-    return op.cast(values, element_type(dtype) if dtype else x.info.dtype)

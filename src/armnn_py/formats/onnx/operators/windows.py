@@ -35,6 +35,9 @@ class Geometry(NamedTuple):
             pads = (0,) * 2 * rank
         return cls(strides, dilations, pads[:rank], pads[rank:], _PADDINGS.get(auto_pad, Padding.EXPLICIT))
 
+    def along(self, axes: slice) -> Geometry:
+        return Geometry(self.strides[axes], self.dilations[axes], self.before[axes], self.after[axes], self.padding)
+
     def fields(self) -> dict[str, Any]:
         """As the descriptors name them. A single axis is the width."""
         fields: dict[str, Any] = {"padding": self.padding, "stride_y": 1}

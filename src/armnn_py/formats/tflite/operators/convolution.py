@@ -7,20 +7,24 @@ from functools import partial
 from typing import Any
 
 from armnn_py.errors import UnsupportedError
+from armnn_py.formats.overlap import transpose_convolve_volume
 from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.node import Node, translates
 from armnn_py.formats.waiting import NotKnownYet
-from armnn_py.graph import OPEN, OutputSlot
+from armnn_py.graph import OPEN, OutputSlot, Quantization, Shape, TensorInfo
+from armnn_py.layers.conversion import QuantizeDescriptor
 from armnn_py.layers.convolution import (
     Convolution2dDescriptor,
     Convolution3dDescriptor,
     DepthwiseConvolution2dDescriptor,
     TransposeConvolution2dDescriptor,
 )
+from armnn_py.layers.elementwise import BinaryOperation, ElementwiseBinaryDescriptor
 from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
+from armnn_py.layers.movement import TransposeDescriptor
 from armnn_py.layers.pooling import Pooling2dDescriptor, Pooling3dDescriptor, PoolingAlgorithm
 from armnn_py.layers.shapes import require, require_rank
-from armnn_py.layers.window import DataLayout, Padding, slide
+from armnn_py.layers.window import DataLayout, Padding
 
 _PADDINGS = {schema.SAME: Padding.SAME_UPPER, schema.VALID: Padding.EXPLICIT}
 
@@ -76,17 +80,40 @@ def _convolution_3d(node: Node) -> OutputSlot:
     return node.emit(Convolution3dDescriptor(**fields, bias_enabled=len(parameters) > 1), node[0], *parameters)
 
 
+def _transposed(options: dict[str, Any], shape: Shape, kernel: Shape) -> TransposeConvolution2dDescriptor:
+    """With SAME padding, the result is cropped by what the forward convolution would pad."""
+    descriptor = TransposeConvolution2dDescriptor(**_window(options), output_shape=shape)
+    require(min(shape[1:3]) > 0, f"{shape} is not an output shape")
+    if descriptor.padding is Padding.EXPLICIT:
+        return descriptor
+    vertical, horizontal = Convolution2dDescriptor(**_window(options)).windows(shape, kernel)
+    return descriptor.replace(pad_top=vertical.before, pad_left=horizontal.before, padding=Padding.EXPLICIT)
+
+
 @translates("TRANSPOSE_CONV", 5, "TransposeConv", shape_operands=(0,))
 def _transpose_convolution(node: Node) -> OutputSlot:
-    shape, window, parameters = node.integers(0, 4), _window(node.options), _parameters(node, bias=3)
-    require(min(shape[1:3]) > 0, f"{shape} is not an output shape")
-    if window["padding"] is Padding.SAME_UPPER:  # cropped by what the forward convolution would pad
-        require_rank(kernel := node.static_shape(1), 4, "the weights")
-        for axis, stride, side in ((1, "stride_y", "pad_top"), (2, "stride_x", "pad_left")):
-            window[side] = slide(shape[axis], kernel[axis], window[stride], 1, (0, 0), Padding.SAME_UPPER).before
-        window["padding"] = Padding.EXPLICIT
-    descriptor = TransposeConvolution2dDescriptor(**window, bias_enabled=len(parameters) > 1, output_shape=shape)
-    return node.emit(descriptor, node[2], *parameters)
+    descriptor = _transposed(node.options, node.integers(0, 4), node.static_shape(1))
+    parameters = _parameters(node, bias=3)
+    return node.emit(descriptor.replace(bias_enabled=len(parameters) > 1), node[2], *parameters)
+
+
+@translates("CONV_3D_TRANSPOSE", 1, "Conv3D", shape_operands=(0,))
+def _transpose_convolution_3d(node: Node) -> OutputSlot:
+    """The weights are [D, H, W, O, I]."""
+    if node.output.dtype.kind != "f":
+        raise UnsupportedError(f"{node.output.dtype}")
+    require_rank(node.static_shape(1), 5, "the weights")
+    require_rank(node.static_shape(2), 5)
+    options, (_, depth, height, width, _) = node.options, node.integers(0, 5)
+    weights, *bias = _parameters(node, bias=3)
+    planar = _transposed(options, (OPEN, height, width, OPEN), (OPEN, *weights.shape[1:3], OPEN))
+    depth_options = options | {"stride_h": options["stride_d"], "dilation_h": options["dilation_d"]}
+    along_depth = _transposed(depth_options, (OPEN, depth, 1, OPEN), (OPEN, weights.shape[0], 1, OPEN))
+    weights = node.step(TransposeDescriptor((3, 0, 1, 2, 4)), weights)
+    result = transpose_convolve_volume(node.step, node[2], weights, planar, along_depth)
+    return (
+        node.emit(ElementwiseBinaryDescriptor(BinaryOperation.ADD), result, *bias) if bias else node.activated(result)
+    )
 
 
 @translates("custom 'Convolution2DTransposeBias'")
@@ -135,7 +162,11 @@ def _fully_connected(node: Node) -> OutputSlot:
     descriptor = FullyConnectedDescriptor(
         bias_enabled=len(parameters) > 1, transpose_weight_matrix=True, keep_dims=node.options["keep_num_dims"]
     )
-    return node.emit(descriptor, node[0], *parameters)
+    x, codes = node[0], node[0].info.quantization
+    if codes and x.info.dtype.itemsize == 1 and node.output.dtype == "int16":
+        # The same steps fit 16 bits without a zero point, which makes it an ordinary int16x8 layer.
+        x = node.step(QuantizeDescriptor(), x, info=TensorInfo(None, "int16", Quantization(codes.scale)))
+    return node.emit(descriptor, x, *parameters)
 
 
 @translates("BATCH_MATMUL", 5, "BatchMatMul")
