@@ -234,3 +234,14 @@ def test_a_ceiling_per_channel_joins_a_depthwise_convolution(dtype, channels, si
     y = b.network.add(ann.MinimumDescriptor(), limits, y, output_info=y.info)
     kernels = check_against_reference(b.finish(b.convolution(y, 8) if projects else y))
     assert "binary_q8" not in kernels
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("width", [3, 48, 2101])
+def test_a_gate_is_one_step(dtype, width):
+    network = ann.Network()
+    both = network.add_input(ann.TensorInfo((3, 2 * width), dtype))
+    gates, values = network.add(ann.SplitterDescriptor.along(1, [width, width], 2), both)
+    opened = network.add(ann.ActivationDescriptor("swish"), gates)
+    network.add_output(network.add(ann.MultiplicationDescriptor(), values, opened))
+    assert check_against_reference(network) == [f"gated_f{dtype[-2:]}"]

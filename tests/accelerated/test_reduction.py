@@ -100,6 +100,14 @@ def test_layer_normalization(shape, info, residual):
     assert not fuses or kernels == ["standardize_any"]
 
 
+@given(shapes(), types(), st.booleans())
+def test_rms_normalization(shape, info, has_gamma):
+    network, gammas = ann.Network(), [np.linspace(-1, 2, (shape or (1,))[-1], dtype=np.float32)] * has_gamma
+    x = network.add_input(info.with_shape(shape or (1,)))
+    network.add_output(network.add(ann.RmsNormalizationDescriptor(0.01, has_gamma), x, *gammas))
+    assert "rms_normalize_any" in check_against_reference(network)
+
+
 @given(shapes(4), types(), layouts)
 def test_instance_and_l2_normalization(shape, info, layout):
     check_against_reference(

@@ -184,6 +184,7 @@ LOWERED = {
     "attention_masks": attention(f32(6), f32(3, 6), flags(6), masks=["multiply", "subtract", "drop"], fill=-2, beta=2),
     "attention_window": attention(scale=0.5, softcap=2, first_position=5, keys_before=1, zeroes_nan_rows=True),
     "cache_update": one_layer(ann.CacheUpdateDescriptor(8), f32(3, 2, 4, 5), f32(3, 2, 3, 5), np.int32([7, 4, 2])),
+    "rms_norm": one_layer(ann.RmsNormalizationDescriptor(0.1, True), f32(2, 3, 4), weights(4)),
     "rotary_halves": one_layer(ann.RotaryEmbeddingDescriptor(), f32(2, 3, 8), f32(3, 8), f32(3, 8)),
     "rotary_pairs": one_layer(ann.RotaryEmbeddingDescriptor(6, True, True), f32(2, 8), *[f32(5, 3)] * 2, np.int32(4)),
     "batch_norm_rank_3": one_layer(ann.BatchNormalizationDescriptor(), f32(2, 2, 3), *np.float32([[1, 2]] * 4)),

@@ -97,6 +97,7 @@ from armnn_py.layers.normalization import (
     NormalizationAlgorithmChannel,
     NormalizationAlgorithmMethod,
     NormalizationDescriptor,
+    RmsNormalizationDescriptor,
     SoftmaxDescriptor,
 )
 from armnn_py.layers.placeholders import MergeDescriptor, StandInDescriptor, SwitchDescriptor
@@ -221,6 +222,7 @@ __all__ = [
     "ResizeDescriptor",
     "ResizeMethod",
     "ReverseV2Descriptor",
+    "RmsNormalizationDescriptor",
     "RoiAlignDescriptor",
     "RotaryEmbeddingDescriptor",
     "Rounding",

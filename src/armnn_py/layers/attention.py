@@ -7,7 +7,7 @@ from enum import StrEnum, auto
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
-from armnn_py.layers.shapes import require, require_indices, require_rank, require_same_dtype, same_size
+from armnn_py.layers.shapes import broadcast, require, require_indices, require_rank, require_same_dtype, same_size
 
 T = TypeVar("T")
 
@@ -121,8 +121,8 @@ class RotaryEmbeddingDescriptor(Descriptor):
 
     A `width` of 0 is all of them. The pair (a, b), from the two halves or if `interleaved` of neighbours, becomes
     (a * cos - b * sin, b * cos + a * sin). A row of the tables has a value for each pair, or for each member.
-    The tables' other axes broadcast to those of x. With positions, those broadcast instead and each picks a row of
-    the tables; one that is negative or too large is an error.
+    The other axes of x and of the tables broadcast together. Or positions broadcast to the rows of x, and each picks
+    a row of the tables; one that is negative or too large is an error.
     """
 
     width: int = 0
@@ -145,9 +145,8 @@ class RotaryEmbeddingDescriptor(Descriptor):
             require(len(cosines) == len(sines) == 2, "the tables must be matrices")
             same_size(cosines[0], sines[0], "the lengths of the tables")
             _require_broadcast(positions[0], x[:-1], "the positions")
-        for table in () if positions else (cosines, sines):
-            _require_broadcast(table[:-1], x[:-1], "the list of a table's rows")
-        return [x]
+            return [x]
+        return [(*broadcast([x[:-1], cosines[:-1], sines[:-1]]), x[-1])]
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
         _require_floats(inputs[:3])

@@ -64,6 +64,23 @@ class LayerNormalizationDescriptor(Descriptor):
         return inputs[:1]
 
 
+class RmsNormalizationDescriptor(Descriptor):
+    """`x / sqrt(mean(x * x) + eps)` over the last axis; times gamma, of that length, if it is enabled."""
+
+    eps: float = 1e-5
+    gamma_enabled: bool = False
+
+    @property
+    def input_count(self) -> int:
+        return 1 + self.gamma_enabled
+
+    def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
+        require(inputs[0], "the input must not be a scalar")
+        for gamma in inputs[1:]:
+            same_size(inputs[0][-1], product(gamma), "the last axis and the length of gamma")
+        return inputs[:1]
+
+
 class InstanceNormalizationDescriptor(Descriptor):
     """Normalises each channel of each image over its spatial axes. `gamma` and `beta` serve all channels."""
 

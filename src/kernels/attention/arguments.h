@@ -3,6 +3,8 @@
 
 #include "matmul/arguments.h"
 
+ANN_ENUM(mask_kind, {MASK_ADD, MASK_SUBTRACT, MASK_MULTIPLY, MASK_KEEP, MASK_DROP});
+
 // For each matrix of the stack: `queries` is [rows, depth], `keys` [key_count, depth], `values` [key_count, width] and
 // `output` [rows, width]; the masks and the optional `weights` are [rows, key_count]. Keys and values are contiguous
 // along either axis, and the others along their rows. A unit is one of a matrix's `bands`, which are of even heights.

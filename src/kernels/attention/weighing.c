@@ -6,9 +6,6 @@
 #include "reduction/rows.h"
 #include "simd/functions.h"
 
-// In the order of AttentionMask.
-typedef enum { MASK_ADD, MASK_SUBTRACT, MASK_MULTIPLY, MASK_KEEP, MASK_DROP } mask_kind;
-
 static void scale_row(const attention_args *args, float *row, ptrdiff_t count) {
     const float scale = args->score_scale, cap = args->softcap;
     for (ptrdiff_t at = 0; at < count; at += LANES) {

@@ -17,6 +17,29 @@ static void unary(const void *arguments, const ann_task *task) {
     ANN_SHARED(map)(&args->walk, task, unary_run, &args->activation);
 }
 
+#if !defined(ANN_Q8)
+// The activation of operand 1 times operand 2, in pieces that stay in L1.
+static void gated_run(const void *arguments, void *const operands[], ptrdiff_t count) {
+    element gates[STAGE_ELEMENTS];
+    for (ptrdiff_t first = 0; first < count; first += STAGE_ELEMENTS) {
+        const ptrdiff_t length = ann_min(STAGE_ELEMENTS, count - first);
+        const element *values = (const element *)operands[2] + first;
+        element *out = (element *)operands[0] + first;
+        ANN_NAME(activate)(arguments, (const element *)operands[1] + first, gates, length);
+        ptrdiff_t at = 0;
+        for (; at + REAL_LANES <= length; at += REAL_LANES)
+            vr_write(out + at, vr_read(gates + at) * vr_read(values + at));
+        const ptrdiff_t left = length - at;
+        if (left) vr_write_n(out + at, vr_read_n(gates + at, left) * vr_read_n(values + at, left), left);
+    }
+}
+
+static void gated(const void *arguments, const ann_task *task) {
+    const unary_args *args = arguments;
+    ANN_SHARED(map)(&args->walk, task, gated_run, &args->activation);
+}
+#endif
+
 // lowering/elementwise.py holds the same list. The last two serve q8 tensors that share one quantisation.
 typedef enum { ADD, SUB, MUL, DIV, MAXIMUM, MINIMUM, SQ_DIFF, PRELU, STORED_MAXIMUM, STORED_MINIMUM } operation;
 
@@ -141,4 +164,8 @@ static void binary(const void *arguments, const ann_task *task) {
     ANN_SHARED(map)(&((const binary_args *)arguments)->walk, task, binary_run, arguments);
 }
 
+#if defined(ANN_Q8)
 ANN_EXPORT(arithmetic, ANN_KERNEL(unary, unary_args), ANN_KERNEL(binary, binary_args));
+#else
+ANN_EXPORT(arithmetic, ANN_KERNEL(unary, unary_args), ANN_KERNEL(gated, unary_args), ANN_KERNEL(binary, binary_args));
+#endif

@@ -1,4 +1,5 @@
 // The declarations that Python reads by name: structs that are not a kernel's own arguments, and enums.
+#include "attention/arguments.h"
 #include "conversion/floats.h"
 #include "convolution/arguments.h"
 #include "elementwise/runs.h"
@@ -23,6 +24,7 @@ static const struct {
     LAYOUT(window_args),     LAYOUT(format_args), LAYOUT(operand_args),       LAYOUT(walk_args),
     LAYOUT(pool_axis_args),  LAYOUT(pool_args),   LAYOUT(rows_args),          LAYOUT(lanes_args),
     LAYOUT(matrices_args),   LAYOUT(panels_args), LAYOUT(product_stack_args), LAYOUT(cell_args),
+    LAYOUT(mask_kind),
 };
 
 const char *ann_shared_layout(const char *name) {

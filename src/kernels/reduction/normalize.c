@@ -42,6 +42,13 @@ static void unit_length_row(const void *arguments, const float *row, float *out,
     EACH_VECTOR(length, vf_store(out + at, vf_load(row + at) * scale))
 }
 
+static void rms_row(const void *arguments, const float *row, float *out, ptrdiff_t length) {
+    const normalize_args *args = arguments;
+    const float scale = 1 / sqrtf((float)(squares_about(0, row, length) / (double)length) + args->eps),
+                *gammas = args->gammas;
+    EACH_VECTOR(length, vf_store(out + at, vf_load(row + at) * scale * (gammas ? vf_load(gammas + at) : vf_set(1))))
+}
+
 static void standardize(const void *arguments, const ann_task *task) {
     ANN_SHARED(each_row)(&((const normalize_args *)arguments)->rows, task, standardize_row, arguments);
 }
@@ -50,4 +57,9 @@ static void l2_normalize(const void *arguments, const ann_task *task) {
     ANN_SHARED(each_row)(&((const normalize_args *)arguments)->rows, task, unit_length_row, arguments);
 }
 
-ANN_EXPORT(normalize, ANN_KERNEL(standardize, normalize_args), ANN_KERNEL(l2_normalize, normalize_args));
+static void rms_normalize(const void *arguments, const ann_task *task) {
+    ANN_SHARED(each_row)(&((const normalize_args *)arguments)->rows, task, rms_row, arguments);
+}
+
+ANN_EXPORT(normalize, ANN_KERNEL(rms_normalize, normalize_args), ANN_KERNEL(standardize, normalize_args),
+           ANN_KERNEL(l2_normalize, normalize_args));

@@ -34,6 +34,11 @@ def test_skip_normalizations():
     check("com.microsoft.SkipSimplifiedLayerNormalization", TOKENS, skip, gamma, epsilon=0.1)
 
 
+@pytest.mark.parametrize("name", ["SkipLayerNormalization", "SkipSimplifiedLayerNormalization"])
+def test_skip_normalizations_give_their_statistics(name):
+    check(f"com.microsoft.{name}", TOKENS, Fed(floats(5, 8)), floats(8), outputs="y mean factor sum", epsilon=0.1)
+
+
 def test_embedding():
     tokens, mask = codes(np.int32, 2, 5) % 11, np.int32([[1, 1, 1, 1, 1], [1, 1, 1, 0, 0]])
     tables = (floats(11, 8), floats(9, 8), floats(2, 8), floats(8), floats(8, seed=1))

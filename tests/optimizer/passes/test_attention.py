@@ -4,7 +4,16 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import armnn_py as ann
-from tests.support.rewriting import Graph, assert_same_results, canonicalize, evaluate, kinds, only, specialized
+from tests.support.rewriting import (
+    Graph,
+    assert_same_results,
+    canonicalize,
+    evaluate,
+    kinds,
+    only,
+    random_inputs,
+    specialized,
+)
 
 BATCH, HEADS, DEPTH = 2, 6, 8
 
@@ -172,6 +181,14 @@ def test_unequal_parts_are_no_rotary_embedding():
     assert "RotaryEmbedding" not in optimized(
         graph.returning(graph.rotated(graph.heads(3), *graph.weights(2, DEPTH), 2))
     )
+
+
+def test_a_rotary_embedding_is_found_while_sizes_are_open():
+    graph = Spelling()
+    canonicalize(graph.returning(graph.rotated(graph.heads(-1), graph.input(-1, DEPTH), graph.input(-1, DEPTH))))
+    assert kinds(graph) == ["Transpose", "RotaryEmbedding"]
+    stretched = specialized(graph, (BATCH, 1, HEADS, DEPTH), (5, DEPTH), (5, DEPTH))
+    assert evaluate(stretched, random_inputs(stretched))[0].shape == (BATCH, HEADS, 5, DEPTH)
 
 
 def test_open_sizes_wait_for_a_call():

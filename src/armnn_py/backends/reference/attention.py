@@ -105,7 +105,11 @@ def rotary_embedding(
         cosines, sines = cosines[positions], sines[positions]
     width = node.descriptor.width or x.shape[-1]
     halves, neighbours = (np.s_[: width // 2], np.s_[width // 2 : width]), (np.s_[0:width:2], np.s_[1:width:2])
-    members, result = neighbours if node.descriptor.interleaved else halves, x.copy()
+    rows = np.broadcast_shapes(x.shape[:-1], cosines.shape[:-1], sines.shape[:-1])
+    members, result = (
+        neighbours if node.descriptor.interleaved else halves,
+        np.broadcast_to(x, (*rows, x.shape[-1])).copy(),
+    )
     for own, other, sign in ((*members, -1), (*members[::-1], 1)):
         columns = own if cosines.shape[-1] == width else np.s_[:]
         result[..., own] = x[..., own] * cosines[..., columns] + sign * x[..., other] * sines[..., columns]

@@ -19,6 +19,7 @@ from armnn_py.layers.normalization import (
     NormalizationAlgorithmChannel,
     NormalizationAlgorithmMethod,
     NormalizationDescriptor,
+    RmsNormalizationDescriptor,
     SoftmaxBase,
 )
 
@@ -55,6 +56,12 @@ def standardize(x: Array, axes: tuple[int, ...], eps: float) -> Array:
 @implements(LayerNormalizationDescriptor, reads=floating)
 def layer_normalization(node: Node[LayerNormalizationDescriptor], x: Array, gamma: Array, beta: Array) -> Any:
     return standardize(x, (-1,), node.descriptor.eps) * gamma.reshape(-1) + beta.reshape(-1)
+
+
+@implements(RmsNormalizationDescriptor, reads=floating)
+def rms_normalization(node: Node[RmsNormalizationDescriptor], x: Array, gamma: Array | None = None) -> Any:
+    mean_square = np.square(x, dtype=np.float64).sum(-1, keepdims=True) / x.shape[-1]
+    return x / np.sqrt(mean_square + node.descriptor.eps) * (1 if gamma is None else gamma.reshape(-1))
 
 
 @implements(InstanceNormalizationDescriptor, reads=floating)

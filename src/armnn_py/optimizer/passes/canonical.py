@@ -22,6 +22,7 @@ from armnn_py.optimizer.passes import (
     movement,
     recurrence,
     rescaling,
+    rms_norm,
     volumes,
     windows,
 )
@@ -47,6 +48,7 @@ _COMMON = (
     *clamps.RULES,
     *gates.RULES,
     *layer_norm.RULES,
+    *rms_norm.RULES,
     fuse_log_softmax,
     fuse_rotary_embedding,
     matmul.matmul_as_fully_connected,

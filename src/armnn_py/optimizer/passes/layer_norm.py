@@ -26,7 +26,7 @@ from armnn_py.optimizer.passes.matching import either_order, operands, producer,
 def fuse_layer_norm(network: Network, layer: Layer[ArithmeticBase]) -> Replacement:
     """(x - mean) / sqrt(variance + eps), or the product with the reciprocal, which may hold gamma."""
     if layer.descriptor.operation is BinaryOperation.DIV:
-        x, radicand = _centred(layer.inputs[0]), _under_root(layer.inputs[1])
+        x, radicand = _centred(layer.inputs[0]), under_root(layer.inputs[1])
         return _normalization(network, layer, x, radicand) if x else None
     for centred, k in either_order(layer.inputs if layer.descriptor.operation is BinaryOperation.MUL else None):
         if (x := _centred(centred)) and (fused := _normalization(network, layer, x, *_radicand_and_gamma(k, x))):
@@ -39,7 +39,7 @@ def fuse_distributed_layer_norm(network: Network, layer: Layer[ArithmeticBase]) 
     """TensorFlow's x * k + (beta - mean * k), where k is gamma * rsqrt(variance + eps)."""
     for scaled, shift in either_order(layer.inputs if layer.descriptor.operation is BinaryOperation.ADD else None):
         for offset, mean, k in _differences_from_product(shift):
-            x = _averaged(mean)
+            x = mean_operand(mean)
             if x is None or set(operands(scaled, BinaryOperation.MUL) or ()) != {x, k}:
                 continue
             if (beta := per_channel(offset, x.shape, -1)) is None:
@@ -69,8 +69,8 @@ def _radicand_and_gamma(k: OutputSlot, x: OutputSlot) -> tuple[OutputSlot | None
     """The parts of gamma * rsqrt(radicand), in which gamma is optional."""
     for factor, constant in either_order(operands(k, BinaryOperation.MUL, sole=False)):
         if (gamma := per_channel(constant, x.shape, -1)) is not None:
-            return _under_inverse_root(factor), gamma
-    return _under_inverse_root(k), None
+            return under_inverse_root(factor), gamma
+    return under_inverse_root(k), None
 
 
 def _differences_from_product(slot: OutputSlot) -> Iterator[tuple[OutputSlot, OutputSlot, OutputSlot]]:
@@ -99,17 +99,17 @@ def _base(slot: OutputSlot, exponent: float) -> OutputSlot | None:
     return pair[0] if pair and scalar(pair[1]) == exponent else None
 
 
-def _under_root(slot: OutputSlot) -> OutputSlot | None:
+def under_root(slot: OutputSlot) -> OutputSlot | None:
     return _argument(slot, UnaryOperation.SQRT) or _activated(slot, ActivationFunction.SQRT) or _base(slot, 0.5)
 
 
-def _under_inverse_root(slot: OutputSlot) -> OutputSlot | None:
+def under_inverse_root(slot: OutputSlot) -> OutputSlot | None:
     pair = operands(slot, BinaryOperation.DIV, sole=False)
     root = pair[1] if pair and scalar(pair[0]) == 1 else _argument(slot, UnaryOperation.RECIPROCAL)
-    return _under_root(root) if root else _argument(slot, UnaryOperation.RSQRT) or _base(slot, -0.5)
+    return under_root(root) if root else _argument(slot, UnaryOperation.RSQRT) or _base(slot, -0.5)
 
 
-def _averaged(slot: OutputSlot) -> OutputSlot | None:
+def mean_operand(slot: OutputSlot) -> OutputSlot | None:
     """The tensor of whose last axis `slot` is the mean."""
     layer = producer(slot, ReductionBase)
     if layer is None or layer.descriptor.reduce_operation is not ReduceOperation.MEAN or not layer.descriptor.keep_dims:
@@ -121,10 +121,10 @@ def _averaged(slot: OutputSlot) -> OutputSlot | None:
 def _centred(slot: OutputSlot) -> OutputSlot | None:
     """The x for which `slot` is x minus its mean."""
     pair = operands(slot, BinaryOperation.SUB, sole=False)
-    return pair[0] if pair and _averaged(pair[1]) is pair[0] else None
+    return pair[0] if pair and mean_operand(pair[1]) is pair[0] else None
 
 
-def _squared(slot: OutputSlot) -> OutputSlot | None:
+def square_operand(slot: OutputSlot) -> OutputSlot | None:
     pair = operands(slot, BinaryOperation.MUL, sole=False)
     return pair[0] if pair and pair[0] is pair[1] else _activated(slot, ActivationFunction.SQUARE)
 
@@ -134,20 +134,20 @@ def _is_variance(slot: OutputSlot, x: OutputSlot) -> bool:
     slot = _activated(slot, ActivationFunction.RELU) or slot  # against rounding
     if (pair := operands(slot, BinaryOperation.SUB, sole=False)) is None:
         return _is_centred_mean_square(slot, x)
-    mean, squares = _squared(pair[1]), _averaged(pair[0])
-    if mean is None or squares is None or (averaged := _averaged(mean)) is None:
+    mean, squares = square_operand(pair[1]), mean_operand(pair[0])
+    if mean is None or squares is None or (averaged := mean_operand(mean)) is None:
         return False
     if averaged is x:
-        return _squared(squares) is x
+        return square_operand(squares) is x
     return _centred(averaged) is x and _is_centred_mean_square(pair[0], x)
 
 
 def _is_centred_mean_square(slot: OutputSlot, x: OutputSlot) -> bool:
-    if (squares := _averaged(slot)) is None:
+    if (squares := mean_operand(slot)) is None:
         return False
     if pair := operands(squares, BinaryOperation.SQ_DIFF, sole=False):
-        return any(first is x and _averaged(second) is x for first, second in either_order(pair))
-    root = _squared(squares)
+        return any(first is x and mean_operand(second) is x for first, second in either_order(pair))
+    root = square_operand(squares)
     return root is not None and _centred(root) is x
 
 

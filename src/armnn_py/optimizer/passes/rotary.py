@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from armnn_py.graph import Layer, Network, OutputSlot
+from armnn_py.graph import OPEN, Layer, Network, OutputSlot
 from armnn_py.graph.rewrite import Replacement
 from armnn_py.layers.attention import RotaryEmbeddingDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation, ElementwiseUnaryDescriptor, UnaryOperation
@@ -15,11 +15,11 @@ from armnn_py.optimizer.passes.matching import either_order, is_float, operands,
 def fuse_rotary_embedding(network: Network, layer: Layer[ArithmeticBase]) -> Replacement:
     """x * cos + concat(-second half of x, first half of x) * sin."""
     info = layer.output.info
-    if layer.descriptor.operation is not BinaryOperation.ADD or not is_float(layer.output) or not info.is_static:
+    if layer.descriptor.operation is not BinaryOperation.ADD or not is_float(layer.output):
         return None
     for straight, crossed in either_order(layer.inputs):
         for turned, sines in either_order(operands(crossed, BinaryOperation.MUL)):
-            if (x := _quarter_turned(turned)) is None or x.info != info:
+            if (x := _quarter_turned(turned)) is None or not x.info.same_type(info):
                 continue
             for same, cosines in either_order(operands(straight, BinaryOperation.MUL)):
                 tables = (cosines.info, sines.info)
@@ -42,10 +42,17 @@ def _quarter_turned(slot: OutputSlot) -> OutputSlot | None:
 
 def _halved(slot: OutputSlot, which: int) -> OutputSlot | None:
     """The tensor of whose last axis `slot` is the first or the second half."""
-    if (cut := producer(slot, SlicingBase)) is None or not (x := source(cut)).info.is_static or not slot.shape:
+    if (cut := producer(slot, SlicingBase)) is None or not slot.shape or (half := slot.shape[-1]) <= 0:
         return None
-    index, half = cut.descriptor.indices(x.shape)[slot.index], slot.shape[-1]
-    slices = [item for item in index if isinstance(item, slice) and item.step in (None, 1)]
-    if len(slices) != len(index) or x.shape != (*slot.shape[:-1], 2 * half) or not x.info.same_type(slot.info):
+    x = source(cut)
+    *others, last = cut.descriptor.indices(x.shape)[slot.index]
+    if x.info != slot.info.with_shape((*slot.shape[:-1], 2 * half)) or not all(map(_may_take_all, others, x.shape)):
         return None
-    return x if half and range(2 * half)[slices[-1]].start == which * half else None
+    return x if isinstance(last, slice) and range(2 * half)[last] == range(which * half, (which + 1) * half) else None
+
+
+def _may_take_all(item: slice | int | None, size: int) -> bool:
+    """Whether an index takes a whole axis, given that the result has the size of the axis if that is known."""
+    if not isinstance(item, slice) or item.step not in (None, 1):
+        return False
+    return size != OPEN or (not item.start and item.stop is None)

@@ -10,6 +10,7 @@ import numpy as np
 
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, stack_output, with_contiguous_rows
+from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import Scratch
@@ -19,7 +20,7 @@ from armnn_py.backends.accelerated.plan.target import Target
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import Layer, Shape
 from armnn_py.integers import ceil_div, round_up
-from armnn_py.layers.attention import AttentionDescriptor, AttentionMask
+from armnn_py.layers.attention import AttentionDescriptor
 
 _CYCLES_PER_VECTOR_OF_SCORES = 14
 _LINE_FLOATS = 16
@@ -117,7 +118,7 @@ def add_attention(plan: Planner, layer: Layer[AttentionDescriptor]) -> None:
         key_counts=key_counts and stacks.per_query(key_counts, 1),
         count_bytes=key_counts and key_counts.dtype.itemsize,
         masks=[mask_arguments(mask) for _, mask in masks],
-        mask_kinds=[list(AttentionMask).index(kind) for kind, _ in masks],
+        mask_kinds=[shared_enum("mask_kind")[kind] for kind, _ in masks],
         mask_count=len(masks),
         rows=stacks.rows,
         bands=bands,

@@ -19,7 +19,7 @@ from armnn_py.backends.accelerated.elementwise.runs import (
 from armnn_py.backends.accelerated.elementwise.tables import lower_as_table
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.plan.copying import map_elements
-from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.planner import Planner, other_operand
 from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, shared_precision, stored_zero_point
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Layer, OutputSlot, TensorInfo
@@ -70,12 +70,26 @@ def _unary_refusal(layer: AnyLayer) -> str | None:
 
 @lowers(ActivationDescriptor, ElementwiseUnaryDescriptor, FloorDescriptor, refusal=_unary_refusal)
 def unary(plan: Planner, layer: AnyLayer) -> None:
-    if lower_as_table(plan, layer):
+    if lower_as_table(plan, layer) or _lower_as_gate(plan, layer):
         return
     if _is_logical_not(layer):
         exact_step(plan, layer, "equal", plan.tensor(layer.inputs[0]), View.of_constant(np.array(False)))
     else:
         _apply_function(plan, layer, function_arguments(layer.descriptor))
+
+
+def _lower_as_gate(plan: Planner, layer: AnyLayer) -> bool:
+    """A float activation that only multiplies a tensor like it, as in a gated MLP, is never stored."""
+    product, info = plan.follower(layer.output, ArithmeticBase), layer.output.info
+    if product is None or _operation(product) != "mul" or (precision := precision_of(info)) not in ("f32", "f16"):
+        return False
+    other = other_operand(layer.output)
+    if not layer.inputs[0].info == other.info == product.output.info == info or not plan.prepare(other):
+        return False
+    plan.absorb(product)
+    sources, activation = (plan.tensor(layer.inputs[0]), plan.tensor(other)), function_arguments(layer.descriptor)
+    map_elements(plan, f"gated_{precision}", 6, plan.output(product.output), *sources, activation=activation)
+    return True
 
 
 def _apply_function(plan: Planner, layer: AnyLayer, activation: dict[str, Any] | None) -> None:

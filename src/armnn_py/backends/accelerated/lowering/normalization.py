@@ -23,6 +23,7 @@ from armnn_py.layers.normalization import (
     NormalizationAlgorithmChannel,
     NormalizationAlgorithmMethod,
     NormalizationDescriptor,
+    RmsNormalizationDescriptor,
     SoftmaxBase,
 )
 
@@ -86,6 +87,12 @@ def standardize_sum(plan: Planner, layer: Layer[LayerNormalizationDescriptor], a
     first, second = (as_rows(plan, plan.dense(slot), [slot.info.rank - 1]) for slot in (a, b))
     output = plan.output(layer.output, dense=True)
     row_step(plan, "standardize_any", 5, first, a.info, output, layer.output.info, second, **_parameters(layer))
+
+
+@lowers(RmsNormalizationDescriptor, refusal=_layer_normalization_refusal)
+def rms_normalization(plan: Planner, layer: Layer[RmsNormalizationDescriptor]) -> None:
+    gammas = _padded_reals(layer.inputs[1]) if layer.descriptor.gamma_enabled else None
+    _along(plan, layer, [layer.output.info.rank - 1], "rms_normalize_any", 3, gammas=gammas, eps=layer.descriptor.eps)
 
 
 @lowers(InstanceNormalizationDescriptor, refusal=unless_reals)

@@ -110,7 +110,10 @@ def expand_rotary_embedding(network: Network, layer: Layer[layers.RotaryEmbeddin
     rotated = (own * cosines + other * (sines * signs)).slot
     if width == x.shape[-1]:
         return rotated
-    return add(network, layers.ConcatDescriptor(last), rotated, take(network, x, last, np.arange(width, x.shape[-1])))
+    kept = take(network, x, last, np.arange(width, x.shape[-1]))
+    if kept.shape[:-1] != rotated.shape[:-1]:
+        kept = add(network, layers.BroadcastToDescriptor((*rotated.shape[:-1], kept.shape[-1])), kept)
+    return add(network, layers.ConcatDescriptor(rotated.info.rank - 1), rotated, kept)
 
 
 @rule(layers.CacheUpdateDescriptor)

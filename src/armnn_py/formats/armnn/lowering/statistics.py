@@ -50,6 +50,21 @@ def expand_layer_normalization(network: Network, layer: Layer[layers.LayerNormal
     return as_output(network, (centred * scale * gamma + beta).slot, layer)
 
 
+@rule(layers.RmsNormalizationDescriptor)
+def expand_rms_normalization(network: Network, layer: Layer[layers.RmsNormalizationDescriptor]) -> Replacement:
+    shape = layer.output.shape
+    rows = reshape(network, layer.inputs[0], (math.prod(shape[:-1]), shape[-1]))
+    if rows.info.dtype == np.float16:  # whose squares overflow
+        rows = add(network, layers.CastDescriptor(), rows, like=rows.info.with_type(np.float32))
+    x, mean = Term(network, rows), layers.MeanDescriptor((1,), keep_dims=True)
+    result = x * x.activation("square").apply(mean).linear(1, layer.descriptor.eps).unary("rsqrt")
+    for gamma in (Term(network, each).slot for each in layer.inputs[1:]):
+        if not gamma.info.same_type(result.slot.info):
+            gamma = add(network, layers.CastDescriptor(), gamma, like=result.slot.info)
+        result = result * Term(network, reshape(network, gamma, (1, shape[-1])))
+    return as_output(network, result.slot, layer)
+
+
 @rule(Descriptor)
 def normalize_as_image(network: Network, layer: Layer[Any]) -> Replacement:
     """Arm NN's normalisations take only rank 4."""
@@ -126,7 +141,7 @@ def reduce_by_mean_or_pool(network: Network, layer: Layer[ReductionBase]) -> Rep
     return as_output(network, result.slot, layer)
 
 
-RULES = (expand_layer_normalization, normalize_as_image, softmax_with_another_scale)
+RULES = (expand_layer_normalization, expand_rms_normalization, normalize_as_image, softmax_with_another_scale)
 TARGET_RULES = {
     Target.NEWEST: (),
     Target.V20_08: (

@@ -11,9 +11,9 @@ from armnn_py.formats.onnx.builder import Builder, Floats, Slot
 from armnn_py.formats.onnx.operators.convolution import ConvAttributes, convolve, geometry_and_groups
 from armnn_py.formats.onnx.operators.matmul import gemm
 from armnn_py.formats.onnx.operators.normalization import layer_normalized, rms_normalization
-from armnn_py.formats.onnx.registry import operator, same_rank, same_shape
+from armnn_py.formats.onnx.registry import operator, same_rank
 from armnn_py.graph import OPEN, TensorInfo
-from armnn_py.layers.elementwise import ActivationFunction
+from armnn_py.layers.elementwise import ActivationFunction, UnaryOperation
 from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.reduction import ReduceOperation
 from armnn_py.layers.shapes import require
@@ -76,7 +76,22 @@ def fused_gemm(
     )
 
 
-@operator("com.microsoft.SkipLayerNormalization", outline=same_shape)
+def _skip_outline(op: Builder) -> Sequence[TensorInfo]:
+    return [op.first.info, TensorInfo(None, np.float32), TensorInfo(None, np.float32), op.first.info]
+
+
+def _statistics(op: Builder, x: Slot, epsilon: float, *, centres: bool) -> list[Slot | None]:
+    """The mean that a normalisation takes from each row, and the factor that it then applies, if they are wanted."""
+    if not (op.wants(1) or op.wants(2)):
+        return [None, None]
+    wide = op.cast(x, np.float32)
+    mean = op.reduce(ReduceOperation.MEAN, wide, [-1]) if centres else op.filled((*op.sizes(x)[:-1], 1), 0, np.float32)
+    centred = op.minus(wide, mean)
+    variance = op.reduce(ReduceOperation.MEAN, op.times(centred, centred), [-1])
+    return [mean, op.unary(UnaryOperation.RSQRT, op.plus(variance, epsilon))]
+
+
+@operator("com.microsoft.SkipLayerNormalization", outline=_skip_outline)
 def skip_layer_normalization(
     op: Builder,
     x: Slot,
@@ -88,15 +103,23 @@ def skip_layer_normalization(
     epsilon: float = 1e-12,
 ) -> list[Slot | None]:
     total = op.plus(op.plus(x, bias) if bias else x, skip)
-    return [layer_normalized(op, total, gamma, beta, -1, epsilon), None, None, total]
+    return [
+        layer_normalized(op, total, gamma, beta, -1, epsilon),
+        *_statistics(op, total, epsilon, centres=True),
+        total,
+    ]
 
 
-@operator("com.microsoft.SkipSimplifiedLayerNormalization", outline=same_shape)
+@operator("com.microsoft.SkipSimplifiedLayerNormalization", outline=_skip_outline)
 def skip_rms_normalization(
     op: Builder, x: Slot, skip: Slot, gamma: Slot, bias: Slot | None = None, *, epsilon: float = 1e-12
 ) -> list[Slot | None]:
     total = op.plus(op.plus(x, bias) if bias else x, skip)
-    return [rms_normalization(op, total, gamma, epsilon=epsilon), None, None, total]
+    return [
+        rms_normalization(op, total, gamma, epsilon=epsilon),
+        *_statistics(op, total, epsilon, centres=False),
+        total,
+    ]
 
 
 def _embedding_outline(op: Builder) -> Sequence[TensorInfo]:

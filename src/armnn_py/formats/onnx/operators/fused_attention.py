@@ -19,6 +19,7 @@ from armnn_py.graph import OPEN, TensorInfo
 from armnn_py.layers.attention import AttentionDescriptor, AttentionMask, AttentionScores, CacheUpdateDescriptor
 from armnn_py.layers.movement import StackDescriptor
 from armnn_py.layers.shapes import quotient, require
+from armnn_py.sizes import larger
 
 
 def _outline(op: Builder) -> Sequence[TensorInfo]:
@@ -249,7 +250,7 @@ def group_query_attention(
         positions, width = _by_position(op, given, length, are_first=not positions), 2 * op.size(cosines, -1)
         queries, keys = (rotated(op, x, cosines, sines, positions, width, rotary_interleaved) for x in (queries, keys))
 
-    rows = max(total_length, op.size(past_key, 2) if past_key else 0)
+    rows = larger(total_length, op.size(past_key, 2) if past_key else 0)
     keys, values = (
         op.add(CacheUpdateDescriptor(rows), past or op.part(new, 2, 0, 0), new, lengths)
         for past, new in ((past_key, keys), (past_value, values))
