@@ -122,3 +122,12 @@ def test_instance_and_l2_normalization(shape, info, layout):
 def test_local_response_normalization(info, layout, channels, size, beta):
     descriptor = ann.NormalizationDescriptor("across", "local_brightness", size, 0.1, beta, 1.5, layout)
     check_against_reference(one_layer(descriptor, info.with_shape(ann.DataLayout(layout).pack(2, (2, 3), channels))))
+
+
+@pytest.mark.parametrize("dtype", ["int32", "int64"])
+@pytest.mark.parametrize("operation", ["sum", "max", "min"])
+@pytest.mark.parametrize("axes", [(2,), (0,), (0, 1, 2)])
+def test_integers_are_reduced_exactly(dtype, operation, axes):
+    values = np.random.default_rng(0).integers(-(2**25), 2**25, (3, 2, 7), dtype) << 25 * (dtype == "int64") | 1
+    network = one_layer(ann.ReduceDescriptor(axes, False, operation), ann.TensorInfo(values.shape, dtype))
+    assert "reduce_integers_any" in check_against_reference(network, [values])

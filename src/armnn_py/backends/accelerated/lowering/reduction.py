@@ -13,8 +13,33 @@ from armnn_py.graph import Layer
 from armnn_py.layers.reduction import ArgMinMaxDescriptor, ReductionBase
 
 
-@lowers(ReductionBase, refusal=unless_reals)
+def _is_integral(layer: Layer[ReductionBase]) -> bool:
+    source = layer.inputs[0].info
+    has_kernel = layer.descriptor.reduce_operation in ("sum", "max", "min")
+    return has_kernel and is_plain(source, "int32", "int64") and source.same_type(layer.output.info)
+
+
+def _reduce_integers(plan: Planner, layer: Layer[ReductionBase]) -> None:
+    source, descriptor = layer.inputs[0], layer.descriptor
+    matrix, size = as_rows(plan, plan.tensor(source), descriptor.axes(source.info.rank)), source.info.dtype.itemsize
+    plan.step(
+        "reduce_integers_any",
+        matrix.shape[0],
+        2 * matrix.size,
+        input=matrix,
+        output=plan.output(layer.output, dense=True),
+        length=matrix.shape[1],
+        stride=matrix.strides[0] // size,
+        operation=OPERATIONS[descriptor.reduce_operation],
+        is_wide=size == 8,
+    )
+
+
+@lowers(ReductionBase, refusal=lambda layer: None if _is_integral(layer) else unless_reals(layer))
 def reduce(plan: Planner, layer: Layer[ReductionBase]) -> None:
+    if _is_integral(layer):
+        _reduce_integers(plan, layer)
+        return
     source, descriptor, output = layer.inputs[0], layer.descriptor, layer.output
     view, axes = plan.tensor(source), descriptor.axes(source.info.rank)
     reduce_into(

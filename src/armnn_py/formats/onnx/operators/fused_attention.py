@@ -17,6 +17,7 @@ from armnn_py.formats.onnx.operators.normalization import rms_normalization
 from armnn_py.formats.onnx.registry import operator, same_shape
 from armnn_py.graph import OPEN, TensorInfo
 from armnn_py.layers.attention import AttentionDescriptor, AttentionMask, AttentionScores, CacheUpdateDescriptor
+from armnn_py.layers.counting import add_integers
 from armnn_py.layers.movement import StackDescriptor
 from armnn_py.layers.shapes import quotient, require
 from armnn_py.sizes import larger
@@ -237,7 +238,8 @@ def group_query_attention(
     require(total_length >= length, f"a total sequence length of {total_length} cannot hold {length} new tokens")
     lengths = op.plus(op.reshape(last_positions, (batch,)), 1)
     # A prompt that is padded on the right still starts at position 0.
-    counts = lengths if length == 1 else op.maximum(lengths, length)
+    added = add_integers(op.network, [length], lengths.info.with_shape(()), op.name) if length > 1 else None
+    counts = op.maximum(lengths, added) if added else lengths
 
     if query_gamma and key_gamma:
         queries = rms_normalization(op, queries, query_gamma, epsilon=qk_norm_epsilon)
@@ -246,7 +248,7 @@ def group_query_attention(
     if do_rotary:
         if cosines is None or sines is None:
             raise LayerValidationError("do_rotary needs the tables of cosines and sines")
-        given = positions or (last_positions if length == 1 else op.minus(counts, length))
+        given = positions or (op.minus(counts, added) if added else last_positions)
         positions, width = _by_position(op, given, length, are_first=not positions), 2 * op.size(cosines, -1)
         queries, keys = (rotated(op, x, cosines, sines, positions, width, rotary_interleaved) for x in (queries, keys))
 
