@@ -42,7 +42,7 @@ def read_with_files(
 
             file = ModelFile(model.data)
             network = tflite.read(file, signature=signature, stand_in_for_unsupported=stand_in_for_unsupported)
-            appended = bytes(file.after_weights()) if ends_as_zip(model.data) else b""
+            appended = bytes(file.after_weights(model.data)) if ends_as_zip(model.data) else b""
         elif signature is not None:
             raise InvalidArgumentError(f"only TFLite files have signatures, and this model is {model.format}")
         elif model.format is Format.ONNX:

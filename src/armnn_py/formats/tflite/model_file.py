@@ -37,13 +37,12 @@ class ModelFile:
         self._codes = [code | {"name": _operator_name(code)} for code in root["operator_codes"]]
         self._constants: dict[tuple[int, int], tuple[ConstantDescriptor, TensorInfo]] = {}
         self._inlined_sizes: dict[int, int] = {}
-        self._data = memoryview(data)
 
-    def after_weights(self) -> memoryview:
-        """The end of the file, which holds whatever was appended to the model."""
-        start = address(np.frombuffer(self._data, np.uint8))
+    def after_weights(self, data: memoryview) -> memoryview:
+        """The end of this file's bytes, which holds whatever was appended to the model."""
+        start = address(np.frombuffer(data, np.uint8))
         ends = [address(each["data"]) + each["data"].size - start for each in self._buffers if each["data"].size]
-        return self._data[max(ends, default=0) :]
+        return data[max(ends, default=0) :]
 
     def subgraph(self, index: int) -> Fields:
         return _item(self.subgraphs, index, "subgraph")
