@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from armnn_py.errors import UnsupportedError
-from armnn_py.sizes import as_size
+from armnn_py.sizes import as_size, larger
 
 
 class LimitError(UnsupportedError):
@@ -30,7 +30,7 @@ class Limits:
     def check_tensor(self, shape: Sequence[int], itemsize: int, what: str = "a tensor") -> None:
         """Checks rank and size. Open and empty dimensions count as 1, so they cannot hide huge ones."""
         self.check_rank(len(shape), what)
-        size = math.prod([as_size(dim) for dim in shape if dim > 0]) * itemsize
+        size = math.prod([larger(as_size(dim), 1) for dim in shape]) * itemsize
         if size > self.tensor_bytes:
             raise self._refusal(f"{what} of shape {list(map(as_size, shape))} takes {size:,} bytes", "tensor_bytes")
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
 from armnn_py.layers.shapes import moved_type, product, require, require_indices, shape_of_length
+from armnn_py.sizes import is_one
 
 
 class TileDescriptor(Descriptor):
@@ -25,7 +26,9 @@ class BroadcastToDescriptor(Descriptor):
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         shape, target = inputs[0], self.broadcast_to_shape
         fits = len(shape) <= len(target) and all(each >= 0 for each in target)
-        fits = fits and all(size in (1, OPEN, wanted) for size, wanted in zip(shape[::-1], target[::-1], strict=False))
+        fits = fits and all(
+            is_one(size) or size in (wanted, OPEN, 1) for size, wanted in zip(shape[::-1], target[::-1], strict=False)
+        )
         require(fits, f"shape {shape} does not broadcast to {target}")
         return [target]
 

@@ -9,6 +9,7 @@ from itertools import zip_longest
 from armnn_py.errors import LayerValidationError
 from armnn_py.graph import OPEN, Shape, TensorInfo
 from armnn_py.graph.tensor import merge_sizes
+from armnn_py.sizes import is_one
 
 _MAX_RANK = 64  # numpy's
 
@@ -60,11 +61,14 @@ def broadcast(shapes: Iterable[Shape]) -> Shape:
     for sizes in zip_longest(*map(reversed, shapes), fillvalue=1):
         size = 1
         for other in sizes:
-            if other is size or other == 1:
-                continue
-            if size != 1 and size != other and OPEN not in (size, other):
+            if is_one(size) or is_one(other):
+                size = other if is_one(size) else size
+            elif OPEN in (size, other) or size == other:
+                size = merge_sizes(size, other)
+            elif size == 1:
+                size = other
+            elif other != 1:
                 raise LayerValidationError(f"shapes {' and '.join(map(str, shapes))} do not broadcast")
-            size = other if size == 1 else merge_sizes(size, other)
         result.append(size)
     return tuple(reversed(result))
 

@@ -10,7 +10,7 @@ from armnn_py.graph import OPEN, Descriptor, Shape, TensorInfo
 from armnn_py.graph.tensor import merge_sizes
 from armnn_py.integers import ceil_div
 from armnn_py.layers.shapes import moved_type, normalize_axis, require, scale_axis, with_size
-from armnn_py.sizes import larger, provably_equal
+from armnn_py.sizes import is_one, larger, provably_equal
 
 BasicIndex: TypeAlias = tuple[slice | int | None, ...]
 """A NumPy index with a slice or an integer for every axis, and None for each new one."""
@@ -38,7 +38,7 @@ def span(item: slice, length: int) -> Span:
 def takes_all(item: slice, length: int) -> bool:
     """Whether a slice is known to take a whole axis, in order."""
     _, count, step = span(item, length)
-    return provably_equal(count, length) and (step == 1 or length <= 1)
+    return provably_equal(count, length) and (step == 1 or is_one(length))
 
 
 def is_position(item: slice | int | None) -> TypeGuard[int]:

@@ -6,10 +6,11 @@ import itertools
 from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from time import perf_counter
-from typing import Final
+from typing import Final, NamedTuple
 
 import numpy as np
 
+from armnn_py.backends.accelerated._native import Tape
 from armnn_py.backends.accelerated.plan.tape import write_guards
 from armnn_py.backends.base import StepProfile
 from armnn_py.errors import InvalidArgumentError, LayerValidationError, UnsupportedError
@@ -30,12 +31,19 @@ MAX_VARIANTS = 64  # for each stage along a call's way
 _TRIAL_SIZES: Final = (32, 1)  # not 1 first, since passes remove some layers at that size
 
 
-class Variant:
-    """A stage's program for all the variables that its guards admit. A `tail` takes the results as its inputs."""
+class Tail(NamedTuple):
+    """The stage that takes another's results as its inputs. It is the same wherever the guards up to the cut hold."""
 
-    def __init__(self, key: Hashable, trace: Trace, program: Program, tail: Stage | None) -> None:
+    stage: Stage
+    guards: Tape
+
+
+class Variant:
+    """A stage's program for all the variables that its guards admit."""
+
+    def __init__(self, key: Hashable, trace: Trace, program: Program, tail: Tail | None) -> None:
         self.key, self.guards, self.pins, self.tail = key, write_guards(trace), tuple(trace.pins), tail
-        self._program, self.last_use = program, 0
+        self._program, self.last_use, trace.is_finished = program, 0, True
 
     def bind(self, variables: Variables) -> Program:
         program = self._program
@@ -89,7 +97,7 @@ class Specializer:
             if variant.tail is None:
                 self.latest = programs
                 return program, arrays
-            stage, arrays = variant.tail, program.run(arrays, (), profile)
+            stage, arrays = variant.tail.stage, program.run(arrays, (), profile)
 
     def _find(self, key: Hashable, variables: Variables) -> Variant | None:
         for variant in self._variants.get(key, ()):
@@ -134,12 +142,17 @@ class Specializer:
     def _compile(self, network: Network, stage: Stage, key: Hashable, trace: Trace, variables: Variables) -> Variant:
         pipeline = Pipeline(self._settings)
         pipeline.resolve_shapes(network)
-        head, tail = cut(network)
+        head, rest = cut(network)
+        tail = None
+        if rest is not None:  # one that is there already has its own variants
+            known = (each.tail for each in self._variants.get(key, ()) if each.tail)
+            tail = next((each for each in known if each.guards.admits(variables)), None)
+            tail = tail or Tail(Stage(rest, Blueprint(rest), stage.depth + 1), write_guards(trace))
         optimized = pipeline.compile(head)
         program = Program(optimized, self._settings.backend, variables)
         self._note(optimized.fallbacks)
         self.trace_count += 1
-        return Variant(key, trace, program, None if tail is None else Stage(tail, Blueprint(tail), stage.depth + 1))
+        return Variant(key, trace, program, tail)
 
     def _note(self, fallbacks: tuple[Fallback, ...]) -> None:
         """Keeps one entry per layer, however many variants hold it. Unnamed layers are told apart by counting."""
@@ -194,7 +207,7 @@ class Specializer:
         self.latest = [self._find_or_trace(self.start, key, stand_ins, variables, 0).bind(variables)]
 
 
-UNTRACEABLE: tuple[type[Exception], ...] = (TypeError, AttributeError, OverflowError)
+UNTRACEABLE: tuple[type[Exception], ...] = (TypeError, AttributeError, AssertionError, OverflowError)
 
 
 def _has_only_its_batch_open(layer: AnyLayer) -> bool:

@@ -62,7 +62,9 @@ class Stage:
         named: dict[str | None, int] = {}
         for index, axis in self._open_axes:
             slot, names, size = inputs[index].output, inputs[index].descriptor.dimension_names, next(supply)
-            if axis < len(names) and names[axis] and (first := named.setdefault(names[axis], size)) == size:
+            if axis == 0 < slot.info.rank - 1 and not self.depth and size == 1:
+                size = 1  # a batch of one gets a plan of its own, without that axis
+            elif axis < len(names) and names[axis] and (first := named.setdefault(names[axis], size)) == size:
                 size = first  # a name is only a hint: files give one to sizes that differ
             slot.info = slot.info.with_shape((*slot.shape[:axis], size, *slot.shape[axis + 1 :]))
         for index in self._integers:

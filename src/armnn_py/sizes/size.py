@@ -11,7 +11,7 @@ import math
 import operator
 from collections.abc import Hashable
 from functools import reduce
-from typing import Any, Final
+from typing import Any, Final, cast
 
 from armnn_py.sizes.nodes import ARITHMETIC, LARGER, PRODUCT, QUOTIENT, REMAINDER, SMALLER, SUM, Node, Trace
 from armnn_py.sizes.pinning import PinsWhenUsed
@@ -169,14 +169,10 @@ _SCALARS: Final = (int, float, Size, Estimate)
 
 
 def variable(trace: Trace, value: int) -> int:
-    """A new variable. At 0 and ±1 it is a plain int: those get plans of their own, which can drop whole axes."""
+    """A new variable. It keeps its sign, which spares every later look for an open size a guard."""
     node = trace.add_variable(value)
-    if abs(value) > 1:
-        node.is_at_most(1 if value > 0 else -2)
-    else:
-        node.equals(value)
-    size: int = _affine(node, 1, 0)
-    return size
+    node.is_at_most(-1)
+    return cast(int, Size(node))
 
 
 def as_size(value: Any) -> Any:
@@ -225,6 +221,11 @@ def provably_equal(first: Any, second: Any) -> bool:
         difference = first - second
         return type(difference) is int and not difference
     return first is second or (type(first) is type(second) is int and first == second)
+
+
+def is_one(size: int) -> bool:
+    """Whether a size is 1 at every shape. One that happens to be is treated as any other, so it needs no guard."""
+    return size == 1 if type(size) is int else provably_equal(size, 1)
 
 
 def spelling(sizes: tuple[int, ...]) -> tuple[Hashable, ...]:

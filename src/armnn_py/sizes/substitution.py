@@ -37,3 +37,14 @@ class Substitution:
                 self._values[node] = self._variables[node.operands[0]]
             else:
                 self._values[node] = reduce(_FUNCTIONS[node.operation], map(self, node.operands))
+
+
+def presumed(size: int, value: int) -> int:
+    """What a size would be if every variable had this value. A choice made by it holds for all sizes, unguarded."""
+    if not isinstance(size, Size):
+        return size
+    try:
+        result: int = Substitution([value] * size.node.trace.variable_count)(size)
+    except ZeroDivisionError:
+        return value
+    return result

@@ -26,7 +26,8 @@ ANN_ARGUMENTS(ann_plan, {
     ptrdiff_t step_count, steps_at, grid_count, grids_at, dimensions_at;
 });
 
-// `tasks` is the number of pieces that the units are handed out in; 1 keeps the step on the caller's thread.
+// `tasks` is the number of pieces that the units are handed out in; 1 keeps the step on the caller's thread, and 0
+// skips it.
 ANN_ARGUMENTS(ann_step, {
     uintptr_t function;
     ptrdiff_t arguments_at, units, tasks;

@@ -16,6 +16,7 @@ from armnn_py.graph.subgraph import SubgraphView
 from armnn_py.options import OptimizerOptions
 
 MAX_RANK = 8
+_JOINS = ("Concat", "CacheUpdate")  # a part may be empty, as a decoder's past is at first
 
 
 class CpuAcc(Backend):
@@ -24,8 +25,9 @@ class CpuAcc(Backend):
     known_options = MappingProxyType({"FastMathEnabled": bool, "NumberOfThreads": int, "WinogradEnabled": bool})
 
     def refusal(self, layer: AnyLayer) -> str | None:
+        may_be_empty = layer.descriptor.layer_type in _JOINS
         for slot in (*layer.inputs, *layer.outputs):
-            if not slot.info.is_static or 0 in slot.shape:
+            if not slot.info.is_static or (not (may_be_empty and slot.layer is not layer) and 0 in slot.shape):
                 return f"a tensor of {slot.info} is empty or of unknown size"
             if slot.info.rank > MAX_RANK:
                 return f"a tensor has more than {MAX_RANK} dimensions"

@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import TypeAlias, TypeVar
 
 from armnn_py.graph import OPEN, Shape, TensorInfo
-from armnn_py.sizes import provably_equal
+from armnn_py.sizes import is_one, provably_equal
 
 T = TypeVar("T")
 Axes: TypeAlias = tuple[int, ...]
@@ -34,7 +34,7 @@ def is_identity(axes: Axes) -> bool:
 
 def moves_data(shape: Shape, axes: Axes) -> bool:
     """Whether transposing changes the order of the elements, which axes of length 1 never do."""
-    long_axes = [axis for axis in axes if shape[axis] != 1]
+    long_axes = [axis for axis in axes if not is_one(shape[axis])]
     return long_axes != sorted(long_axes)
 
 
@@ -73,13 +73,13 @@ def transpose_after_reshape(shape: Shape, axes: Axes, target: Shape) -> Axes | N
     """
     if (sizes := comparable_sizes(permute(shape, axes), target)) is None:
         return None
-    place = {axis: index for index, axis in enumerate(axis for axis, size in enumerate(shape) if size != 1)}
-    waiting = [(place[axis], size) for axis, size in zip(axes, sizes[0], strict=True) if size != 1][::-1]
+    place = {axis: index for index, axis in enumerate(axis for axis, size in enumerate(shape) if not is_one(size))}
+    waiting = [(place[axis], size) for axis, size in zip(axes, sizes[0], strict=True) if not is_one(size)][::-1]
     # Each target axis sorts by the place of the first source axis in its group of equal products.
     keys: list[int] = []
     group, last, left = -1, -1, 1
     for size in sizes[1]:
-        if left == 1 and waiting and (size > 1 or group >= 0):
+        if is_one(left) and waiting and (not is_one(size) or group >= 0):
             group, left = waiting.pop()
             last = group
         while not provably_equal(left % size, 0):

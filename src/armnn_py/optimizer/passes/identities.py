@@ -28,7 +28,7 @@ from armnn_py.layers.shapes import broadcast, can_reshape_to
 from armnn_py.layers.slicing import SlicingBase, StridedSliceDescriptor, is_position, takes_all
 from armnn_py.optimizer.passes.axes import is_identity
 from armnn_py.optimizer.passes.matching import is_float, keeps_type, producer, rebuild, rule, scalar, source
-from armnn_py.sizes import provably_equal
+from armnn_py.sizes import is_one, provably_equal
 
 _NEUTRAL = {
     BinaryOperation.ADD: 0,
@@ -51,7 +51,7 @@ def _copies_its_input(descriptor: Descriptor, shape: Shape) -> bool:
         case PadDescriptor():
             return not any(map(any, descriptor.pad_list))
         case TileDescriptor():
-            return all(count == 1 for count in descriptor.multiples)
+            return all(is_one(count) for count in descriptor.multiples)
         case Pooling2dDescriptor():
             pads = descriptor.pad_top, descriptor.pad_bottom, descriptor.pad_left, descriptor.pad_right
             sizes = descriptor.pool_height, descriptor.pool_width, descriptor.stride_y, descriptor.stride_x
@@ -109,7 +109,9 @@ def remove_broadcast(network: Network, layer: Layer[ElementwiseBase]) -> Replace
     for index, slot in enumerate(inputs):
         if (stretch := producer(slot, BroadcastToDescriptor)) and keeps_type(stretch):
             narrow: list[OutputSlot] = [*inputs[:index], source(stretch), *inputs[index + 1 :]]
-            if all(each.info.is_static for each in narrow) and broadcast(s.shape for s in narrow) == layer.output.shape:
+            if all(each.info.is_static for each in narrow) and provably_equal(
+                broadcast(s.shape for s in narrow), layer.output.shape
+            ):
                 return rebuild(network, layer, layer.descriptor, *narrow)
     return None
 
@@ -118,7 +120,7 @@ def remove_broadcast(network: Network, layer: Layer[ElementwiseBase]) -> Replace
 def remove_empty_parts(network: Network, layer: Layer[ConcatDescriptor]) -> Replacement:
     if layer.descriptor.view_origins:
         return None
-    parts = [part for part in layer.inputs if part.shape[layer.descriptor.axis] != 0]
+    parts = [part for part in layer.inputs if not provably_equal(part.shape[layer.descriptor.axis], 0)]
     return rebuild(network, layer, layer.descriptor, *parts) if 0 < len(parts) < len(layer.input_slots) else None
 
 
@@ -126,7 +128,7 @@ def remove_empty_parts(network: Network, layer: Layer[ConcatDescriptor]) -> Repl
 def reduction_as_reshape(network: Network, layer: Layer[ReductionBase]) -> Replacement:
     """Over axes of length 1 there is nothing to combine."""
     x, shape = source(layer), layer.output.shape
-    if any(x.shape[axis] != 1 for axis in layer.descriptor.axes(x.info.rank)):
+    if any(not is_one(x.shape[axis]) for axis in layer.descriptor.axes(x.info.rank)):
         return None
     return rebuild(network, layer, ReshapeDescriptor(shape), x) if keeps_type(layer) and can_reshape_to(shape) else None
 
@@ -143,7 +145,7 @@ def whole_slice_as_reshape(network: Network, layer: Layer[StridedSliceDescriptor
     x, shape = source(layer), layer.output.shape
     items = [item for item in layer.descriptor.indices(x.shape)[0] if item is not None]
     whole = all(
-        size == 1 if is_position(item) else _takes_whole_axis(item, size)
+        is_one(size) if is_position(item) else _takes_whole_axis(item, size)
         for item, size in zip(items, x.shape, strict=True)
     )
     return rebuild(network, layer, ReshapeDescriptor(shape), x) if whole and can_reshape_to(shape) else None

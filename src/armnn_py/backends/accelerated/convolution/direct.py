@@ -10,7 +10,7 @@ from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.integers import ceil_div, even_part
-from armnn_py.sizes import if_less, larger, smaller
+from armnn_py.sizes import if_less, is_one, larger, smaller
 
 _MOST_PIXELS = 512  # in a band, to keep the tables of offsets short
 
@@ -75,9 +75,9 @@ def _cut(steps: StepList, tiles: Tiles, convolution: Convolution, vectors: int, 
         parts = smaller(tasks, larger(height * width // FEWEST_PIXELS // steps.threads, 1) * steps.threads)
         fewer_rows = smaller(rows, ceil_div(height * images, parts))
         fewer_columns = even_part(columns, ceil_div(columns, tasks), panel)
-        if height > 1:
+        if not is_one(height):
             spared = weight_bytes if columns >= 2 * steps.threads * panel else 0
             fewer_rows = if_less(convolution.pixels * input_bytes, spared, rows, fewer_rows)
             fewer_columns = if_less(convolution.pixels * input_bytes, spared, fewer_columns, columns)
         rows, group_columns = if_less(bands, tasks, fewer_rows, rows), if_less(bands, tasks, fewer_columns, columns)
-    return smaller(even_part(height, rows, tiles.rows[vectors - 1] if width == 1 else 1), height), group_columns
+    return smaller(even_part(height, rows, tiles.rows[vectors - 1] if is_one(width) else 1), height), group_columns

@@ -11,6 +11,7 @@ from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.views import View, coalesce
 from armnn_py.graph import OutputSlot, Shape
 from armnn_py.layers.movement import PermutationBase
+from armnn_py.sizes import is_one, provably_equal
 
 
 def stack_arguments(view: View, batch: Shape) -> dict[str, Any]:
@@ -18,7 +19,7 @@ def stack_arguments(view: View, batch: Shape) -> dict[str, Any]:
     sizes, (strides,) = coalesce(batch, [view.broadcast_to((*batch, *view.shape[-2:])).strides])
     return {
         "data": view,
-        "row_stride": view.strides[-2] if view.shape[-2] > 1 else 0,
+        "row_stride": 0 if is_one(view.shape[-2]) else view.strides[-2],
         "column_stride": view.strides[-1],
         "rank": len(sizes),
         "sizes": sizes,
@@ -33,7 +34,11 @@ def swapped(view: View) -> View:
 
 
 def with_contiguous_rows(steps: StepList, view: View) -> View:
-    return view if view.shape[-1] == 1 or view.strides[-1] == view.dtype.itemsize else compact(steps, view)
+    return (
+        view
+        if is_one(view.shape[-1]) or provably_equal(view.strides[-1], view.dtype.itemsize)
+        else compact(steps, view)
+    )
 
 
 def stack_output(plan: Planner, slot: OutputSlot) -> View:

@@ -7,7 +7,8 @@ from typing import Any
 
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.views import View, coalesce
-from armnn_py.sizes import is_traced, provably_equal, sample
+from armnn_py.sizes import is_one, provably_equal
+from armnn_py.sizes.substitution import presumed
 
 _STAGE_BYTES = 1024 * 8 + 64  # as in movement/walk.h
 _WORTHWHILE_ROWS, _LONG = 8, 1024
@@ -21,9 +22,11 @@ def _walk(views: Sequence[View], *, transposes: bool = False) -> dict[str, Any]:
             each.insert(0, 0 if sizes else view.dtype.itemsize)
         sizes.insert(0, 1)
     # The order changes only the speed. It takes a traced size to be long, so that one order serves them all.
-    lengths = [_LONG if is_traced(size) else size for size in sizes]
-    order = sorted(range(len(sizes)), key=lambda axis: (lengths[axis] == 1, abs(sample(strides[0][axis])), -axis))
-    across = [axis for axis in order[1:] if transposes and strides[1][axis] == views[1].dtype.itemsize]
+    lengths = [presumed(size, _LONG) for size in sizes]
+    order = sorted(
+        range(len(sizes)), key=lambda axis: (lengths[axis] == 1, abs(presumed(strides[0][axis], _LONG)), -axis)
+    )
+    across = [axis for axis in order[1:] if transposes and provably_equal(strides[1][axis], views[1].dtype.itemsize)]
     rows = across[0] if across else next((axis for axis in order[1:] if lengths[axis] >= _WORTHWHILE_ROWS), order[1])
     order.remove(rows)
     # A task may start and end within a row, which a transposition does slowly, so its rows are the short side.
@@ -65,9 +68,12 @@ def map_elements(
     views = [target]
     for source in sources:
         innermost = next(
-            (stride for size, stride in zip(source.shape[::-1], source.strides[::-1], strict=True) if size > 1), 0
+            (stride for size, stride in zip(source.shape[::-1], source.strides[::-1], strict=True) if not is_one(size)),
+            0,
         )
-        is_transposed = innermost not in (0, source.dtype.itemsize) and source.dtype.itemsize in source.strides
+        is_transposed = not any(provably_equal(innermost, each) for each in (0, source.dtype.itemsize)) and any(
+            provably_equal(each, source.dtype.itemsize) for each in source.strides
+        )
         views.append((compact(steps, source) if is_transposed else source).broadcast_to(target.shape))
     cycles = target.size * target.dtype.itemsize / steps.target.vector_bytes * cycles_per_vector
     steps.step(kernel, target.size, cycles, scratch=len(views) * _STAGE_BYTES, walk=_walk(views), **values)

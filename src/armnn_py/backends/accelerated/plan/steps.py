@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from armnn_py.backends.accelerated import _native
@@ -15,7 +15,7 @@ from armnn_py.backends.accelerated.plan.views import ARENA, Buffer
 from armnn_py.graph import TensorInfo
 from armnn_py.integers import round_up
 from armnn_py.limits import limits
-from armnn_py.sizes import approximately, larger, smaller
+from armnn_py.sizes import approximately, if_less, larger, provably_equal, smaller
 
 # In core cycles. Handing out a task costs a few hundred, and moves its data to another core's cache.
 SMALLEST_TASK = 6_000
@@ -31,6 +31,19 @@ class StepList:
         self._steps: list[Step] = []
         self._buffers: list[Buffer] = []
         self._scratch_sizes = [0]
+        self._is_wanted = 1
+
+    def cases(self, size: int, bound: int) -> Iterator[bool]:
+        """Whether a size is less than a bound. If that can vary it gives both, and a call runs one turn's steps.
+
+        So a turn must not make or place a tensor of the graph: get the views first.
+        """
+        is_less, outer = if_less(size, bound, 1, 0), self._is_wanted
+        for case, is_taken in ((True, is_less), (False, 1 - is_less)):
+            if not provably_equal(is_taken, 0):
+                self._is_wanted = outer * is_taken
+                yield case
+        self._is_wanted = outer
 
     def tasks_for(self, cycles: float) -> int:
         """How many pieces a step of this cost is worth cutting into: up to one a thread, or a whole number each."""
@@ -64,7 +77,8 @@ class StepList:
                 self._buffers.append(view.buffer)
             view.buffer.last_step = len(self._steps)
         self._scratch_sizes.append(scratch)
-        tasks = smaller(self.tasks_for(cycles), units) if self.threads > 1 else 1
+        units = units * self._is_wanted
+        tasks = smaller(self.tasks_for(cycles), units)
         self._steps.append(Step(found, arguments, units, tasks, approximately(cycles), complaint, macs, self.sources))
 
     def finish(self, inputs: Sequence[TensorInfo] = (), outputs: Sequence[TensorInfo] = ()) -> Plan | PlanTemplate:

@@ -73,8 +73,8 @@ class TapeWriter:
 
 
 def write_guards(trace: Trace) -> _native.Tape:
-    """Finishes a trace. The tape admits just the variables that would have taken planning the same way."""
-    trace.is_finished, writer = True, TapeWriter()
+    """A tape that admits just the variables that would have taken planning the same way so far."""
+    writer = TapeWriter()
     for node in trace.guarded:
         writer.guard(node)
     return writer.finish()

@@ -26,8 +26,7 @@ class Plan(_native.Plan):
 
     def profile(self, inputs: list[Array]) -> tuple[list[Array], list[StepProfile]]:
         outputs, times = self.time_steps(inputs)
-        steps = self.template.describe_steps(self.variables)
-        return outputs, [step._replace(seconds=seconds) for step, seconds in zip(steps, times, strict=True)]
+        return outputs, self.template.describe_steps(times, self.variables)
 
 
 class PlanTemplate(_native.Template, WorkloadTemplate):
@@ -41,7 +40,8 @@ class PlanTemplate(_native.Template, WorkloadTemplate):
 
         patches = array("q", [each for at, width, size in image.traced for each in (at, width, *writer.value(size))])
         self._complaints = [each if isinstance(each := s.complaint, str) else tuple(map(taped, each)) for s in steps]
-        self._profiles = [(step.kernel.name, tuple(dict.fromkeys(step.sources)), taped(step.macs)) for step in steps]
+        self._profiles = [(step.kernel.name, tuple(dict.fromkeys(step.sources))) for step in steps]
+        self._counts = [taped(count) for step in steps for count in (step.units, step.macs)]
         self._constants = _constants(steps)
         self.packed_bytes = sum(constant.nbytes for constant in self._constants)
         ranks, dtypes = (tuple(getattr(info, name) for info in (*inputs, *outputs)) for name in ("rank", "dtype"))
@@ -53,11 +53,11 @@ class PlanTemplate(_native.Template, WorkloadTemplate):
     def complaint(self, step: int, variables: tuple[int, ...]) -> str:
         return "".join(map(str, self._worked_out(self._complaints[step], variables)))
 
-    def describe_steps(self, variables: tuple[int, ...]) -> list[StepProfile]:
-        counts = self._worked_out([macs for _, _, macs in self._profiles], variables)
+    def describe_steps(self, times: Sequence[float], variables: tuple[int, ...]) -> list[StepProfile]:
+        counts = self._worked_out(self._counts, variables)
+        rows = zip(self._profiles, times, counts[::2], counts[1::2], strict=True)
         return [
-            StepProfile(kernel, "CpuAcc", layers, 0.0, macs)
-            for (kernel, layers, _), macs in zip(self._profiles, counts, strict=True)
+            StepProfile(name, "CpuAcc", layers, seconds, macs) for (name, layers), seconds, units, macs in rows if units
         ]
 
     def _worked_out(self, items: Sequence[Any], variables: tuple[int, ...]) -> list[Any]:

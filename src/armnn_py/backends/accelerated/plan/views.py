@@ -12,6 +12,7 @@ import numpy as np
 from armnn_py.backends.accelerated import _native
 from armnn_py.graph import Array, Shape
 from armnn_py.layers.slicing import BasicIndex, is_position, span
+from armnn_py.sizes import is_one, provably_equal
 
 ABSOLUTE, ARENA, FIRST_ARRAY = 0, 1, _native.FIRST_ARRAY_BASE
 """The values of `ann_tensor.base`; the call's inputs and then its outputs count from FIRST_ARRAY."""
@@ -62,7 +63,7 @@ class View(NamedTuple):
     def is_dense(self) -> bool:
         expected = self.dtype.itemsize
         for size, stride in zip(self.shape[::-1], self.strides[::-1], strict=True):
-            if size != 1 and stride != expected:
+            if not (is_one(size) or provably_equal(stride, expected)):
                 return False
             expected *= size
         return True
@@ -72,13 +73,17 @@ class View(NamedTuple):
         """The distance between rows, if the last axis is contiguous and the others make one even list of rows."""
         width = self.shape[-1] if self.shape else 1
         rows = self.reshaped((self.size // width, width))
-        return rows.strides[0] if rows and (width == 1 or rows.strides[1] == self.dtype.itemsize) else None
+        return (
+            rows.strides[0]
+            if rows and (is_one(width) or provably_equal(rows.strides[1], self.dtype.itemsize))
+            else None
+        )
 
     def same_place(self, other: View) -> bool:
         """Whether two views of one shape name the same bytes."""
         axes = zip(self.shape, self.strides, other.strides, strict=True)
-        same_strides = all(size == 1 or mine == theirs for size, mine, theirs in axes)
-        return self.buffer is other.buffer and self.offset == other.offset and same_strides
+        same_strides = all(is_one(size) or provably_equal(mine, theirs) for size, mine, theirs in axes)
+        return self.buffer is other.buffer and provably_equal(self.offset, other.offset) and same_strides
 
     def reshaped(self, shape: Shape) -> View | None:
         """The same elements in the same order, if strides can say that."""
@@ -87,9 +92,11 @@ class View(NamedTuple):
         sizes, (old_strides,) = coalesce(self.shape, [self.strides])
         strides, left, stride = [], 1, self.dtype.itemsize
         for size in reversed(shape):
-            if left == 1 and size != 1:
+            if is_one(left) and not is_one(size):
+                if not sizes:
+                    return None
                 left, stride = sizes.pop(), old_strides.pop()
-            if left % size:
+            if not provably_equal(left % size, 0):
                 return None
             strides.append(stride)
             left, stride = left // size, stride * size
@@ -100,7 +107,8 @@ class View(NamedTuple):
         return View(self.buffer, self.offset, shape, strides, self.dtype)
 
     def broadcast_to(self, shape: Shape) -> View:
-        kept = [0 if size == 1 else stride for size, stride in zip(self.shape, self.strides, strict=True)]
+        axes = zip(self.shape, self.strides, shape[len(shape) - len(self.shape) :], strict=True)
+        kept = [0 if is_one(size) or (size != wanted and size == 1) else stride for size, stride, wanted in axes]
         return View(self.buffer, self.offset, shape, (0,) * (len(shape) - len(kept)) + tuple(kept), self.dtype)
 
     def indexed(self, index: BasicIndex) -> View:
@@ -115,7 +123,7 @@ class View(NamedTuple):
             start, length, step = span(item if isinstance(item, slice) else slice(None), size)
             offset += start * stride
             shape.append(length)
-            strides.append(stride if step == 1 or length <= 1 else step * stride)
+            strides.append(stride if is_one(length) else step * stride)
         return View(self.buffer, offset, tuple(shape), tuple(strides), self.dtype)
 
     def box(self, origin: Shape, shape: Shape) -> View:
@@ -128,9 +136,11 @@ def coalesce(shape: Shape, strides: Sequence[Shape]) -> tuple[list[int], list[li
     sizes: list[int] = []
     merged: list[list[int]] = [[] for _ in strides]
     for axis, size in enumerate(shape):
-        if size == 1:
+        if is_one(size):
             continue
-        if sizes and all(kept[-1] == given[axis] * size for kept, given in zip(merged, strides, strict=True)):
+        if sizes and all(
+            provably_equal(kept[-1], given[axis] * size) for kept, given in zip(merged, strides, strict=True)
+        ):
             size *= sizes.pop()
             for kept in merged:
                 kept.pop()

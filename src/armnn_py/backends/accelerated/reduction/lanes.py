@@ -10,6 +10,7 @@ from armnn_py.backends.accelerated.movement.rearranging import reshaped
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import AnyLayer, Shape
 from armnn_py.integers import ceil_div
+from armnn_py.sizes import is_one, is_traced
 
 LANE_GROUP = 64  # as in reduction/lanes.h
 # The choice of frame orders the sums, so these limits must not depend on the instruction set.
@@ -19,8 +20,9 @@ _FEWEST_LANES, _LONGEST_TURNED_ROW, _LONGEST_CROSSING_ROW = 16, 96, 512
 def suits_lanes(shape: Shape, axis: int) -> bool:
     """Whether the rows along an axis are many, and either short or across memory."""
     outer, length, inner = _around(shape, axis)
-    count, longest = (outer, _LONGEST_TURNED_ROW) if inner == 1 else (inner, _LONGEST_CROSSING_ROW)
-    return count >= _FEWEST_LANES and length <= longest
+    count, longest = (outer, _LONGEST_TURNED_ROW) if is_one(inner) else (inner, _LONGEST_CROSSING_ROW)
+    # A traced size is taken to be long, so that one plan serves them all.
+    return not is_traced(length) and length <= longest and (is_traced(count) or count >= _FEWEST_LANES)
 
 
 def _around(shape: Shape, axis: int) -> tuple[int, int, int]:
@@ -31,7 +33,7 @@ def lane_step(plan: Planner, kernel: str, cycles_per_vector: float, layer: AnyLa
     """Appends a kernel that turns each row along an axis of a layer's input into a row of its output."""
     source, target = layer.inputs[0], layer.output
     outer, length, inner = _around(source.shape, axis)
-    results, order = target.info.size // (outer * inner), (2, 0, 1) if inner == 1 else (0, 2, 1)
+    results, order = target.info.size // (outer * inner), (2, 0, 1) if is_one(inner) else (0, 2, 1)
     matrices = reshaped(plan, plan.tensor(source), (outer, length, inner)).transposed(order)
     output = reshaped(plan, plan.output(target, dense=True), (outer, results, inner)).transposed(order)
     lanes = {

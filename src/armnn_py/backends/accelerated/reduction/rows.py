@@ -11,7 +11,7 @@ from armnn_py.backends.accelerated.movement.rearranging import dense_as
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import TensorInfo
-from armnn_py.sizes import larger
+from armnn_py.sizes import larger, provably_equal
 
 ROW_BLOCK = 16  # as in reduction/rows.h
 _GROUP_ELEMENTS = 1024
@@ -28,7 +28,7 @@ def as_rows(plan: Planner, view: View, axes: Sequence[int]) -> View:
     view = view.transposed(with_last(axes, len(view.shape)))
     shape, size = (view.size // length, length), view.dtype.itemsize
     matrix = view.reshaped(shape)
-    if matrix and matrix.strides[1] == size and length * size <= matrix.strides[0] <= 2 * length * size:
+    if matrix and provably_equal(matrix.strides[1], size) and length * size <= matrix.strides[0] <= 2 * length * size:
         return matrix
     return dense_as(plan, view, shape)
 
