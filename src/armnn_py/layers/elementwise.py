@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from armnn_py.graph import Descriptor, Shape, TensorInfo
 from armnn_py.layers.shapes import broadcast, require_same_dtype
+from armnn_py.sizes import provably_equal
 
 
 class ActivationFunction(StrEnum):
@@ -101,7 +102,7 @@ class ElementwiseBase(Descriptor):
     """Output element `i` depends only on element `i` of each broadcast input."""
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
-        return [inputs[0] if inputs.count(inputs[0]) == len(inputs) else broadcast(inputs)]
+        return [inputs[0] if all(provably_equal(each, inputs[0]) for each in inputs[1:]) else broadcast(inputs)]
 
 
 class ActivationDescriptor(ElementwiseBase):

@@ -108,7 +108,10 @@ class View(NamedTuple):
 
     def broadcast_to(self, shape: Shape) -> View:
         axes = zip(self.shape, self.strides, shape[len(shape) - len(self.shape) :], strict=True)
-        kept = [0 if is_one(size) or (size != wanted and size == 1) else stride for size, stride, wanted in axes]
+        kept = [
+            0 if is_one(size) or (not provably_equal(size, wanted) and size != wanted and size == 1) else stride
+            for size, stride, wanted in axes
+        ]
         return View(self.buffer, self.offset, shape, (0,) * (len(shape) - len(kept)) + tuple(kept), self.dtype)
 
     def indexed(self, index: BasicIndex) -> View:
