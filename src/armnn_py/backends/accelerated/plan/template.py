@@ -24,9 +24,15 @@ class Plan(_native.Plan):
         size: int = self.template.packed_bytes
         return size
 
+    @property
+    def steps(self) -> list[StepProfile]:
+        """Those that have work at this plan's sizes."""
+        return list(self.template.describe_steps(self.variables).values())
+
     def profile(self, inputs: list[Array]) -> tuple[list[Array], list[StepProfile]]:
         outputs, times = self.time_steps(inputs)
-        return outputs, self.template.describe_steps(times, self.variables)
+        steps = self.template.describe_steps(self.variables)
+        return outputs, [step._replace(seconds=times[position]) for position, step in steps.items()]
 
 
 class PlanTemplate(_native.Template, WorkloadTemplate):
@@ -53,12 +59,13 @@ class PlanTemplate(_native.Template, WorkloadTemplate):
     def complaint(self, step: int, variables: tuple[int, ...]) -> str:
         return "".join(map(str, self._worked_out(self._complaints[step], variables)))
 
-    def describe_steps(self, times: Sequence[float], variables: tuple[int, ...]) -> list[StepProfile]:
+    def describe_steps(self, variables: tuple[int, ...]) -> dict[int, StepProfile]:
+        """By position, the steps that have work."""
         counts = self._worked_out(self._counts, variables)
-        rows = zip(self._profiles, times, counts[::2], counts[1::2], strict=True)
-        return [
-            StepProfile(name, "CpuAcc", layers, seconds, macs) for (name, layers), seconds, units, macs in rows if units
-        ]
+        rows = enumerate(zip(self._profiles, counts[::2], counts[1::2], strict=True))
+        return {
+            at: StepProfile(name, "CpuAcc", layers, 0.0, macs) for at, ((name, layers), units, macs) in rows if units
+        }
 
     def _worked_out(self, items: Sequence[Any], variables: tuple[int, ...]) -> list[Any]:
         values = self.tape.values(variables) or []
