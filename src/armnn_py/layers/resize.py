@@ -10,6 +10,15 @@ import numpy as np
 from armnn_py.graph import Array, Descriptor, Shape
 from armnn_py.layers.shapes import require, require_rank
 from armnn_py.layers.window import DataLayout
+from armnn_py.sizes import provably_equal, sample
+
+LONGEST_EXACT_AXIS = 2**20  # up to here, float32 keeps a position well within half an output pixel
+
+
+def whole_factor(length: int, target: int) -> int | None:
+    """How many times as long an axis becomes, if that is one whole number at every size."""
+    times = sample(target) // sample(length)
+    return times if provably_equal(length * times, target) else None
 
 
 class ResizeMethod(StrEnum):
@@ -42,6 +51,14 @@ class ResizeDescriptor(Descriptor):
         scale = np.float32(length - corner) / np.float32(target - corner)
         outputs = np.arange(target, dtype=np.float32)
         return (outputs + np.float32(0.5) if self.half_pixel_centers else outputs) * scale
+
+    def repeats_evenly(self, length: int, target: int) -> bool:
+        """Whether the nearest inputs are sure to be each one in turn, a whole number of times."""
+        times = whole_factor(length, target)
+        if times is None or times == 1 or self.align_corners:
+            return times == 1 and target <= LONGEST_EXACT_AXIS
+        scale_falls_short = float(np.float32(1 / times)) * times < 1
+        return (self.half_pixel_centers or not scale_falls_short) and target <= LONGEST_EXACT_AXIS
 
     def nearest_inputs(self, length: int, target: int) -> Array:
         """For each of `target` outputs along an axis of `length` inputs, the input that it copies."""

@@ -1,2 +1,3 @@
 ann_kernels(bilinear.c any)
 ann_kernels(grid_sample.c any)
+ann_kernels(positions.c any)

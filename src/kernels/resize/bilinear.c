@@ -11,8 +11,7 @@ ANN_ARGUMENTS(bilinear_args, {
     ann_tensor input, output;
     format_args source, target;
     ptrdiff_t input_height, input_width, height, width, channels, output_stride, room;
-    const int32_t *row_pairs, *column_pairs;
-    const float *row_weights, *column_weights;
+    ann_tensor row_pairs, column_pairs, row_weights, column_weights;  // from positions.c
 });
 
 // A piece of two stretched rows stays in L1 while it serves several output rows.
@@ -33,10 +32,12 @@ static row_cache start_cache(const bilinear_args *args, const ann_task *task, pt
 ANN_INLINE vf blend(vf first, vf second, float weight) { return first * (1 - weight) + second * weight; }
 
 // Each pixel is written as whole vectors, and the next one covers the excess.
-static void stretch(const bilinear_args *args, const char *source, float *line, float *stretched) {
+static void stretch(const bilinear_args *args, const ann_task *task, const char *source, float *line,
+                    float *stretched) {
     const ptrdiff_t channels = args->channels, count = args->input_width * channels, width = args->width;
-    const int32_t *pairs = args->column_pairs;
-    const float *values = ANN_SHARED(read_floats)(&args->source, source, line, count), *weights = args->column_weights;
+    const int32_t *pairs = ann_address(task, args->column_pairs);
+    const float *weights = ann_address(task, args->column_weights);
+    const float *values = ANN_SHARED(read_floats)(&args->source, source, line, count);
     if (values != line && channels % LANES != 0) values = memcpy(line, values, (size_t)count * sizeof(float));
     for (ptrdiff_t x = 0; x < width; x++, stretched += channels) {
         const float *left = values + pairs[2 * x] * channels, *right = values + pairs[2 * x + 1] * channels;
@@ -47,16 +48,24 @@ static void stretch(const bilinear_args *args, const char *source, float *line, 
     }
 }
 
+static const int32_t *row_pair(const bilinear_args *args, const ann_task *task, ptrdiff_t unit) {
+    return (const int32_t *)ann_address(task, args->row_pairs) + 2 * (unit % args->height);
+}
+
+static const float *row_weight(const bilinear_args *args, const ann_task *task, ptrdiff_t unit) {
+    return (const float *)ann_address(task, args->row_weights) + unit % args->height;
+}
+
 // The row above (side 0) or below (side 1) an output row, at the output's width.
 static const float *stretched_row(const bilinear_args *args, const ann_task *task, row_cache *cache, ptrdiff_t unit,
                                   int side) {
-    const ptrdiff_t row = unit / args->height * args->input_height + args->row_pairs[2 * (unit % args->height) + side];
+    const ptrdiff_t row = unit / args->height * args->input_height + row_pair(args, task, unit)[side];
     float *place = cache->stretched[row % 2];
     if (cache->held[row % 2] == row) return place;
     cache->held[row % 2] = row;
     const ptrdiff_t row_bytes = args->input_width * args->channels * args->source.element_bytes;
     const char *source = (const char *)ann_address(task, args->input) + row * row_bytes;
-    stretch(args, source, cache->line, cache->plane ? cache->spare : place);
+    stretch(args, task, source, cache->line, cache->plane ? cache->spare : place);
     if (cache->plane) {
         const plane planes = {(char *)place, cache->plane * 4, 4},
                     pixels = {(char *)cache->spare, 4, args->channels * 4};
@@ -78,9 +87,9 @@ static void blend_rows(float *out, const float *above, const float *below, float
 }
 
 // How many output rows from `unit` on lie between the same two input rows.
-static ptrdiff_t rows_alike(const bilinear_args *args, ptrdiff_t unit, ptrdiff_t end) {
-    const ptrdiff_t y = unit % args->height, most = ann_min(ann_min(end - unit, args->height - y), MOST_ROWS);
-    const int32_t *pair = args->row_pairs + 2 * y;
+static ptrdiff_t rows_alike(const bilinear_args *args, const ann_task *task, ptrdiff_t unit) {
+    const ptrdiff_t y = unit % args->height, most = ann_min(ann_min(task->end - unit, args->height - y), MOST_ROWS);
+    const int32_t *pair = row_pair(args, task, unit);
     ptrdiff_t rows = 1;
     while (rows < most && pair[2 * rows] == pair[0] && pair[2 * rows + 1] == pair[1]) rows++;
     return rows;
@@ -94,9 +103,8 @@ static void bilinear(const void *arguments, const ann_task *task) {
     row_cache cache = start_cache(args, task, 0);
     for (ptrdiff_t unit = task->begin, rows; unit < task->end; unit += rows) {
         const float *above = stretched_row(args, task, &cache, unit, 0);
-        const float *below = stretched_row(args, task, &cache, unit, 1),
-                    *weights = args->row_weights + unit % args->height;
-        rows = rows_alike(args, unit, task->end);
+        const float *below = stretched_row(args, task, &cache, unit, 1), *weights = row_weight(args, task, unit);
+        rows = rows_alike(args, task, unit);
         for (ptrdiff_t x = 0; x < width; x += piece) {
             const ptrdiff_t pixels = ann_min(piece, width - x);
             for (ptrdiff_t row = 0; row < rows; row++) {
@@ -131,8 +139,7 @@ static void bilinear_arg_max(const void *arguments, const ann_task *task) {
     row_cache cache = start_cache(args, task, ann_divide_up(args->width, LANE_GROUP) * LANE_GROUP);
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
         const float *above = stretched_row(args, task, &cache, unit, 0);
-        const float *below = stretched_row(args, task, &cache, unit, 1),
-                    weight = args->row_weights[unit % args->height];
+        const float *below = stretched_row(args, task, &cache, unit, 1), weight = *row_weight(args, task, unit);
         for (ptrdiff_t x = 0; x < args->width; x += STRIP_VECTORS * LANES) {
             if (args->source.type == TYPE_FLOAT32) {
                 label_strip(cache.spare + x, above + x, below + x, weight, args->channels, cache.plane, false);

@@ -17,9 +17,12 @@ from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
 from armnn_py.layers.slicing import SliceDescriptor
 from armnn_py.layers.window import DataLayout
 from armnn_py.optimizer.passes.matching import is_float, producer, rebuild, rule, source
+from armnn_py.sizes import is_one
+from armnn_py.sizes.substitution import presumed
 
 # One more pass over the result costs about as much as this many multiply-adds per element.
 _PASS_COST = 32
+_USUAL_SIDE = 256
 
 
 @rule(Convolution2dDescriptor)
@@ -80,7 +83,9 @@ def _convolved_while_small(
 def _blends(slot: OutputSlot) -> bool:
     resize = producer(slot, ResizeDescriptor)
     return (
-        resize is not None and resize.descriptor.method is ResizeMethod.BILINEAR and source(resize).shape[1:3] != (1, 1)
+        resize is not None
+        and resize.descriptor.method is ResizeMethod.BILINEAR
+        and not all(map(is_one, source(resize).shape[1:3]))
     )
 
 
@@ -106,7 +111,8 @@ def _saved_multiplies(slot: OutputSlot) -> float:
         return 0
     if _blends(slot) and (clamp_bounds(small.layer.descriptor) or (-math.inf,))[0] < 0:
         return 0
-    return small.shape[3] * (1 - math.prod(small.shape[1:3]) / math.prod(slot.shape[1:3]))
+    before, after = (math.prod([presumed(size, _USUAL_SIDE) for size in each.shape[1:3]]) for each in (small, slot))
+    return small.shape[3] * (1 - before / max(after, 1))
 
 
 def _channels(network: Network, weights: OutputSlot, first: int, count: int) -> OutputSlot:

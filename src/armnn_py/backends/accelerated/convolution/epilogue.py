@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from armnn_py.backends.accelerated.convolution.images import image_arguments
 from armnn_py.backends.accelerated.elementwise.runs import absorb_clamp, activation_arguments, add_arguments, stored_as
 from armnn_py.backends.accelerated.plan.planner import Planner, other_operand
-from armnn_py.backends.accelerated.plan.storage import precision_of, stored_zero_point
+from armnn_py.backends.accelerated.plan.storage import precision_of, shared_precision, stored_zero_point
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Array, OutputSlot
 from armnn_py.layers.convolution import ConvolutionBase
@@ -83,7 +83,8 @@ def _residual_addition(plan: Planner, slot: OutputSlot) -> tuple[AnyLayer, Outpu
     if layer is None or layer.descriptor.operation is not BinaryOperation.ADD:
         return None
     other = other_operand(slot)
-    alike = {(each.shape, precision_of(each.info)) for each in (slot, other, layer.output)}
+    if precision_of(slot.info) != shared_precision(other.info, layer.output.info) or other.shape != slot.shape:
+        return None
     # A convolution that comes later does the addition itself.
     is_available = plan.is_ready if isinstance(other.layer.descriptor, ConvolutionBase) else plan.prepare
-    return (layer, other) if len(alike) == 1 and is_available(other) else None
+    return (layer, other) if is_available(other) else None

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from armnn_py.backends.accelerated.movement.rearranging import as_output_stores,
 from armnn_py.backends.accelerated.movement.refusals import changes_storage, unless_convertible
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import stored_values
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Layer
 from armnn_py.layers.movement import (
     ConcatDescriptor,
@@ -24,6 +24,7 @@ from armnn_py.layers.movement import (
     ReshapeDescriptor,
     StackDescriptor,
 )
+from armnn_py.sizes import provably_equal
 
 
 @lowers(ReshapeDescriptor, MemCopyDescriptor, refusal=changes_storage)
@@ -65,8 +66,22 @@ def pad(plan: Planner, layer: Layer[PadDescriptor]) -> None:
             value = stored_values(scalar(descriptor.pad_value, info), info)
         pad_with(plan, view, plan.bind(layer.output, plan.joined(layer.output)), descriptor.pad_list, value)
         return
-    mode: Any = descriptor.padding_mode.value
-    for axis, pair in reversed(list(enumerate(descriptor.pad_list))):
-        if any(pair):
-            view = taken(plan, view, axis, np.pad(np.arange(view.shape[axis]), pair, mode))
+    for axis, (before, after) in reversed(list(enumerate(descriptor.pad_list))):
+        if not provably_equal(before + after, 0):
+            positions = _padded_positions(plan, descriptor.padding_mode, before, view.shape[axis], after)
+            view = taken(plan, view, axis, positions)
     plan.bind(layer.output, view)
+
+
+def _padded_positions(plan: Planner, mode: PaddingMode, before: int, length: int, after: int) -> View:
+    period, mirror = {
+        PaddingMode.EDGE: (0, 0),
+        PaddingMode.WRAP: (length, 0),
+        PaddingMode.REFLECT: (2 * length - 2, 2 * length - 2),
+        PaddingMode.SYMMETRIC: (2 * length, 2 * length - 1),
+    }[mode]
+    output = plan.temporary((count := before + length + after,), np.int64)
+    plan.step(
+        "padded_range_any", count, count, output=output, before=before, length=length, period=period, mirror=mirror
+    )
+    return output

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-
 import numpy as np
 
 from armnn_py.backends.accelerated.elementwise.converting import format_of, unless_reals
@@ -18,23 +16,29 @@ from armnn_py.backends.accelerated.movement.rearranging import (
 from armnn_py.backends.accelerated.movement.refusals import unless_convertible
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.backends.accelerated.reduction.lanes import LANE_GROUP
-from armnn_py.graph import AnyLayer, Array, Layer
+from armnn_py.graph import AnyLayer, Layer
 from armnn_py.integers import round_up
 from armnn_py.layers.reduction import ArgMinMaxDescriptor, ArgMinMaxFunction
 from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
+from armnn_py.sizes import is_one, larger, provably_equal
+
+_LONGEST_AXIS = 2**31
 
 
 def _refusal(layer: Layer[ResizeDescriptor]) -> str | None:
+    if any(size > _LONGEST_AXIS for size in layer.descriptor.data_layout.unpack(layer.inputs[0].shape)[1]):
+        return "its positions do not fit 32 bits"
     return unless_reals(layer) if layer.descriptor.method is ResizeMethod.BILINEAR else unless_convertible(layer)
 
 
 @lowers(ResizeDescriptor, refusal=_refusal)
 def resize(plan: Planner, layer: Layer[ResizeDescriptor]) -> None:
     source = layer.inputs[0]
-    if source.info == layer.output.info:
+    if source.info.same_type(layer.output.info) and provably_equal(source.shape, layer.output.shape):
         plan.bind(layer.output, plan.tensor(source))
-    elif layer.descriptor.data_layout.unpack(source.shape)[1] == (1, 1):
+    elif all(map(is_one, layer.descriptor.data_layout.unpack(source.shape)[1])):
         plan.bind(layer.output, as_output_stores(plan, layer).broadcast_to(layer.output.shape))
     elif layer.descriptor.method is ResizeMethod.BILINEAR:
         _bilinear(plan, layer)
@@ -42,25 +46,33 @@ def resize(plan: Planner, layer: Layer[ResizeDescriptor]) -> None:
         _nearest(plan, layer)
 
 
-@lru_cache(maxsize=256)
-def _repeats_evenly(descriptor: ResizeDescriptor, length: int, target: int) -> bool:
-    return np.array_equal(descriptor.nearest_inputs(length, target), np.arange(length).repeat(target // length))
+def _positions(plan: Planner, descriptor: ResizeDescriptor, length: int, target: int) -> tuple[View, View | None]:
+    """What the outputs along an axis read: the nearest inputs, or pairs and their weights."""
+    blends = descriptor.method is ResizeMethod.BILINEAR
+    inputs = plan.temporary((target, 2) if blends else (target,), np.int32)
+    weights = plan.temporary((target,), np.float32) if blends else None
+    plan.step(
+        "resize_positions_any",
+        target,
+        8 * target,
+        inputs=inputs,
+        weights=weights,
+        length=length,
+        target=target,
+        aligns_corners=descriptor.align_corners,
+        has_half_pixel_centers=descriptor.half_pixel_centers,
+    )
+    return inputs, weights
 
 
 def _nearest(plan: Planner, layer: Layer[ResizeDescriptor]) -> None:
     descriptor, view, shape = layer.descriptor, as_output_stores(plan, layer), layer.output.shape
     axes = descriptor.data_layout.index("W"), descriptor.data_layout.index("H")
     for axis in axes:
-        if not _repeats_evenly(descriptor, view.shape[axis], shape[axis]):
-            view = taken(plan, view, axis, descriptor.nearest_inputs(view.shape[axis], shape[axis]))
+        if not descriptor.repeats_evenly(view.shape[axis], shape[axis]):
+            view = taken(plan, view, axis, _positions(plan, descriptor, view.shape[axis], shape[axis])[0])
     repeated = tuple(size for have, want in zip(view.shape, shape, strict=True) for size in (have, want // have))
     bind_reshaped(plan, layer.output, view.indexed((slice(None), None) * 4).broadcast_to(repeated))
-
-
-@lru_cache(maxsize=256)
-def _linear_inputs(descriptor: ResizeDescriptor, length: int, target: int) -> tuple[Array, Array]:
-    pairs, weights = descriptor.linear_inputs(length, target)
-    return pairs.astype(np.int32), weights
 
 
 def _labelling_after(plan: Planner, layer: Layer[ResizeDescriptor]) -> AnyLayer | None:
@@ -86,9 +98,9 @@ def _bilinear(plan: Planner, layer: Layer[ResizeDescriptor]) -> None:
     else:
         output, target = image_output(plan, layer.output, descriptor.data_layout), format_of(info) | in_steps
         kernel, cycles, output_stride = "bilinear_any", 6, output.row_stride or 0
-    row_pairs, row_weights = _linear_inputs(descriptor, input_height, height)
-    column_pairs, column_weights = _linear_inputs(descriptor, input_width, width)
-    room = round_up(max(width, input_width), LANE_GROUP) * channels + LANE_GROUP
+    row_pairs, row_weights = _positions(plan, descriptor, input_height, height)
+    column_pairs, column_weights = _positions(plan, descriptor, input_width, width)
+    room = round_up(larger(width, input_width), LANE_GROUP) * channels + LANE_GROUP
     plan.step(
         kernel,
         batch * height,

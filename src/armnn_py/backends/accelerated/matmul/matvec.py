@@ -9,6 +9,7 @@ from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.integers import ceil_div, even_part, round_up
 from armnn_py.pages import CACHE_LINE
+from armnn_py.sizes import is_one, provably_equal
 
 _GROUP_MULTIPLE = 128  # the most columns that the kernel takes at once
 
@@ -16,9 +17,9 @@ _GROUP_MULTIPLE = 128  # the most columns that the kernel takes at once
 def add_matvec(steps: StepList, precision: str, a: View, b: View, bias: View | None, c: View) -> bool:
     """Gives False, and adds nothing, if the product is not of that kind."""
     size = c.dtype.itemsize
-    if c.shape[-2] > 1 and c.shape[-1] == 1 and c.strides[-2] == size and bias is None:
+    if not is_one(c.shape[-2]) and is_one(c.shape[-1]) and provably_equal(c.strides[-2], size) and bias is None:
         a, b, c = swapped(b), swapped(a), swapped(c)
-    if c.shape[-2] > 1 or size not in b.strides[-2:]:
+    if not is_one(c.shape[-2]) or not any(provably_equal(size, stride) for stride in b.strides[-2:]):
         return False
     batch, (depth, columns) = c.shape[:-2], b.shape[-2:]
     macs = math.prod(batch) * depth * columns

@@ -15,6 +15,7 @@ from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import OutputSlot
 from armnn_py.integers import ceil_div, even_part
 from armnn_py.layers.elementwise import ElementwiseBase
+from armnn_py.sizes import if_less, larger, smaller
 
 _FEWEST_ROWS, _MOST_ROWS = 24, 192  # per band: enough to repay fetching a panel, and well below MAX_BAND_ROWS
 
@@ -35,14 +36,14 @@ def cut_product(steps: StepList, a: View, b: Panels, c: View, digits: int = 1) -
     tiles, batch, rows = b.tiles, c.shape[:-2], c.shape[-2]
     count, pitch = math.prod(batch), scratch_pitch(b.depth * tiles.operand_bytes)
     cycles = count * (tiles.cycles(rows * digits, b.columns, b.depth) + 100)
-    band_rows = min(max(steps.target.l2_bytes // 4 // pitch, _FEWEST_ROWS), _MOST_ROWS) // digits
+    band_rows = smaller(larger(steps.target.l2_bytes // 4 // pitch, _FEWEST_ROWS), _MOST_ROWS) // digits
 
     # Threads take different matrices, then different panels, and only then shorter bands.
     tasks = ceil_div(steps.tasks_for(cycles), count)
-    groups = min(ceil_div(tasks, ceil_div(rows, band_rows)), ceil_div(b.columns, b.width))
-    if count * groups < 3 * steps.threads:
-        band_rows = min(band_rows, max(ceil_div(rows * groups, tasks), _FEWEST_ROWS))
-    band_rows = min(even_part(rows, band_rows, tiles.rows[b.vectors - 1]), rows)
+    groups = smaller(ceil_div(tasks, ceil_div(rows, band_rows)), ceil_div(b.columns, b.width))
+    fewer_rows = smaller(band_rows, larger(ceil_div(rows * groups, tasks), _FEWEST_ROWS))
+    band_rows = if_less(count * groups, 3 * steps.threads, fewer_rows, band_rows)
+    band_rows = smaller(even_part(rows, band_rows, tiles.rows[b.vectors - 1]), rows)
     group_columns = even_part(b.columns, ceil_div(b.columns, groups), b.width)
     arguments = {
         "a": stack_arguments(with_contiguous_rows(steps, a), batch),

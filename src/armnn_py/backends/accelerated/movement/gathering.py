@@ -4,13 +4,11 @@ from __future__ import annotations
 
 import math
 
-import numpy as np
-
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.image import Complaint
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
-from armnn_py.graph import AnyLayer, Array, Shape
+from armnn_py.graph import AnyLayer, Shape
 from armnn_py.layers.shapes import with_size
 
 
@@ -43,8 +41,8 @@ def gather(
     )
 
 
-def taken(plan: Planner, view: View, axis: int, positions: Array) -> View:
+def taken(plan: Planner, view: View, axis: int, positions: View) -> View:
     """As `numpy.take`, for positions that are in range."""
-    output = plan.temporary(with_size(view.shape, axis, len(positions)), view.dtype)
-    gather(plan, view, View.of_constant(np.array(positions, np.int64)), output, range(axis, axis + 1))
+    output = plan.temporary(with_size(view.shape, axis, positions.size), view.dtype)
+    gather(plan, view, positions, output, range(axis, axis + 1))
     return output

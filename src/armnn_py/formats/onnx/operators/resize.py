@@ -8,18 +8,20 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot
+from armnn_py.formats.onnx.builder import Builder, Floats, Ints, Slot, Term
 from armnn_py.formats.onnx.operators.movement import stated_shape
 from armnn_py.formats.onnx.registry import operator, same_rank
 from armnn_py.formats.tables import reserve_table
 from armnn_py.graph import OPEN, Array, TensorInfo
-from armnn_py.layers.elementwise import UnaryOperation
+from armnn_py.layers.counting import add_integers
+from armnn_py.layers.elementwise import BinaryOperation, UnaryOperation
 from armnn_py.layers.indexing import GatherDescriptor
-from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
+from armnn_py.layers.resize import LONGEST_EXACT_AXIS, ResizeDescriptor, ResizeMethod, whole_factor
 from armnn_py.layers.sampling import cubic_weight
 from armnn_py.layers.shapes import require
 from armnn_py.layers.window import DataLayout
 from armnn_py.limits import limits
+from armnn_py.sizes import is_traced, provably_equal
 
 Mode: TypeAlias = Literal["nearest", "linear", "cubic"]
 NearestMode: TypeAlias = Literal["round_prefer_floor", "round_prefer_ceil", "floor", "ceil"]
@@ -34,13 +36,29 @@ Transformation: TypeAlias = Literal[
 ]
 
 _TIE = 1e-6  # a position this near to a half is a half that float32 has missed
+_SIMPLE_RATIO = 1024  # the scales that models really use, such as 2 and 0.75, have smaller terms
+_CONVENTIONS: dict[str, dict[str, bool]] = {
+    "asymmetric": {},
+    "align_corners": {"align_corners": True},
+    **{name: {"half_pixel_centers": True} for name in ("half_pixel", "half_pixel_symmetric", "pytorch_half_pixel")},
+}
 
 
 class _Axis(NamedTuple):
     length: int
     target: int
-    scale: float
+    stated_scale: float | None  # without one, the sizes give it
     region: tuple[float, float] = (0.0, 1.0)
+
+    @property
+    def scale(self) -> float:
+        return self.stated_scale or self.target / self.length
+
+    @property
+    def follows_sizes(self) -> bool:
+        """Whether the scale is just the ratio of the sizes."""
+        above, below = (self.stated_scale or 0.0).as_integer_ratio()
+        return not above or (above < _SIMPLE_RATIO and self.length * above == self.target * below)
 
     def sources(self, transformation: Transformation) -> Array:
         """Where each output lies among the inputs. Float32 settles ties as ONNX Runtime does."""
@@ -119,6 +137,10 @@ def resize(
     limits.check_tensor(shape, 8, "the resized tensor")
     if 0 in shape and OPEN not in shape:
         return op.filled(shape, 0, x.info.dtype)
+    if is_traced(tuple(plan.values())) and not crops and not antialias and mode != "cubic":
+        rounding = nearest_mode if mode == "nearest" else None
+        if resized := _at_any_size(op, x, plan, coordinate_transformation_mode, rounding):
+            return resized
     reserve_table(op.network, [sum(each.target for each in plan.values())], "a table of resize positions")
     sources = {axis: each.sources(coordinate_transformation_mode) for axis, each in plan.items()}
     require(all(np.isfinite(each).all() for each in sources.values()), "the region is not finite")
@@ -153,18 +175,74 @@ def _plan(op: Builder, x: Slot, axes: Ints, roi: Floats, scales: Floats, sizes: 
     if sizes:
         lengths = [op.size(x, axis) for axis in axes]
         require(all(length or not size for length, size in zip(lengths, sizes, strict=True)), "the input is empty")
+        if policy == "stretch":
+            wholes = zip(axes, lengths, sizes, regions, strict=True)
+            return {
+                axis: _Axis(length, size, None, region)
+                for axis, length, size, region in wholes
+                if not provably_equal(length, size) or region != (0, 1)
+            }
         scales = tuple(size / length if length else 1.0 for size, length in zip(sizes, lengths, strict=True))
-        if policy != "stretch":
-            scales = (min(scales) if policy == "not_larger" else max(scales),) * len(axes)
-            sizes = tuple(int(scales[0] * length + 0.5) for length in lengths)
+        scales = (min(scales) if policy == "not_larger" else max(scales),) * len(axes)
+        sizes = tuple(int(scales[0] * length + 0.5) for length in lengths)
     plan = {}
     for position, (axis, scale, region) in enumerate(zip(axes, scales, regions, strict=True)):
         if scale != 1 or region != (0, 1):
             length = op.size(x, axis)
-            require(length * scale < 2**63, f"the scale {scale:g} is too large")
-            target = sizes[position] if sizes else int(np.float32(length * scale))
-            plan[axis] = _Axis(length, target, scale, region)
+            plan[axis] = _Axis(length, sizes[position] if sizes else _scaled(length, scale), float(scale), region)
     return plan
+
+
+def _scaled(length: int, scale: float) -> int:
+    """The product in float32, rounded down."""
+    above, below = float(scale).as_integer_ratio()
+    if above < _SIMPLE_RATIO and below < _SIMPLE_RATIO and length * above <= 2**24:
+        return length * above // below
+    require(length * scale < 2**63, f"the scale {scale:g} is too large")
+    return int(np.float32(length * scale))
+
+
+def _at_any_size(
+    op: Builder, x: Slot, plan: dict[int, _Axis], transformation: Transformation, rounding: NearestMode | None
+) -> Slot | None:
+    """The usual cases, nearest or linear, without a table that would tie the plan to one size."""
+    if rounding is None:
+        flags = _CONVENTIONS.get(transformation)
+        is_exact = transformation == "align_corners" or all(each.follows_sizes for each in plan.values())
+        is_single = transformation == "pytorch_half_pixel" and any(each.target == 1 for each in plan.values())
+        descriptor = _layer_for(op, x, plan, ResizeMethod.BILINEAR)
+        if flags is None or descriptor is None or is_single or not is_exact or x.info.dtype.kind != "f":
+            return None
+        return op.add(descriptor.replace(**flags), x)
+    descriptor = _layer_for(op, x, plan, ResizeMethod.NEAREST_NEIGHBOR)
+    if descriptor and all(_repeats(each, transformation, rounding) for each in plan.values()):
+        return op.add(descriptor.replace(half_pixel_centers=True), x)
+    if (transformation, rounding) != ("asymmetric", "floor"):
+        return None
+    for axis, each in plan.items():
+        scale: Term = each.stated_scale or op.binary(
+            BinaryOperation.DIV, _real(op, each.target), _real(op, each.length)
+        )
+        sources = op.binary(BinaryOperation.DIV, op.cast(op.positions(each.target), np.float32), scale)
+        x = op.add(GatherDescriptor(axis), x, op.minimum(op.cast(sources, np.int64), _integer(op, each.length - 1)))
+    return x
+
+
+def _integer(op: Builder, size: int) -> Slot:
+    return add_integers(op.network, [size], TensorInfo([], np.int64), op.name)
+
+
+def _real(op: Builder, size: int) -> Slot:
+    return op.cast(_integer(op, size), np.float32)
+
+
+def _repeats(axis: _Axis, transformation: Transformation, rounding: NearestMode) -> bool:
+    """Whether each input is taken a whole number of times. The first two show what happens to all."""
+    times = whole_factor(axis.length, axis.target)
+    if not times or times > _SIMPLE_RATIO or not axis.follows_sizes or transformation == "align_corners":
+        return False
+    picks = _rounded(_Axis(2, 2 * times, times).sources(transformation), rounding)
+    return np.array_equal(picks, np.arange(2).repeat(times)) and axis.target <= LONGEST_EXACT_AXIS
 
 
 def _rounded(sources: Array, mode: NearestMode) -> Array:
@@ -173,22 +251,25 @@ def _rounded(sources: Array, mode: NearestMode) -> Array:
     return np.asarray(rounding(sources.astype(np.float64) + shift)).clip(-1, 2**31).astype(np.int64)
 
 
+def _layer_for(op: Builder, x: Slot, plan: dict[int, _Axis], method: ResizeMethod) -> ResizeDescriptor | None:
+    """The Resize layer that gives the right shape, if the axes that change are an image's."""
+    is_image = op.rank(x) == 4 and plan and (plan.keys() <= {2, 3} or plan.keys() <= {1, 2})
+    if not is_image or x.info.dtype == np.float64:
+        return None
+    layout, first = (DataLayout.NCHW, 2) if plan.keys() <= {2, 3} else (DataLayout.NHWC, 1)
+    height, width = (plan[axis].target if axis in plan else op.size(x, axis) for axis in (first, first + 1))
+    return ResizeDescriptor(width, height, method, layout) if height and width else None
+
+
 def _as_layer(
     op: Builder, x: Slot, plan: dict[int, _Axis], wanted: dict[int, Array], method: ResizeMethod
 ) -> Slot | None:
     """The Resize layer, if one of its three conventions reads from the wanted places."""
-    if (
-        op.rank(x) != 4
-        or not plan
-        or not (plan.keys() <= {2, 3} or plan.keys() <= {1, 2})
-        or x.info.dtype == np.float64
-    ):
+    if (plain := _layer_for(op, x, plan, method)) is None:
         return None
-    layout, first = (DataLayout.NCHW, 2) if plan.keys() <= {2, 3} else (DataLayout.NHWC, 1)
-    height, width = (plan[axis].target if axis in plan else op.size(x, axis) for axis in (first, first + 1))
-    for flags in ({}, {"half_pixel_centers": True}, {"align_corners": True}):
-        descriptor = ResizeDescriptor(width, height, method, layout).replace(**flags)
-        if height and width and all(_reads(descriptor, each, wanted[axis]) for axis, each in plan.items()):
+    for convention in ("asymmetric", "half_pixel", "align_corners"):
+        descriptor = plain.replace(**_CONVENTIONS[convention])
+        if all(_reads(descriptor, each, wanted[axis]) for axis, each in plan.items()):
             return op.add(descriptor, x)
     return None
 
