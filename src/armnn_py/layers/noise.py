@@ -22,5 +22,5 @@ class NoiseDescriptor(Descriptor):
         return 0
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
-        require(min(self.shape, default=0) >= 0, f"the shape {self.shape} is negative")
+        require(all(size >= 0 for size in self.shape), f"the shape {self.shape} is negative")
         return [self.shape]

@@ -82,11 +82,9 @@ def _convolved_while_small(
 
 def _blends(slot: OutputSlot) -> bool:
     resize = producer(slot, ResizeDescriptor)
-    return (
-        resize is not None
-        and resize.descriptor.method is ResizeMethod.BILINEAR
-        and not all(map(is_one, source(resize).shape[1:3]))
-    )
+    if resize is None or resize.descriptor.method is not ResizeMethod.BILINEAR:
+        return False
+    return not all(map(is_one, source(resize).shape[1:3]))
 
 
 def _is_pointwise(layer: AnyLayer) -> bool:

@@ -22,6 +22,8 @@ from armnn_py.optimizer.passes.axes import (
 from armnn_py.optimizer.passes.constants import derive
 from armnn_py.optimizer.passes.matching import is_per_axis, source
 from armnn_py.optimizer.passes.reindexing import reindex, transposed_operands, working_rank
+from armnn_py.sizes import is_one
+from armnn_py.sizes.substitution import presumed
 
 _ORDERS_TRIED = 4
 _READERS_WEIGHED = 32  # of a tensor that other regions read too, or thousands of them would take quadratic time
@@ -115,7 +117,10 @@ def _can_sink(shape: Shape, axes: Axes, reader: AnyLayer | None) -> bool:
 
 
 def _volume(slot: OutputSlot) -> int:
-    return math.prod(_OPEN_SIZE if size == OPEN else size for size in slot.shape) * slot.info.dtype.itemsize
+    return (
+        math.prod(_OPEN_SIZE if size == OPEN else presumed(size, _OPEN_SIZE) for size in slot.shape)
+        * slot.info.dtype.itemsize
+    )
 
 
 def _transpose_cost(shape: Shape, axes: Axes, slot: OutputSlot) -> int:
@@ -126,7 +131,7 @@ def _transpose_cost(shape: Shape, axes: Axes, slot: OutputSlot) -> int:
 
 def _moving(x: OutputSlot, axes: Axes, net: Axes, earlier: Axes | None = None) -> int:
     """The cost of x in the order `axes`, which is the order `net` of what an `earlier` transpose made it from."""
-    if x.info.size == 1 and x.info.rank < len(axes):
+    if is_one(x.info.size) and x.info.rank < len(axes):
         return 0
     shape = permute(x.shape, inverse(earlier)) if earlier else (1,) * (len(axes) - x.info.rank) + x.shape
     return _transpose_cost(shape, net, x)
@@ -142,7 +147,7 @@ class Transposer:
     def feed(self, slot: InputSlot, axes: Axes) -> None:
         """Makes the slot read its tensor transposed."""
         x = slot.source
-        if x.info.size != 1 or x.info.rank == len(axes):
+        if not is_one(x.info.size) or x.info.rank == len(axes):
             self._network.reconnect(slot, self._transposed(x, axes))
             self._network.prune([x.layer])
 

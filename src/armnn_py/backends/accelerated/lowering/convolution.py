@@ -27,6 +27,7 @@ from armnn_py.layers.convolution import (
 )
 from armnn_py.layers.elementwise import ActivationDescriptor
 from armnn_py.layers.window import Window
+from armnn_py.sizes import provably_equal
 
 
 def _refusal(layer: Layer[ConvolutionBase]) -> str | None:
@@ -47,7 +48,7 @@ def _windows(layer: Layer[ConvolutionBase]) -> tuple[Window, Window]:
 
 def _image(plan: Planner, slot: OutputSlot) -> View:
     view = plan.tensor(slot)
-    return kernel_input(plan, slot, view if view.strides[3] == view.dtype.itemsize else plan.dense(slot))
+    return kernel_input(plan, slot, view if provably_equal(view.strides[3], view.dtype.itemsize) else plan.dense(slot))
 
 
 @lowers(Convolution2dDescriptor, DepthwiseConvolution2dDescriptor, refusal=_refusal)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.elementwise.converting import holds_reals, unless_reals
+import math
+
+from armnn_py.backends.accelerated.elementwise.converting import format_of, holds_reals, unless_reals
 from armnn_py.backends.accelerated.elementwise.exact import is_plain
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.plan.planner import Planner
@@ -10,7 +12,7 @@ from armnn_py.backends.accelerated.reduction.columns import LONGEST_ROW, OPERATI
 from armnn_py.backends.accelerated.reduction.lanes import lane_step, suits_lanes
 from armnn_py.backends.accelerated.reduction.rows import as_rows, row_step
 from armnn_py.graph import Layer
-from armnn_py.layers.reduction import ArgMinMaxDescriptor, ReductionBase
+from armnn_py.layers.reduction import ArgMinMaxDescriptor, CumSumDescriptor, ReductionBase
 
 
 def _is_integral(layer: Layer[ReductionBase]) -> bool:
@@ -63,3 +65,28 @@ def arg_min_max(plan: Planner, layer: Layer[ArgMinMaxDescriptor]) -> None:
     else:
         matrix, output = as_rows(plan, plan.tensor(source), [axis]), plan.output(layer.output, dense=True)
         row_step(plan, "arg_min_max_any", 4, matrix, source.info, output, layer.output.info, operation=operation)
+
+
+def _running_sum_refusal(layer: Layer[CumSumDescriptor]) -> str | None:
+    source = layer.inputs[0].info
+    has_kernel = is_plain(source, "float32", "int32", "int64") and source.same_type(layer.output.info)
+    return None if has_kernel else f"there is no kernel for running sums of {source.dtype}"
+
+
+@lowers(CumSumDescriptor, refusal=_running_sum_refusal)
+def running_sum(plan: Planner, layer: Layer[CumSumDescriptor]) -> None:
+    source, descriptor = layer.inputs[0], layer.descriptor
+    axis = descriptor.axis % source.info.rank
+    outer, columns = math.prod(source.shape[:axis]), math.prod(source.shape[axis + 1 :])
+    plan.step(
+        "running_sum_any",
+        outer * columns,
+        4 * source.info.size,
+        input=plan.dense(source),
+        output=plan.output(layer.output, dense=True),
+        length=source.shape[axis],
+        columns=columns,
+        type=format_of(source.info)["type"],
+        is_exclusive=descriptor.exclusive,
+        is_reversed=descriptor.reverse,
+    )

@@ -11,6 +11,7 @@ from armnn_py.backends.accelerated.plan.views import View, dense_strides
 from armnn_py.graph import AnyLayer, Array, OutputSlot, Shape
 from armnn_py.layers.shapes import with_size
 from armnn_py.layers.window import DataLayout
+from armnn_py.sizes import provably_equal
 
 
 def as_output_stores(plan: Planner, layer: AnyLayer) -> View:
@@ -65,7 +66,7 @@ def pad_with(plan: Planner, source: View, target: View, pads: Sequence[tuple[int
     for axis, (before, after) in enumerate(pads):
         size = source.shape[axis]
         for start, length in ((0, before), (before + size, after)):
-            if length:
+            if not provably_equal(length, 0):
                 border = target.box(with_size(corner, axis, start), with_size(target.shape, axis, length))
                 copy(plan, filler.broadcast_to(border.shape), border)
         target = target.box(with_size(corner, axis, before), with_size(target.shape, axis, size))

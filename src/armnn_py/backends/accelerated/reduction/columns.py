@@ -12,6 +12,7 @@ from armnn_py.backends.accelerated.reduction.rows import as_rows, row_step
 from armnn_py.graph import TensorInfo
 from armnn_py.integers import ceil_div
 from armnn_py.layers.reduction import ReduceOperation
+from armnn_py.sizes import is_one
 
 OPERATIONS = {"sum": 0, "mean": 0, "max": 1, "min": 2, "prod": 3}  # `reduction` in reduction/columns.h
 _CHUNK = 256  # as in reduction/columns.c
@@ -41,7 +42,7 @@ def reduce_into(
     """Fills a dense output."""
     length = view.size // output.size
     number, factor = OPERATIONS[operation], 1 / length if operation is ReduceOperation.MEAN else 1.0
-    reduces_last = math.prod(view.shape[max(axes, default=-1) + 1 :]) == 1
+    reduces_last = is_one(math.prod(view.shape[max(axes, default=-1) + 1 :]))
     if reduces_last and operation is not ReduceOperation.PROD and length <= LONGEST_ROW:
         matrix = as_rows(plan, view, axes)
         row_step(plan, "reduce_rows_any", 2, matrix, source, output, target, operation=number, factor=factor)
