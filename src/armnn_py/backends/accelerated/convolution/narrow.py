@@ -16,12 +16,11 @@ def pixels_to_join(convolution: Convolution, tiles: Tiles) -> int:
     count = tiles.lanes // filter.columns
     if count < 2 or window.dilation > 1 or filter.copies or filter.columns < filter.weights.shape[filter.axes[0]]:
         return 1
-    rest_starts = window.output // count * count * window.stride - window.before
-    if window.output < max(2 * count, _SHORTEST_ROW) or (
-        window.output % count and not 0 <= rest_starts < source.shape[2]
-    ):
+    if window.size + (count - 1) * window.stride >= _WORTHWHILE * count * window.size:
         return 1
-    return count if window.size + (count - 1) * window.stride < _WORTHWHILE * count * window.size else 1
+    rest_starts = window.output // count * count * window.stride - window.before
+    has_rest_outside = window.output % count and not 0 <= rest_starts < source.shape[2]
+    return 1 if window.output < max(2 * count, _SHORTEST_ROW) or has_rest_outside else count
 
 
 def joined(convolution: Convolution, count: int) -> Convolution:
