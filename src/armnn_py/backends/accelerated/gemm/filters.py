@@ -9,14 +9,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from armnn_py.backends.accelerated.elementwise.converting import holds_reals
-from armnn_py.backends.accelerated.gemm.bounds import LARGEST_SCALE, LONGEST_SUM, LONGEST_SYMMETRIC_SUM
+from armnn_py.backends.accelerated.gemm.bounds import LONGEST_SUM, LONGEST_SYMMETRIC_SUM, SumTerms, sum_terms
 from armnn_py.backends.accelerated.plan.constants import derived
 from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_zero_point
 from armnn_py.graph import AnyLayer, Array, OutputSlot, Shape, TensorInfo
 
 T = TypeVar("T")
-
-_LARGEST_BIAS = 2.0**31 - 2**25  # leaves room for short sums, which some variants add without wrapping
 
 
 class Filter(NamedTuple):
@@ -126,14 +124,22 @@ class Filter(NamedTuple):
     def _sum_scales(self) -> Array:
         return self.weight_scales().astype(np.float64) * scale_of(self.source)
 
+    def sum_terms(self) -> SumTerms:
+        def make() -> SumTerms:
+            scales, depth = self._sum_scales(), self.weights.info.size // self.weights.shape[self.axes[0]]
+            steps = np.rint(self.real_bias() / scales)
+            steps[np.isnan(steps)] = 0
+            largest_sum = depth * 255 * (255 if stored_zero_point(self.weights.info) else 128)
+            return sum_terms(steps, scales / scale_of(self.result), largest_sum)
+
+        return self.made_once("sum terms", make)
+
     def integer_bias(self) -> Array:
-        steps = np.rint(self.real_bias() / self._sum_scales())
-        steps[np.isnan(steps)] = 0
-        return np.minimum(np.maximum(steps, -_LARGEST_BIAS), _LARGEST_BIAS).astype(np.int32)
+        return self.sum_terms().biases
 
     def multipliers(self) -> Array:
         """What turns each column's sums into steps of the output."""
-        return np.minimum(self._sum_scales() / scale_of(self.result), LARGEST_SCALE).astype(np.float32)
+        return self.sum_terms().multipliers
 
 
 def filter_refusal(layer: AnyLayer, channel_axis: int) -> str | None:
@@ -157,4 +163,7 @@ def filter_refusal(layer: AnyLayer, channel_axis: int) -> str | None:
     if limits.bits != 8 or not limits.min <= quantization.zero_point <= limits.max:
         return "the weights are not 8-bit"
     longest = LONGEST_SUM if stored_zero_point(weights.info) else LONGEST_SYMMETRIC_SUM
-    return "the sums could overflow 32 bits" if weights.info.size // weights.shape[channel_axis] > longest else None
+    if weights.info.size // weights.shape[channel_axis] > longest:
+        return "the sums could overflow 32 bits"
+    columns = Filter(weights, (channel_axis,), (weights.shape[channel_axis],), bias[0] if bias else None, given, result)
+    return None if columns.sum_terms().are_faithful else "the sums and the bias together could overflow 32 bits"

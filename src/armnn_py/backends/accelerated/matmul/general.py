@@ -25,7 +25,12 @@ def product_refusal(layer: AnyLayer, depth: int) -> str | None:
         return None if all(map(holds_reals, bias)) else f"there is no kernel for a bias of {bias[0].dtype}"
     if bias and not _counts_steps(bias[0], scale_of(a) * scale_of(b)):
         return "the bias is not int32 with the scale of the products"
-    return "the sums could overflow 32 bits" if depth > LONGEST_SUM else None
+    if depth > LONGEST_SUM:
+        return "the sums could overflow 32 bits"
+    for slot in layer.inputs[2:]:
+        if slot.value is None or np.abs(slot.value, dtype=np.int64).max() + depth * 255 * 255 >= 2**31:
+            return "the sums and the bias together could overflow 32 bits"
+    return None
 
 
 def _counts_steps(bias: TensorInfo, step: float) -> bool:
