@@ -26,10 +26,12 @@ def product(isa, threads, x):
 
 
 @everywhere
-def test_denormals_are_flushed_in_kernels_only(isa, threads):
+def test_denormals_are_kept(isa, threads):
     x = np.full(200_000, 1e-20, np.float32)
-    assert not product(isa, threads, x)([x, x])[0].any()
-    assert (x * x).all()
+    workload, squares = product(isa, threads, x), x * x
+    assert squares.all()
+    np.testing.assert_array_equal(workload([x, x])[0], squares)
+    np.testing.assert_array_equal(workload([squares, 1 / x])[0], squares * (1 / x))
 
 
 @everywhere

@@ -1,4 +1,5 @@
 // Functions of one float operand.
+#include "elementwise/power.h"
 #include "elementwise/runs.h"
 #include "simd/functions.h"
 
@@ -51,22 +52,13 @@ ANN_INLINE vf sinusoid(vf x, bool is_cosine) {
     return result;
 }
 
-// By multiplying, so that results which a float can hold are exact.
-ANN_INLINE vf whole_power(vf x, int exponent) {
-    vf product = vf_set(1);
-    for (int bits = exponent < 0 ? -exponent : exponent; bits > 0; bits >>= 1, x *= x) {
-        if (bits & 1) product *= x;
-    }
-    return exponent < 0 ? 1 / product : product;
-}
-
-void ANN_NAME(activate)(const activation_args *args, const element *in, element *out, ptrdiff_t count) {
+ANN_INLINE void apply_function(const activation_args *args, const element *in, element *out, ptrdiff_t count) {
     const float a = args->a, b = args->b;
     const vr zero = vr_set(0), real_a = vr_set(a), real_b = vr_set(b);
     // clang-format off
     switch ((activation_function)args->function) {
         case FUNCTION_CLAMP:        MAP_REALS(vr_clamp(x, real_b, real_a))
-        case FUNCTION_LINEAR:       MAP_FLOATS(vf_fma(x, vf_set(a), vf_set(b)))
+        case FUNCTION_LINEAR:       MAP_FLOATS(x * a + b)  // rounded twice, as the Mul and Add that it may stand for
         case FUNCTION_LEAKY_RELU:   MAP_REALS(vr_fma(vr_min(zero, x), real_a, vr_max(zero, x)))
         case FUNCTION_HARD_SIGMOID: MAP_REALS(saturate(vr_fma(x, real_a, real_b)))
         case FUNCTION_HARD_SWISH:   MAP_REALS(x * saturate(vr_fma(x, vr_set(1.f / 6), vr_set(0.5f))))
@@ -92,10 +84,19 @@ void ANN_NAME(activate)(const activation_args *args, const element *in, element 
         case FUNCTION_SIN:          MAP_FLOATS(sinusoid(x, false))
         case FUNCTION_COS:          MAP_FLOATS(sinusoid(x, true))
         case FUNCTION_WHOLE_POWER:  MAP_FLOATS(whole_power(x, (int)a))
-        case FUNCTION_FRACTIONAL_POWER: MAP_FLOATS(vf_power(x, a))
+        case FUNCTION_HALF_POWER:   MAP_FLOATS(vf_sqrt(base_of_root(x)))
+        case FUNCTION_FRACTIONAL_POWER: MAP_FLOATS(fractional_power(x, a))
         case FUNCTION_NONE:
         case FUNCTION_TABLE:        break;
     }
     // clang-format on
     if (in != out) memcpy(out, in, (size_t)count * sizeof(element));
+}
+
+void ANN_NAME(activate)(const activation_args *args, const element *in, element *out, ptrdiff_t count) {
+    apply_function(args, in, out, count);
+    if (!args->rescales) return;
+    const float scale = args->scale, shift = args->shift;
+    in = out;
+    MAP_FLOATS(x * scale + shift)
 }

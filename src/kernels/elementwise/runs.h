@@ -34,14 +34,18 @@ typedef enum {
     FUNCTION_SIN,
     FUNCTION_COS,
     FUNCTION_WHOLE_POWER,       // x to the a
+    FUNCTION_HALF_POWER,        // likewise
     FUNCTION_FRACTIONAL_POWER,  // likewise
 } activation_function;
 
 // `a` and `b` are ActivationDescriptor's. The table is indexed by the stored byte, taken as unsigned.
+// With `rescales`, a float function's result is then multiplied by `scale` and moved by `shift`.
 ANN_ARGUMENTS(activation_args, {
     int32_t function;
     float a, b;
     const int8_t *table;
+    bool rescales;
+    float scale, shift;
 });
 
 enum { ADD_FRACTION_BITS = 6 };

@@ -1,4 +1,4 @@
-// Kernels round to nearest and flush denormals, whatever mode their caller is in.
+// Kernels round to nearest and keep denormals, whatever mode their caller is in.
 #pragma once
 
 #include <stdint.h>
@@ -6,13 +6,13 @@
 #if defined(__x86_64__)
 #include <xmmintrin.h>
 
-enum { KERNEL_FLOAT_MODE = 0x9FC0 };  // flush-to-zero, denormals-are-zero, exceptions masked
+enum { KERNEL_FLOAT_MODE = 0x1F80 };  // exceptions masked
 static inline uint64_t get_float_mode(void) { return _mm_getcsr(); }
 static inline void set_float_mode(uint64_t mode) { _mm_setcsr((unsigned)mode); }
 
 #elif defined(__aarch64__)
 
-enum { KERNEL_FLOAT_MODE = 1 << 24 };  // FPCR.FZ, which leaves float16 denormals alone
+enum { KERNEL_FLOAT_MODE = 0 };
 
 static inline uint64_t get_float_mode(void) {
     uint64_t mode;

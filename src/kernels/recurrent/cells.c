@@ -69,14 +69,9 @@ void ANN_SHARED(gru_update)(const cell_args *args, const float *given, float *re
 #endif
 
 static void normalize_gate(const cell_args *args, float *total, const float *norms, const float *biases) {
-    const float count = (float)args->units, mean = row_sum(total, args->units) / count;
-    vf squares[BLOCK_VECTORS];
-    fill_block(squares, 0);
-    EACH_VECTOR(args->units, {
-        const vf x = INSIDE(vf_load(total + at) - mean, 0);
-        squares[part] += x * x;
-    })
-    const float variance = block_sum(squares) / count, scale = 1 / sqrtf(variance == 0 ? 1e-8f : variance);
+    const float count = (float)args->units, mean = (float)(row_sum(total, args->units) / count);
+    const float variance = (float)(squares_about(mean, total, args->units) / count);
+    const float scale = 1 / sqrtf(variance == 0 ? 1e-8f : variance);
     EACH_UNIT(args) {
         const vf x = (vf_load(total + at) - mean) * scale;
         vf_store(total + at, held(x * read_within(norms, at, units) + read_within(biases, at, units), 0x1p-12f));

@@ -1,12 +1,15 @@
 // Reduces an axis that is not the last.
 #include "reduction/columns.h"
 
+#include "simd/doubles.h"
 #include "simd/reals.h"
 
 enum {
-    CHUNK = 256,      // the columns of a unit
-    WIDE = 64,        // narrower rows are joined to about this width, for enough independent totals
-    BYTE_ROWS = 256,  // how many bytes can be added in 16 bits
+    CHUNK = 256,                 // the columns of a unit
+    WIDE = 64,                   // narrower rows are joined to about this width, for enough independent totals
+    BATCH = 8,                   // the rows that are converted, or added in float32, at a time
+    BYTE_ROWS = 256,             // how many bytes can be added in 16 bits
+    LONGEST_BYTE_SUM = 1 << 23,  // and in 32
 };
 
 ANN_INLINE void combine_vectors(reduction op, int vectors, const char *source, ptrdiff_t stride, ptrdiff_t rows,
@@ -95,11 +98,10 @@ void ANN_SHARED(reduce_columns)(reduction op, const format_args *format, const c
         reduce_floats(op, source, stride, rows, columns, totals);
         return;
     }
-    if (format->type == TYPE_INT8 && op == REDUCE_SUM && rows < 1 << 23) {
+    if (format->type == TYPE_INT8 && op == REDUCE_SUM && rows < LONGEST_BYTE_SUM) {
         sum_byte_columns(format, source, stride, rows, columns, totals);
         return;
     }
-    enum { BATCH = 8 };
     _Alignas(64) float batch[BATCH][CHUNK];  // after the first batch, row 0 carries the totals so far
     for (ptrdiff_t at = 0; at < columns; at += CHUNK) {
         const ptrdiff_t count = ann_min(CHUNK, columns - at);
@@ -113,42 +115,102 @@ void ANN_SHARED(reduce_columns)(reduction op, const format_args *format, const c
     }
 }
 
-// The input is [outer, rows, columns] with `stride` bytes between rows, and the output is dense. The results are
-// multiplied by `factor`. A unit is up to CHUNK columns of one matrix.
+// Rows are added in pairs, which is exact for equal values, and those sums in float64.
+ANN_INLINE void add_batch(const float *const lines[], const int rows, ptrdiff_t columns, vd *totals) {
+#define ADD_VECTOR(load)                                                                             \
+    {                                                                                                \
+        vf x[BATCH];                                                                                 \
+        ANN_UNROLL                                                                                   \
+        for (int row = 0; row < rows; row++) x[row] = load;                                          \
+        if (rows == BATCH) x[0] = ((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7])); \
+        vd_accumulate(totals, x[0]);                                                                 \
+    }
+    ptrdiff_t at = 0;
+    for (; at + LANES <= columns; at += LANES, totals += 2) ADD_VECTOR(vf_load(lines[row] + at))
+    if (at < columns) ADD_VECTOR(vf_load_n(lines[row] + at, columns - at))
+#undef ADD_VECTOR
+}
+
+// Adds up to CHUNK columns to their totals.
+static void add_columns(const format_args *format, const char *source, ptrdiff_t stride, ptrdiff_t rows,
+                        ptrdiff_t columns, vd *totals) {
+    _Alignas(64) float batch[BATCH][CHUNK];
+    const float *lines[BATCH] = {batch[0]};
+    if (format->type == TYPE_INT8 && rows < LONGEST_BYTE_SUM) {
+        sum_byte_columns(format, source, stride, rows, columns, batch[0]);
+        add_batch(lines, 1, columns, totals);
+        return;
+    }
+    while (rows > 0) {
+        const int count = rows < BATCH ? 1 : BATCH;
+        for (int row = 0; row < count; row++, source += stride) {
+            const bool is_float = format->type == TYPE_FLOAT32;
+            lines[row] =
+                is_float ? (const float *)source : ANN_SHARED(read_floats)(format, source, batch[row], columns);
+        }
+        if (count == BATCH)
+            add_batch(lines, BATCH, columns, totals);
+        else
+            add_batch(lines, 1, columns, totals);
+        rows -= count;
+    }
+}
+
+// The input is [outer, rows, columns] with `stride` bytes between rows, and the output is dense. A unit is up to CHUNK
+// columns of one matrix.
 ANN_ARGUMENTS(reduce_args, {
     ann_tensor input, output;
     format_args source, target;
     ptrdiff_t rows, columns, stride;
     int32_t operation;
-    float factor;
 });
+
+// This and the next take `joined` rows at a time as one.
+static void sum_unit(const reduce_args *args, const char *source, ptrdiff_t joined, ptrdiff_t count, float *results) {
+    const ptrdiff_t rows = args->rows, stride = args->stride, rest = rows % joined;
+    union {
+        vd vectors[2 * CHUNK / LANES];
+        double columns[CHUNK];
+    } totals;
+    memset(&totals, 0, (size_t)ann_divide_up(joined * count, LANES) * 2 * sizeof(vd));
+    add_columns(&args->source, source, joined * stride, rows / joined, joined * count, totals.vectors);
+    if (rest) add_columns(&args->source, source + (rows - rest) * stride, 0, 1, rest * count, totals.vectors);
+    for (ptrdiff_t at = joined * count - 1; at >= count; at--) totals.columns[at - count] += totals.columns[at];
+    const double share = args->operation == REDUCE_MEAN ? 1 / (double)rows : 1;
+    const vd *pair = totals.vectors;
+    for (ptrdiff_t at = 0; at < count; at += LANES, pair += 2)
+        vf_store(results + at, vf_from_doubles((vd[]){pair[0] * share, pair[1] * share}));
+}
+
+static void combine_unit(const reduce_args *args, const char *source, ptrdiff_t joined, ptrdiff_t count,
+                         float *results) {
+    const reduction op = (reduction)args->operation;
+    const ptrdiff_t rows = args->rows, stride = args->stride, rest = rows % joined;
+    if (joined == 1) {
+        ANN_SHARED(reduce_columns)(op, &args->source, source, stride, rows, count, results);
+        return;
+    }
+    _Alignas(64) float partial[4 * WIDE];
+    ANN_SHARED(reduce_columns)(op, &args->source, source, joined * stride, rows / joined, joined * count, partial);
+    ANN_SHARED(reduce_columns)
+    (op, &args->source, source + (rows - rest) * stride, 0, 1, rest * count, partial + joined * count);
+    reduce_floats(op, partial, count * 4, joined + rest, count, results);
+}
 
 static void reduce(const void *arguments, const ann_task *task) {
     const reduce_args *args = arguments;
-    const format_args *format = &args->source;
-    const reduction op = (reduction)args->operation;
-    const ptrdiff_t rows = args->rows, stride = args->stride, chunks = ann_divide_up(args->columns, CHUNK);
-    const bool is_dense = stride == args->columns * format->element_bytes;
-    const ptrdiff_t joined = is_dense && rows >= WIDE ? ann_divide_up(WIDE, args->columns) : 1;
-    _Alignas(64) float totals[CHUNK] = {0}, partial[4 * WIDE];
+    const ptrdiff_t chunks = ann_divide_up(args->columns, CHUNK), element_bytes = args->source.element_bytes;
+    const bool is_dense = args->stride == args->columns * element_bytes;
+    const ptrdiff_t joined = is_dense && args->rows >= WIDE ? ann_divide_up(WIDE, args->columns) : 1;
+    const char *input = ann_address(task, args->input);
+    char *output = ann_address(task, args->output);
+    _Alignas(64) float results[CHUNK];
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
         const ptrdiff_t matrix = unit / chunks, at = unit % chunks * CHUNK, count = ann_min(CHUNK, args->columns - at);
-        const char *source =
-            (const char *)ann_address(task, args->input) + matrix * rows * stride + at * format->element_bytes;
-        if (joined > 1) {
-            const ptrdiff_t rest = rows % joined;
-            ANN_SHARED(reduce_columns)(op, format, source, joined * stride, rows / joined, joined * count, partial);
-            ANN_SHARED(reduce_columns)(op, format, source + (rows - rest) * stride, 0, 1, rest * count,
-                                       partial + joined * count);
-            reduce_floats(op, partial, count * 4, joined + rest, count, totals);
-        } else {
-            ANN_SHARED(reduce_columns)(op, format, source, stride, rows, count, totals);
-        }
-        for (ptrdiff_t column = 0; column < count; column += LANES)
-            vf_store(totals + column, vf_load(totals + column) * args->factor);
-        char *output = ann_address(task, args->output);
-        ANN_SHARED(write_floats)(&args->target, output + (matrix * args->columns + at) * args->target.element_bytes,
-                                 totals, count);
+        const char *source = input + matrix * args->rows * args->stride + at * element_bytes;
+        (is_sum((reduction)args->operation) ? sum_unit : combine_unit)(args, source, joined, count, results);
+        ANN_SHARED(write_floats)
+        (&args->target, output + (matrix * args->columns + at) * args->target.element_bytes, results, count);
     }
 }
 

@@ -5,7 +5,9 @@
 #include "simd/simd.h"
 
 // columns.py holds the same list.
-typedef enum { REDUCE_SUM, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD } reduction;
+typedef enum { REDUCE_SUM, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD, REDUCE_MEAN } reduction;
+
+ANN_INLINE bool is_sum(reduction op) { return op == REDUCE_SUM || op == REDUCE_MEAN; }
 
 // A NaN in either operand gives NaN.
 ANN_INLINE vf combine(reduction op, vf total, vf x) {
@@ -14,6 +16,6 @@ ANN_INLINE vf combine(reduction op, vf total, vf x) {
     return (vf)((vi)(op == REDUCE_MAX ? vf_max(x, total) : vf_min(x, total)) | (x != x));
 }
 
-// Writes `columns` real values. The rows are `stride` bytes apart.
+// Writes `columns` real values, for anything but a mean. The rows are `stride` bytes apart.
 void ANN_SHARED(reduce_columns)(reduction op, const format_args *format, const char *source, ptrdiff_t stride,
                                 ptrdiff_t rows, ptrdiff_t columns, float *totals);

@@ -14,7 +14,7 @@ ANN_ARGUMENTS(local_response_args, {
 });
 
 ANN_INLINE vf damping(vf energy, float beta) {
-    if (beta != 0.75f) return vf_power(energy, -beta);
+    if (beta != 0.75f) return vf_exp(vf_log(energy) * -beta);
     const vf root = vf_sqrt(energy);  // nearly every model has this exponent
     return 1 / (root * vf_sqrt(root));
 }

@@ -8,25 +8,12 @@ ANN_ARGUMENTS(normalize_args, {
     float gamma, beta, eps;
 });
 
-ANN_INLINE float squares_about(float centre, const float *row, ptrdiff_t length) {
-    vf sums[BLOCK_VECTORS];
-    fill_block(sums, 0);
-    EACH_VECTOR(length, {
-        const vf x = INSIDE(vf_load(row + at) - centre, 0);
-        sums[part] += x * x;
-    })
-    return block_sum(sums);
-}
-
 static void standardize_row(const void *arguments, const float *row, float *out, ptrdiff_t length) {
     const normalize_args *args = arguments;
-    // Summing distances from the first element keeps the mean accurate under a large common offset.
-    const float pivot = row[0], *gammas = args->gammas, *betas = args->betas;
-    vf sums[BLOCK_VECTORS];
-    fill_block(sums, 0);
-    EACH_VECTOR(length, sums[part] += INSIDE(vf_load(row + at) - pivot, 0))
-    const float mean = pivot + block_sum(sums) / (float)length;
-    const float scale = 1 / sqrtf(squares_about(mean, row, length) / (float)length + args->eps);
+    const float *gammas = args->gammas, *betas = args->betas;
+    const double share = 1 / (double)length;
+    const float mean = (float)(row_sum(row, length) * share);
+    const float scale = 1 / sqrtf((float)(squares_about(mean, row, length) * share) + args->eps);
     if (gammas) {
         EACH_VECTOR(length,
                     vf_store(out + at, (vf_load(row + at) - mean) * scale * vf_load(gammas + at) + vf_load(betas + at)))
@@ -37,7 +24,7 @@ static void standardize_row(const void *arguments, const float *row, float *out,
 }
 
 static void unit_length_row(const void *arguments, const float *row, float *out, ptrdiff_t length) {
-    const float squares = squares_about(0, row, length), eps = ((const normalize_args *)arguments)->eps;
+    const float squares = (float)squares_about(0, row, length), eps = ((const normalize_args *)arguments)->eps;
     const float scale = 1 / sqrtf(squares < eps ? eps : squares);
     EACH_VECTOR(length, vf_store(out + at, vf_load(row + at) * scale))
 }

@@ -30,15 +30,16 @@ void ANN_SHARED(each_row)(const rows_args *rows, const ann_task *task, row_funct
     }
 }
 
-// A sum, a maximum or a minimum, times `factor`.
+// A sum, a mean, a maximum or a minimum.
 ANN_ARGUMENTS(reduce_rows_args, {
     rows_args rows;
     int32_t operation;
-    float factor;
 });
 
 static void sum_row(const void *arguments, const float *row, float *result, ptrdiff_t length) {
-    *result = row_sum(row, length) * ((const reduce_rows_args *)arguments)->factor;
+    const bool is_mean = ((const reduce_rows_args *)arguments)->operation == REDUCE_MEAN;
+    const double sum = row_sum(row, length);
+    *result = (float)(is_mean ? sum / (double)length : sum);
 }
 
 ANN_INLINE float sign_for(const reduce_rows_args *args) { return args->operation == REDUCE_MAX ? 1 : -1; }
@@ -67,7 +68,7 @@ static void extreme_of_row(const void *arguments, const float *row, float *resul
 
 static void reduce_rows(const void *arguments, const ann_task *task) {
     const reduce_rows_args *args = arguments;
-    ANN_SHARED(each_row)(&args->rows, task, args->operation == REDUCE_SUM ? sum_row : extreme_of_row, args);
+    ANN_SHARED(each_row)(&args->rows, task, is_sum((reduction)args->operation) ? sum_row : extreme_of_row, args);
 }
 
 static void arg_min_max(const void *arguments, const ann_task *task) {

@@ -22,6 +22,7 @@ typedef void row_function(const void *arguments, const float *row, float *result
 #if defined(ANN_VARIANT)
 #include <math.h>
 
+#include "simd/doubles.h"
 #include "simd/shuffles.h"
 
 enum { BLOCK_VECTORS = ROW_BLOCK / LANES };
@@ -36,16 +37,15 @@ void ANN_SHARED(each_row)(const rows_args *rows, const ann_task *task, row_funct
         for (; block + ROW_BLOCK <= (length); block += ROW_BLOCK) EACH_PART(length, true, __VA_ARGS__) \
         if (block < (length)) EACH_PART(length, false, __VA_ARGS__)                                    \
     }
-#define EACH_PART(length, whole, ...)                                             \
-    {                                                                             \
-        ANN_UNROLL                                                                \
-        for (int part = 0; part < BLOCK_VECTORS; part++) {                        \
-            const ptrdiff_t at = block + part * LANES;                            \
-            if (!(whole) && at >= (length)) break;                                \
-            __attribute__((unused)) const vi inside =                             \
-                (whole) ? vi_set(-1) : lane_numbers() < (int32_t)((length) - at); \
-            __VA_ARGS__;                                                          \
-        }                                                                         \
+#define EACH_PART(length, whole, ...)                                                                                 \
+    {                                                                                                                 \
+        ANN_UNROLL                                                                                                    \
+        for (int part = 0; part < BLOCK_VECTORS; part++) {                                                            \
+            const ptrdiff_t at = block + part * LANES;                                                                \
+            if (!(whole) && at >= (length)) break;                                                                    \
+            __attribute__((unused)) const vi inside = (whole) ? vi_set(-1) : lane_numbers() < (int32_t)((length)-at); \
+            __VA_ARGS__;                                                                                              \
+        }                                                                                                             \
     }
 #define INSIDE(value, otherwise) vf_select(inside, value, vf_set(otherwise))
 
@@ -74,11 +74,40 @@ ANN_INLINE float block_largest(const vf block[BLOCK_VECTORS]) {
     return vf_largest(largest);
 }
 
-ANN_INLINE float row_sum(const float *row, ptrdiff_t length) {
-    vf sums[BLOCK_VECTORS];
-    fill_block(sums, 0);
-    EACH_VECTOR(length, sums[part] += INSIDE(vf_load(row + at), 0))
-    return block_sum(sums);
+ANN_INLINE vf row_term(const float *at, bool is_square, float centre) {
+    const vf x = vf_load(at);
+    return is_square ? (x - centre) * (x - centre) : x;
+}
+
+// Four blocks are added in pairs, which is exact for equal values, and their sums in float64.
+ANN_INLINE double sum_of_terms(const float *row, ptrdiff_t length, bool is_square, float centre) {
+    vd totals[BLOCK_VECTORS][2];
+    ANN_UNROLL
+    for (int part = 0; part < BLOCK_VECTORS; part++) totals[part][0] = totals[part][1] = (vd){0};
+    for (; length >= 4 * ROW_BLOCK; length -= 4 * ROW_BLOCK, row += 4 * ROW_BLOCK) {
+        ANN_UNROLL
+        for (int part = 0; part < BLOCK_VECTORS; part++) {
+#define TERM(block) row_term(row + (block)*ROW_BLOCK + part * LANES, is_square, centre)
+            vd_accumulate(totals[part], (TERM(0) + TERM(1)) + (TERM(2) + TERM(3)));
+#undef TERM
+        }
+    }
+    EACH_VECTOR(length, vd_accumulate(totals[part], INSIDE(row_term(row + at, is_square, centre), 0)))
+    typedef double pair __attribute__((vector_size(16)));
+    pair pairs[ROW_BLOCK / 2];
+    ANN_UNROLL
+    for (int index = 0; index < ROW_BLOCK / 2; index++) {
+        const vd x = totals[index * 2 / LANES][index * 4 / LANES % 2];
+        pairs[index] = (pair){x[index * 2 % (LANES / 2)], x[index * 2 % (LANES / 2) + 1]};
+    }
+    const pair sums = ((pairs[0] + pairs[4]) + (pairs[2] + pairs[6])) + ((pairs[1] + pairs[5]) + (pairs[3] + pairs[7]));
+    return sums[0] + sums[1];
+}
+
+ANN_INLINE double row_sum(const float *row, ptrdiff_t length) { return sum_of_terms(row, length, false, 0); }
+
+ANN_INLINE double squares_about(float centre, const float *row, ptrdiff_t length) {
+    return sum_of_terms(row, length, true, centre);
 }
 
 // The largest of `sign * x`, for a sign of 1 or -1. It may pass over a NaN.

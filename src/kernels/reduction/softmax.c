@@ -7,6 +7,8 @@
 #endif
 #include "simd/functions.h"
 
+enum { LONGEST_FLOAT_SUM = 4096 };  // the sums of a longer row's pieces are added in float64
+
 // `beta` is positive. Each kernel reads its own frame.
 ANN_ARGUMENTS(softmax_args, {
     rows_args rows;
@@ -38,27 +40,37 @@ ANN_INLINE vf log_of(split_sum sum) {
 
 static void softmax_row(const void *arguments, const float *row, float *out, ptrdiff_t length) {
     const float largest = row_largest(row, length, 1), beta = ((const softmax_args *)arguments)->beta;
-    vf sums[BLOCK_VECTORS];
-    fill_block(sums, 0);
-    EACH_VECTOR(length, {
-        const vf power = power_of(vf_load(row + at) - largest, beta);
-        vf_store(out + at, power);
-        sums[part] += INSIDE(power, 0);
-    })
-    const float share = 1 / block_sum(sums);
+    double total = 0;
+    for (ptrdiff_t first = 0; first < length; first += LONGEST_FLOAT_SUM) {
+        const ptrdiff_t count = ann_min(LONGEST_FLOAT_SUM, length - first);
+        vf sums[BLOCK_VECTORS];
+        fill_block(sums, 0);
+        EACH_VECTOR(count, {
+            const vf power = power_of(vf_load(row + first + at) - largest, beta);
+            vf_store(out + first + at, power);
+            sums[part] += INSIDE(power, 0);
+        })
+        total += block_sum(sums);
+    }
+    const float share = 1 / (float)total;
     EACH_VECTOR(length, vf_store(out + at, vf_load(out + at) * share))
 }
 
 static void log_softmax_row(const void *arguments, const float *row, float *out, ptrdiff_t length) {
     const float largest = row_largest(row, length, 1), beta = ((const softmax_args *)arguments)->beta;
-    vf ones[BLOCK_VECTORS], rests[BLOCK_VECTORS];
-    fill_block(ones, 0), fill_block(rests, 0);
-    EACH_VECTOR(length, {
-        const vf gap = INSIDE(vf_load(row + at) - largest, -INFINITY);
-        const split_sum sum = add_power((split_sum){ones[part], rests[part]}, gap, beta);
-        ones[part] = sum.ones, rests[part] = sum.rest;
-    })
-    const vf logarithm = log_of((split_sum){vf_set(block_sum(ones)), vf_set(block_sum(rests))});
+    double all_ones = 0, all_rests = 0;
+    for (ptrdiff_t first = 0; first < length; first += LONGEST_FLOAT_SUM) {
+        const ptrdiff_t count = ann_min(LONGEST_FLOAT_SUM, length - first);
+        vf ones[BLOCK_VECTORS], rests[BLOCK_VECTORS];
+        fill_block(ones, 0), fill_block(rests, 0);
+        EACH_VECTOR(count, {
+            const vf gap = INSIDE(vf_load(row + first + at) - largest, -INFINITY);
+            const split_sum sum = add_power((split_sum){ones[part], rests[part]}, gap, beta);
+            ones[part] = sum.ones, rests[part] = sum.rest;
+        })
+        all_ones += block_sum(ones), all_rests += block_sum(rests);
+    }
+    const vf logarithm = log_of((split_sum){vf_set((float)all_ones), vf_set((float)all_rests)});
     EACH_VECTOR(length, vf_store(out + at, (vf_load(row + at) - largest) * beta - logarithm))
 }
 

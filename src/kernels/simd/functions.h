@@ -52,11 +52,13 @@ ANN_INLINE vf vf_exp_of_negative(vf x) { return evaluate_power(split_power(vf_ma
 
 // One term more than `evaluate_power` has: models that spell out a recurrence multiply this one's errors.
 ANN_INLINE vf vf_exp(vf x) {
-    const power_of_two t = split_power(vf_clamp(x, vf_set(-88), vf_set(89)), LOG2_E);
-    const vi halving = (x > 0) & (1 << 23);  // 2^128 overflows, though a fraction of it need not
+    const power_of_two t = split_power(vf_clamp(x, vf_set(-104.7f), vf_set(89)), LOG2_E);
+    // The scale is applied in two parts, since its exponent may be out of range at either end while the result is not.
+    const vu second = (vu)vf_select(x > 0, vf_set(2), vf_set(0x1p-24f));
+    const vu first = (vu)t.scale - (second - (vu)vf_set(1));
     const vf mantissa =
         POLYNOMIAL(t.fraction, 0.00132647352f, 0.00967151754f, 0.0555073377f, 0.24022242f, 0.693146978f, 1);
-    return (vf)((vi)t.scale - halving) * mantissa * (vf)((vi)vf_set(1) + halving);
+    return (vf)first * mantissa * (vf)second;
 }
 
 ANN_INLINE vf vf_expm1_of_negative(vf x) { return power_less_one(split_power(vf_max(vf_set(-88), x), LOG2_E), false); }
@@ -101,12 +103,21 @@ ANN_INLINE vf vf_log1p_near_zero(vf u) {
     return z * POLYNOMIAL(z * z, 2.f / 9, 2.f / 7, 2.f / 5, 2.f / 3, 2);
 }
 
-ANN_INLINE vf vf_log(vf x) {
-    const vi exponent = (vi)((vu)x - (vu)vf_set(0.707106781f)) >> 23;
-    const vf mantissa = (vf)((vu)x - ((vu)exponent << 23));
-    const vf ordinary = vf_fma(vf_from_int(exponent), vf_set(LN_2), vf_log1p_near_zero(mantissa - 1));
-    return vf_select((x > 0) & (x < INFINITY), ordinary, vf_select(x == 0, vf_set(-INFINITY), vf_sqrt(x)));
+// x is `mantissa` * 2^`exponent`, with the mantissa between the square roots of 1/2 and 2.
+typedef struct {
+    vf mantissa, exponent;
+} binary_parts;
+
+// For a positive, finite x.
+ANN_INLINE binary_parts split_binary(vf x) {
+    const vi is_denormal = x < 0x1p-126f;
+    const vu normal = (vu)vf_select(is_denormal, vf_from_int((vi)x), x);  // a denormal's bits count steps of 2^-149
+    const vi exponent = (vi)(normal - (vu)vf_set(0.707106781f)) >> 23;
+    return (binary_parts){(vf)(normal - ((vu)exponent << 23)), vf_from_int(exponent - (is_denormal & 149))};
 }
 
-// For an exponent that is not a whole number, so a negative x gives NaN.
-ANN_INLINE vf vf_power(vf x, float exponent) { return vf_exp(vf_log(vf_select(x == -INFINITY, -x, x)) * exponent); }
+ANN_INLINE vf vf_log(vf x) {
+    const binary_parts parts = split_binary(x);
+    const vf ordinary = vf_fma(parts.exponent, vf_set(LN_2), vf_log1p_near_zero(parts.mantissa - 1));
+    return vf_select((x > 0) & (x < INFINITY), ordinary, vf_select(x == 0, vf_set(-INFINITY), vf_sqrt(x)));
+}

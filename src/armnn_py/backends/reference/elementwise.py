@@ -164,6 +164,8 @@ def _floor_divide(a: Array, b: Array) -> Any:
 
 
 def _power(a: Array, b: Array) -> Any:
+    if a.dtype == np.float32:  # numpy's float32 power may miss a result that a float can hold
+        return np.float_power(a, b)
     if a.dtype.kind != "i":
         return np.power(a, b)
     # Under a negative exponent only 1 and -1 do not truncate to 0.

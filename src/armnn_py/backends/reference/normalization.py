@@ -31,10 +31,10 @@ def softmax(node: Node[SoftmaxBase], x: Array) -> Any:
     logits = (x - x.max(axis, keepdims=True, initial=-np.inf)) * float(beta)
     powers = np.exp(logits)
     if not isinstance(node.descriptor, LogSoftmaxDescriptor):
-        return powers / powers.sum(axis, keepdims=True)
+        return powers / powers.sum(axis, np.float64, keepdims=True)
     # The largest power is 1. Leaving it to log1p keeps log-probabilities near zero from vanishing.
     np.put_along_axis(powers, logits.argmax(axis, keepdims=True), 0, axis)
-    return logits - np.log1p(powers.sum(axis, keepdims=True))
+    return logits - np.log1p(powers.sum(axis, np.float64, keepdims=True))
 
 
 @implements(BatchNormalizationDescriptor, reads=floating)

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from armnn_py.backends.reference.registry import Node, implements
-from armnn_py.backends.reference.values import as_float, precise
+from armnn_py.backends.reference.values import precise
 from armnn_py.backends.reference.window import from_channels_last, to_channels_last
 from armnn_py.graph import Array
 from armnn_py.layers.pooling import PaddingMethod, Pooling2dDescriptor, Pooling3dDescriptor, PoolingAlgorithm
@@ -48,6 +48,6 @@ def pooling(node: Node[Pooling2dDescriptor | Pooling3dDescriptor], x: Array) -> 
     x = to_channels_last(x, descriptor.data_layout)
     if descriptor.pool_type is PoolingAlgorithm.MAX:
         return from_channels_last(_reduce_windows(x, windows, np.max), descriptor.data_layout)
-    x, is_l2 = as_float(x), descriptor.pool_type is PoolingAlgorithm.L2
+    x, is_l2 = x.astype(np.float64, copy=False), descriptor.pool_type is PoolingAlgorithm.L2
     mean = _reduce_windows(x * x if is_l2 else x, windows, np.sum) / _divisors(x, windows, descriptor.padding_method)
     return from_channels_last(np.sqrt(mean) if is_l2 else mean, descriptor.data_layout)

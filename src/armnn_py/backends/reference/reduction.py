@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -30,10 +31,16 @@ def reduce(node: Node[ReductionBase], x: Array) -> Any:
     wide = np.dtype(f"{x.dtype.kind}8")
     if operation is ReduceOperation.PROD:
         return np.prod(x, axes, wide, keepdims=keep)
-    total, count = np.sum(x, axes, wide, keepdims=keep), wide.type(math.prod(x.shape[axis] for axis in axes))
+    total, count = partial(np.sum, axis=axes, dtype=wide, keepdims=keep), wide.type(math.prod(x.shape[i] for i in axes))
     if operation is ReduceOperation.SUM:
-        return total
-    return total / count if is_float else (total - np.fmod(total, count)) // count
+        return total(x)
+    if is_float:
+        return total(x) / count
+    # The sum may not fit where the mean does, so the terms are divided first. The mean is truncated.
+    quotients, remainders = np.divmod(x, count)
+    carried, left = np.divmod(total(remainders), count)
+    floor = total(quotients) + carried
+    return floor + ((floor < 0) & (left != 0))
 
 
 @implements(ArgMinMaxDescriptor, reads=real)

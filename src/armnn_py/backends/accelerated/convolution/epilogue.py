@@ -5,7 +5,13 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated.convolution.images import image_arguments
-from armnn_py.backends.accelerated.elementwise.runs import absorb_clamp, activation_arguments, add_arguments, stored_as
+from armnn_py.backends.accelerated.elementwise.runs import (
+    absorb_clamp,
+    absorb_rescaling,
+    activation_arguments,
+    add_arguments,
+    stored_as,
+)
 from armnn_py.backends.accelerated.plan.planner import Planner, other_operand
 from armnn_py.backends.accelerated.plan.storage import precision_of, shared_precision, stored_zero_point
 from armnn_py.backends.accelerated.plan.views import View
@@ -21,7 +27,7 @@ class Epilogue(NamedTuple):
     low: float
     high: float
     zero_point: int
-    activation: AnyLayer | None = None
+    activation: dict[str, Any] | None = None
     residual: View | None = None
     add: dict[str, Any] | None = None
     ceilings: Array | None = None  # for the depthwise kernel alone
@@ -31,7 +37,7 @@ class Epilogue(NamedTuple):
             "low": self.low,
             "high": self.high,
             "zero_point": self.zero_point,
-            "activation": self.activation and activation_arguments(self.activation),
+            "activation": self.activation,
             "residual": self.residual and image_arguments(self.residual),
             "adds_last": self.add is not None,
             "add": self.add,
@@ -51,9 +57,14 @@ def absorb_epilogue(plan: Planner, slot: OutputSlot, *, adds_first: bool = True)
     epilogue = Epilogue(slot, low, high, zero_point, residual=residual)
 
     activation = plan.follower(slot, ElementwiseBase)
-    if activation and precision_of(activation.output.info) == precision and activation_arguments(activation):
+    if (
+        activation
+        and precision_of(activation.output.info) == precision
+        and (function := activation_arguments(activation))
+    ):
         plan.absorb(activation)
-        epilogue = epilogue._replace(result=activation.output, activation=activation)
+        result, rescaling = absorb_rescaling(plan, activation.output)
+        epilogue = epilogue._replace(result=result, activation=function | rescaling)
 
     if residual is None and (addition := _residual_addition(plan, epilogue.result)):
         layer, other = addition

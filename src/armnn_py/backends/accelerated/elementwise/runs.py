@@ -13,7 +13,7 @@ from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_values, stored_zero_point
 from armnn_py.errors import ArmnnError
 from armnn_py.graph import AnyLayer, Array, Descriptor, InputDescriptor, Layer, OutputSlot, TensorInfo
-from armnn_py.layers.elementwise import ActivationDescriptor, ElementwiseBase, clamp_bounds
+from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction, ElementwiseBase, clamp_bounds
 
 # In the order of `activation_function`. The names are those of ActivationFunction and UnaryOperation.
 _FUNCTIONS = {
@@ -22,7 +22,8 @@ _FUNCTIONS = {
         (
             *("none", "table", "bounded_relu", "linear", "leaky_relu", "hard_sigmoid", "hard_swish", "abs", "neg"),
             *("square", "sigmoid", "tanh", "swish", "gelu", "gelu_tanh", "elu", "soft_relu", "exp", "log", "erf"),
-            *("sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round", "sin", "cos", "whole_power", "fractional_power"),
+            *("sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round", "sin", "cos"),
+            *("whole_power", "half_power", "fractional_power"),
         )
     )
 }
@@ -61,6 +62,17 @@ def absorb_clamp(plan: Planner, slot: OutputSlot) -> tuple[OutputSlot, float, fl
     if precision_of(slot.info) == "q8":
         return slot, stored_byte(low, slot.info), stored_byte(high, slot.info)
     return slot, low, high
+
+
+def absorb_rescaling(plan: Planner, slot: OutputSlot) -> tuple[OutputSlot, dict[str, Any]]:
+    """Absorbs a linear activation of a float function's result. Gives its output and its part of `activation_args`."""
+    layer = plan.follower(slot, ActivationDescriptor)
+    if layer is None or layer.descriptor.function is not ActivationFunction.LINEAR:
+        return slot, {}
+    if precision_of(slot.info) == "q8" or not layer.output.info.same_type(slot.info):
+        return slot, {}
+    plan.absorb(layer)
+    return layer.output, {"rescales": True, "scale": layer.descriptor.a, "shift": layer.descriptor.b}
 
 
 class ByteStage(NamedTuple):
@@ -134,7 +146,8 @@ def power_arguments(layer: AnyLayer) -> dict[str, Any] | None:
     real = float(exponent.info.dequantize(value).item())
     if not abs(real) <= _LARGEST_EXPONENT:
         return None
-    return {"function": _FUNCTIONS["whole_power" if real.is_integer() else "fractional_power"], "a": real}
+    kind = "whole_power" if real.is_integer() else "half_power" if real == 0.5 else "fractional_power"
+    return {"function": _FUNCTIONS[kind], "a": real}
 
 
 def add_arguments(

@@ -14,7 +14,7 @@ from armnn_py.integers import ceil_div
 from armnn_py.layers.reduction import ReduceOperation
 from armnn_py.sizes import is_one
 
-OPERATIONS = {"sum": 0, "mean": 0, "max": 1, "min": 2, "prod": 3}  # `reduction` in reduction/columns.h
+OPERATIONS = {"sum": 0, "max": 1, "min": 2, "prod": 3, "mean": 4}  # `reduction` in reduction/columns.h
 _CHUNK = 256  # as in reduction/columns.c
 LONGEST_ROW = 2**23 - 1  # twice a position must be exact in float32
 
@@ -40,12 +40,11 @@ def reduce_into(
     target: TensorInfo,
 ) -> None:
     """Fills a dense output."""
-    length = view.size // output.size
-    number, factor = OPERATIONS[operation], 1 / length if operation is ReduceOperation.MEAN else 1.0
+    length, number = view.size // output.size, OPERATIONS[operation]
     reduces_last = is_one(math.prod(view.shape[max(axes, default=-1) + 1 :]))
     if reduces_last and operation is not ReduceOperation.PROD and length <= LONGEST_ROW:
         matrix = as_rows(plan, view, axes)
-        row_step(plan, "reduce_rows_any", 2, matrix, source, output, target, operation=number, factor=factor)
+        row_step(plan, "reduce_rows_any", 2, matrix, source, output, target, operation=number)
         return
     matrices = _as_matrices(plan, view, axes)
     outer, rows, columns = matrices.shape
@@ -61,5 +60,4 @@ def reduce_into(
         columns=columns,
         stride=matrices.row_stride,
         operation=number,
-        factor=factor,
     )
