@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,7 +10,13 @@ from armnn_py.graph import AnyLayer, Array, Layer, Network, OutputSlot, Quantiza
 from armnn_py.graph.rewrite import Replacement, is_ranked
 from armnn_py.layers.conversion import DequantizeDescriptor
 from armnn_py.layers.convolution import ConvolutionBase
-from armnn_py.layers.elementwise import AdditionDescriptor, ArithmeticBase, BinaryOperation, MultiplicationDescriptor
+from armnn_py.layers.elementwise import (
+    AdditionDescriptor,
+    ArithmeticBase,
+    BinaryOperation,
+    MultiplicationDescriptor,
+    SubtractionDescriptor,
+)
 from armnn_py.layers.matmul import FullyConnectedDescriptor
 from armnn_py.layers.movement import ReshapeDescriptor
 from armnn_py.layers.normalization import BatchNormalizationDescriptor, LayerNormalizationDescriptor
@@ -25,11 +31,24 @@ from armnn_py.optimizer.passes.matching import (
     rule,
     source,
 )
+from armnn_py.optimizer.passes.scaling_weights import looks_set_by_hand, would_vanish
 
 Weighted: TypeAlias = ConvolutionBase | FullyConnectedDescriptor | LayerNormalizationDescriptor
 
 # Weights that other layers read too are copied for a fold only up to this many elements.
 _CHEAP_TO_COPY = 4096
+# How many deviations from zero a mean may lie before x * scale and mean * scale cancel visibly, by a float's bytes.
+_FARTHEST_MEAN = {2: 4, 4: 64, 8: 64}
+
+
+class _Terms(NamedTuple):
+    """A batch normalisation is `(x - mean) * scale + beta`, or `x * scale + shift`."""
+
+    mean: Array
+    deviation: Array
+    beta: Array
+    scale: Array
+    shift: Array
 
 
 @rule(ArithmeticBase)
@@ -54,20 +73,25 @@ def fold_scale_or_shift(network: Network, layer: Layer[ArithmeticBase]) -> Repla
 
 @rule(BatchNormalizationDescriptor)
 def fold_batch_norm(network: Network, layer: Layer[BatchNormalizationDescriptor]) -> Replacement:
-    found, terms = _weighted_producer(source(layer)), _scale_and_shift(layer)
+    found, terms = _weighted_producer(source(layer)), _terms(layer)
     if found is None or terms is None or found[1] != _channel_axis(layer):
         return None
-    return _absorb(network, found[0], *terms, layer)
+    return _absorb(network, found[0], terms.scale, terms.shift, layer)
 
 
 @rule(BatchNormalizationDescriptor)
 def batch_norm_as_arithmetic(network: Network, layer: Layer[BatchNormalizationDescriptor]) -> Replacement:
-    if (terms := _scale_and_shift(layer)) is None:
+    if (terms := _terms(layer)) is None:
         return None
-    x = source(layer)
-    shape = (-1,) + (1,) * (x.info.rank - 1 - _channel_axis(layer))
-    scale, shift = (term.astype(x.info.dtype).reshape(shape) for term in terms)
-    return rebuild(network, layer, AdditionDescriptor(), network.add(MultiplicationDescriptor(), x, scale), shift)
+    x, dtype, shift = source(layer), layer.output.info.dtype, terms.shift
+
+    def per_channel_of_x(values: Array) -> Array:
+        return values.astype(dtype).reshape((-1,) + (1,) * (x.info.rank - 1 - _channel_axis(layer)))
+
+    if (np.abs(terms.mean) > terms.deviation * _FARTHEST_MEAN[dtype.itemsize]).any():
+        x, shift = network.add(SubtractionDescriptor(), x, per_channel_of_x(terms.mean)), terms.beta
+    scaled = network.add(MultiplicationDescriptor(), x, per_channel_of_x(terms.scale))
+    return rebuild(network, layer, AdditionDescriptor(), scaled, per_channel_of_x(shift))
 
 
 def _channel_axis(layer: AnyLayer) -> int:
@@ -75,16 +99,17 @@ def _channel_axis(layer: AnyLayer) -> int:
     return 1 if layout and not layout.channels_last else layer.output.info.rank - 1
 
 
-def _scale_and_shift(layer: Layer[BatchNormalizationDescriptor]) -> tuple[Array, Array] | None:
+def _terms(layer: Layer[BatchNormalizationDescriptor]) -> _Terms | None:
     x, *statistics = layer.inputs
     values = [value.astype(np.float64).ravel() for slot in statistics if (value := real_value(slot)) is not None]
     if len(values) < len(statistics) or not is_float(x) or x.info.dtype != layer.output.info.dtype:
         return None
     mean, variance, beta, gamma = values
     with np.errstate(all="ignore"):
-        scale = gamma / np.sqrt(variance + layer.descriptor.eps)
-        shift = beta - mean * scale
-    return (scale, shift) if (np.abs([scale, shift]) <= np.finfo(x.info.dtype).max).all() and scale.size else None
+        deviation = np.sqrt(variance + layer.descriptor.eps)
+        scale = gamma / deviation
+        terms = _Terms(mean, deviation, beta, scale, beta - mean * scale)
+    return terms if (np.abs(terms) <= np.finfo(x.info.dtype).max).all() and scale.size else None
 
 
 def _weighted_producer(x: OutputSlot) -> tuple[AnyLayer, int] | None:
@@ -106,6 +131,9 @@ def _absorb(network: Network, layer: AnyLayer, scale: Array, shift: Array, last:
     old_bias = real_value(biases[0]) if biases else np.zeros(len(scale))
     if old_bias is None or last.output.info.dtype != dtype:
         return None
+    is_product = not isinstance(descriptor, LayerNormalizationDescriptor)
+    if is_product and weights.value is not None and looks_set_by_hand(weights.value):
+        return None
     try:
         with np.errstate(all="ignore", over="raise"):
             bias = (old_bias.ravel() * scale + shift).astype(dtype)
@@ -114,7 +142,7 @@ def _absorb(network: Network, layer: AnyLayer, scale: Array, shift: Array, last:
         return None
     if scaled is None:
         return None
-    if not isinstance(descriptor, LayerNormalizationDescriptor):
+    if is_product:
         descriptor = descriptor.replace(bias_enabled=True)
     # Through the cache, a fold that has to wait for the input shapes gives the same constant each time.
     stored = stored_constant(scaled)
@@ -135,6 +163,8 @@ def _scaled(network: Network, weights: OutputSlot, scale: Array, axis: int) -> O
     factors = scale.reshape((-1,) + (1,) * (value.ndim - 1 - axis))
     if stored is not weights:
         return _rescaled(network, stored, value, factors, axis)
+    if would_vanish(value, axis, scale):
+        return None
     factors = factors.astype(np.promote_types(value.dtype, np.float32))
     recipe = ("scaled", axis, factors.tobytes())
     return derive(network, stored, recipe, lambda: (value * factors).astype(value.dtype, copy=False))

@@ -6,6 +6,7 @@ import math
 import warnings
 from collections import Counter
 from collections.abc import Collection, Iterable
+from typing import Any
 
 import numpy as np
 
@@ -22,6 +23,7 @@ from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor, ShapeDe
 from armnn_py.layers.slicing import SlicingBase
 from armnn_py.optimizer.passes.constants import derive
 from armnn_py.optimizer.passes.matching import producer, rule, source
+from armnn_py.optimizer.passes.statistics import find_statistics
 
 _HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
 _OVERFLOWS, _VANISHES = 65520.0, 2.0**-25  # the magnitudes from which fp16 rounds to infinity and to zero
@@ -38,10 +40,10 @@ _FIXED_TYPES = (
 def reduce_to_fp16(network: Network, keep_fp32: Collection[str] = ()) -> Counter[str]:
     """Makes float32 layers compute in float16, with conversions wherever they meet one that does not.
 
-    Inputs, outputs, state, shape arithmetic and the layers named in `keep_fp32` stay in float32.
+    Inputs, outputs, state, shape arithmetic, statistics and the layers named in `keep_fp32` stay in float32.
     """
     layers, kept_names = list(network), set(keep_fp32)
-    exact = _shape_arithmetic(layers)
+    exact = _shape_arithmetic(layers) | find_statistics(layers, _SINGLE)
     reduced = {
         layer
         for layer in layers
@@ -50,16 +52,28 @@ def reduce_to_fp16(network: Network, keep_fp32: Collection[str] = ()) -> Counter
         and kept_names.isdisjoint((layer.name, *layer.sources))
         and _fits(layer)
     }
+    return +Counter(layers_in_fp16=len(reduced), conversions=_change_precision(network, reduced, _SINGLE, _HALF))
+
+
+def widen_statistics(network: Network) -> Counter[str]:
+    """Makes the norms, softmaxes and reductions that a float16 network spells out compute in float32."""
+    if not (widened := find_statistics(network, _HALF)):
+        return Counter()
+    return Counter(layers_in_fp32=len(widened), conversions=_change_precision(network, widened, _HALF, _SINGLE))
+
+
+def _change_precision(network: Network, chosen: set[AnyLayer], old: np.dtype[Any], new: np.dtype[Any]) -> int:
+    """Retypes the chosen layers, and counts the conversions that this takes at their borders."""
     wanted = [
-        (slot, _HALF if layer in reduced else _SINGLE)
-        for layer in layers
+        (slot, new if layer in chosen else old)
+        for layer in network
         for slot in layer.input_slots
-        if slot.source.info.dtype == _SINGLE and not isinstance(layer.descriptor, ShapeDescriptor)
+        if slot.source.info.dtype == old and not isinstance(layer.descriptor, ShapeDescriptor)
     ]
-    for layer in reduced:
+    for layer in chosen:
         for output in layer.outputs:
-            if output.info.dtype == _SINGLE:
-                output.info = output.info.with_type(_HALF)
+            if output.info.dtype == old:
+                output.info = output.info.with_type(new)
     converted: dict[OutputSlot, OutputSlot] = {}
     for slot, dtype in wanted:
         if slot.source.info.dtype != dtype:
@@ -67,7 +81,7 @@ def reduce_to_fp16(network: Network, keep_fp32: Collection[str] = ()) -> Counter
                 converted[slot.source] = _converted(network, slot.source)
             network.reconnect(slot, converted[slot.source])
     network.prune(slot.layer for slot in converted)
-    return +Counter(layers_in_fp16=len(reduced), conversions=sum(slot.value is None for slot in converted))
+    return sum(slot.value is None for slot in converted)
 
 
 def wrap_in_fp32(network: Network, layer: AnyLayer) -> Counter[str]:
@@ -146,7 +160,7 @@ def _fits(layer: AnyLayer) -> bool:
 
 
 def _outlier(value: Array) -> float | None:
-    """A finite value that would overflow, or a lone one, such as an epsilon, that would vanish."""
+    """A finite value that would overflow, or the largest if all would vanish, as an epsilon does."""
     if value.size == 0:
         return None
     extremes = [float(value.min()), float(value.max())]
@@ -154,7 +168,7 @@ def _outlier(value: Array) -> float | None:
         finite = np.isfinite(value)
         extremes = [float(value.min(where=finite, initial=0)), float(value.max(where=finite, initial=0))]
     largest = max(extremes, key=abs)
-    return largest if abs(largest) >= _OVERFLOWS or (value.size == 1 and 0 < abs(largest) <= _VANISHES) else None
+    return largest if abs(largest) >= _OVERFLOWS or 0 < abs(largest) <= _VANISHES else None
 
 
 @rule(ConvertFp16ToFp32Descriptor)

@@ -39,6 +39,8 @@ _MAX_DEPTH = 6
 # Files round constants such as 1/6 and the square root of 2 to five or more decimals.
 _TOLERANCE = 2.5e-5
 _TANH_SLOPE = math.sqrt(2 / math.pi)
+# Slope and offset. The last is what remains where a bias has taken in the offset.
+_HARD_SIGMOIDS = (1 / 6, 0.5), (0.2, 0.5), (0.25, 0.5), (1 / 6, 0.0)
 
 
 class _Gate(NamedTuple):
@@ -85,7 +87,8 @@ def fuse_hard_sigmoid(network: Network, layer: Layer[ArithmeticBase]) -> Replace
         bounds = clamp and clamp_bounds(clamp.descriptor)
         if clamp and bounds and bounds[0] == 0 and _is_close((bounds[1] * coefficient,), (1,)):
             scale, offset, x = _affine(source(clamp))
-            ramp = ActivationDescriptor(ActivationFunction.HARD_SIGMOID, scale / bounds[1], offset / bounds[1])
+            if (ramp := _hard_sigmoid(scale / bounds[1], offset / bounds[1])) is None:
+                continue
             if len(factors) == 1:
                 return rebuild(network, layer, ramp, x)
             return rebuild(network, layer, MultiplicationDescriptor(), factors[1 - index], network.add(ramp, x))
@@ -98,8 +101,14 @@ def fuse_ramp(network: Network, layer: Layer[ActivationDescriptor]) -> Replaceme
     if clamp_bounds(layer.descriptor) != (0, 1) or not is_float(layer.output):
         return None
     scale, offset, x = _affine(source(layer))
-    ramp = ActivationDescriptor(ActivationFunction.HARD_SIGMOID, scale, offset)
-    return None if x is source(layer) else rebuild(network, layer, ramp, x)
+    ramp = _hard_sigmoid(scale, offset)
+    return rebuild(network, layer, ramp, x) if ramp else None
+
+
+def _hard_sigmoid(slope: float, offset: float) -> ActivationDescriptor | None:
+    """Only the usual ones. Multiplied out, another ramp may cancel, or miss 0 and 1 at its ends."""
+    usual = next((each for each in _HARD_SIGMOIDS if _is_close((slope, offset), each)), None)
+    return ActivationDescriptor(ActivationFunction.HARD_SIGMOID, *usual) if usual else None
 
 
 def _is_close(found: Polynomial, wanted: Polynomial) -> bool:

@@ -37,10 +37,6 @@ def softmax_of_rows(op: Builder, x: Slot, *, axis: int = 1) -> Slot:
 
 @operator("Softmax", "LogSoftmax", "Hardmax", since=13, outline=same_shape)
 def softmax(op: Builder, x: Slot, *, axis: int = -1) -> Slot:
-    if op.operator == "Softmax" and x.info.dtype == np.float16:
-        # ONNX defines it by these steps, and rounding after each of them shows in float16.
-        powers = op.unary(UnaryOperation.EXP, op.minus(x, op.reduce(ReduceOperation.MAX, x, [axis])))
-        return op.over(powers, op.reduce(ReduceOperation.SUM, powers, [axis]))
     if op.operator != "Hardmax":
         return op.add((SoftmaxDescriptor if op.operator == "Softmax" else LogSoftmaxDescriptor)(axis=axis), x)
     descriptor, dtype = OneHotDescriptor(op.size(x, axis), axis), x.info.dtype
@@ -62,12 +58,14 @@ def batch_normalization(
     spatial: bool = True,
     training_mode: Literal[0] = 0,
 ) -> Slot:
-    statistics = [op.cast(each, x.info.dtype) for each in (mean, variance, bias, scale)]
+    given = mean, variance, bias, scale
+    wide = x if all(each.info.dtype == x.info.dtype for each in given) else _widened(op, x)
+    descriptor, statistics = BatchNormalizationDescriptor(epsilon), [op.cast(each, wide.info.dtype) for each in given]
     # MXNet writes spatial=0 on ordinary layers, with one value for each channel.
     if spatial or op.rank(scale) == 1:
-        return op.add(BatchNormalizationDescriptor(epsilon), x, *statistics)
-    rows, flat = op.flatten(x, 1, op.rank(x)), [op.reshape(each, [OPEN]) for each in statistics]
-    return op.reshape(op.add(BatchNormalizationDescriptor(epsilon), rows, *flat), (x.shape[0], *op.sizes(scale)))
+        return op.cast(op.add(descriptor, wide, *statistics), x.info.dtype)
+    rows, flat = op.flatten(wide, 1, op.rank(x)), [op.reshape(each, [OPEN]) for each in statistics]
+    return op.cast(op.reshape(op.add(descriptor, rows, *flat), (x.shape[0], *op.sizes(scale))), x.info.dtype)
 
 
 def _widened(op: Builder, x: Slot) -> Slot:
