@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from armnn_py import layers
-from armnn_py.graph import TensorInfo
+from armnn_py.graph import Network, TensorInfo
 from tests.support.accelerated import run_reference
 from tests.support.convolutions import Builder, channel_counts, geometries, seeds
 from tests.support.planting import assert_same_bits, planted, plants
@@ -90,6 +90,8 @@ def test_sums_without_weights(dtype, descriptor, channels, plant, seed):
 
 OTHERS = [
     pooling("max"),
+    layers.ReduceDescriptor((1,), True, "max"),
+    layers.ReduceDescriptor((3,), True, "min"),
     layers.SoftmaxDescriptor(axis=3),
     layers.SoftmaxDescriptor(axis=1),
     layers.LogSoftmaxDescriptor(axis=3),
@@ -116,6 +118,34 @@ def test_other_layers_read_only_their_own_inputs(descriptor, plant, channels):
     rng = np.random.default_rng(channels)
     clean = rng.standard_normal((2, 7, 9, channels), np.float32)
     check_what_is_not_reached(network_of(descriptor, [clean]), clean, plant, rng)
+
+
+def layer_norm(x, rng):
+    return network_of(layers.LayerNormalizationDescriptor(), [x], rng.standard_normal((2, x.shape[-1]), np.float32))
+
+
+def self_attention(x, rng):
+    network = Network()
+    tokens = network.add_input(TensorInfo(x.shape))
+    network.add_output(network.add(layers.AttentionDescriptor(scale=0.2), tokens, tokens, tokens))
+    return network
+
+
+def lstm(x, rng):
+    _, batch, columns = x.shape
+    weights, state = (rng.standard_normal(shape, np.float32) / 4 for shape in ((columns, 10), (batch, 10)))
+    network = Network()
+    gates = network.add_input(TensorInfo(x.shape))
+    network.add_output(network.add(layers.RecurrentDescriptor("lstm"), gates, weights, state, state)[0])
+    return network
+
+
+@pytest.mark.parametrize("make", [layer_norm, self_attention, lstm])
+@pytest.mark.parametrize("plant", ["nan", "infinity", "outlier", "no data"])
+def test_sequences_stay_apart(make, plant):
+    rng = np.random.default_rng(len(plant))
+    clean = rng.standard_normal((6, 11, 40), np.float32)
+    check_what_is_not_reached(make(clean, rng), clean, plant, rng)
 
 
 @pytest.mark.parametrize("plant", ["nan", "outlier"])

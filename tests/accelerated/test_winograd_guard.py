@@ -8,6 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from armnn_py.backends.accelerated.convolution import winograd
+from armnn_py.backends.accelerated.convolution.winograd_guard import looks_learned
 from armnn_py.layers import Convolution2dDescriptor
 from tests.support.accelerated import compile_network
 from tests.support.convolutions import Builder, seeds
@@ -65,6 +66,8 @@ def uneven_weights(kind, rng):
             weights[3, 1, 1, 0] = 1e4
         case "deaf to some channels":
             weights[5, ..., 1:8:2] = weights[..., 9] = weights[7] = 0
+        case "pruned":
+            weights *= rng.random(weights.shape) > 0.15
         case "no corners":
             weights[11, ::2, ::2] = 0
     return weights.astype(np.float32)
@@ -72,7 +75,8 @@ def uneven_weights(kind, rng):
 
 @pytest.mark.parametrize("inputs", ["impulses", "heavy tails", "uneven pixels", "uneven channels", "fading"])
 @pytest.mark.parametrize(
-    "weights", ["even", "by filter and channel", "by weight", "one large", "deaf to some channels", "no corners"]
+    "weights",
+    ["even", "by filter and channel", "by weight", "one large", "deaf to some channels", "pruned", "no corners"],
 )
 def test_uneven_inputs_and_weights(inputs, weights):
     rng = np.random.default_rng(0)
@@ -131,6 +135,17 @@ def test_only_fast_math_transforms_a_box_filter(fast_math, kernel):
     network = network_of(PADDED, [normal(1, 28, 28, 64)], [np.ones((64, 3, 3, 64), np.float32)])
     with preferring(4):
         assert compile_network(network, FastMathEnabled=fast_math).steps[0].kernel.startswith(kernel)
+
+
+@pytest.mark.parametrize("storage", ["float16", "bfloat16", "int8"])
+def test_learned_weights_stay_learned_in_a_narrow_type(storage):
+    weights = normal(512, 3, 3, 16)
+    rounded = {
+        "float16": weights.astype(np.float16),
+        "bfloat16": (weights.view(np.uint32) & 0xFFFF0000).view(np.float32),
+        "int8": np.rint(weights * 25) * np.float32(0.003),
+    }
+    assert looks_learned(rounded[storage])
 
 
 def test_ordinary_activations_are_not_made_twice():

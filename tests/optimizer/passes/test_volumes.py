@@ -1,10 +1,14 @@
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from armnn_py import layers
+from armnn_py.graph.rewrite import rewrite
 from armnn_py.optimizer.passes import volumes
-from tests.support.rewriting import Graph, apply, kinds
+from tests.support.planting import assert_within_own_terms, planted, plants
+from tests.support.promises import in_float64, network_of
+from tests.support.rewriting import Graph, apply, evaluate, kinds
 
 pads, triples = st.tuples(*[st.integers(0, 1)] * 6), st.tuples(*[st.integers(1, 3)] * 3)
 paddings = st.sampled_from(list(layers.Padding))
@@ -27,3 +31,18 @@ def test_pooling(kind, pads, sizes, strides, padding, rounding, method):
     descriptor = layers.Pooling3dDescriptor(kind, *pads, *sizes, *strides, rounding, method, "NDHWC", padding)
     apply(g.returning(g.add(descriptor, g.input(2, 8, 7, 9, 3))), *volumes.RULES)
     assert kinds(g).count("Pooling2d") == 2
+
+
+@given(pads, triples, triples, st.booleans(), plants, st.integers(0, 99))
+def test_outputs_keep_to_their_own_windows(pads, sizes, strides, is_pool, plant, seed):
+    rng = np.random.default_rng(seed)
+    x, constants = planted(rng.standard_normal((2, 6, 5, 4, 3), np.float32), plant, rng), []
+    if is_pool:
+        descriptor = layers.Pooling3dDescriptor("average", *pads, *sizes, *strides, data_layout="NDHWC")
+    else:
+        descriptor = layers.Convolution3dDescriptor(*pads, *strides, data_layout="NDHWC")
+        constants = [rng.standard_normal((*sizes, 3, 4), np.float32)]
+    network = network_of(descriptor, [x], constants)
+    assert rewrite(network, volumes.RULES)
+    exact, magnitudes = (in_float64(descriptor, [x], constants, change) for change in (np.positive, np.abs))
+    assert_within_own_terms(evaluate(network, [x])[0], exact, magnitudes)

@@ -13,12 +13,13 @@ FEWEST_CHANNELS = 8
 """With fewer, the guard finds too few terms in a window to trust their sum."""
 
 _SAMPLED_CHANNELS = 16
-_WHOLE_NUMBER_BITS = 12
+_MOST_PRUNED = 1 / 16
+_WHOLE_NUMBER_BITS = 10  # with more, learned weights that were stored in bfloat16 would pass for such numbers
 
 # The magnitudes that a window needs, for each unit of its tile's norm and for the root of the number of channels. The
 # worst error measured in float32, with heavy-tailed weights and inputs, is then 0.7 of what is promised.
 _NEED = {"float32": 0.05, "float16": 0.1}
-_USUAL_SUPPLY = 0.38  # what a quadrant has of that after a ReLU
+_USUAL_SUPPLY = 0.15  # what nearly every window has of that after a ReLU
 # A channel's gains are its mean weight, unless some filter weighs it this much less, or this much more.
 _MOST_BELOW, _MOST_ABOVE = 6, 8
 
@@ -41,7 +42,9 @@ def looks_learned(values: Array) -> bool:
         (taps == 0).sum(0) > len(taps) / 4,  # masks and selections
         by_tap.min(0) < by_tap.max(0) / 64,  # a window that is not really 3x3
     )
-    return not np.any(signs & ~is_dead)
+    # The guard takes a window's inputs to meet weights, so few of those may have been pruned one by one.
+    by_kernel = np.count_nonzero(taps.reshape(9, -1), axis=0)
+    return not np.any(signs & ~is_dead) and by_kernel.sum() >= (1 - _MOST_PRUNED) * 9 * np.count_nonzero(by_kernel)
 
 
 def _negligible(dtype: np.dtype[np.floating]) -> float:
