@@ -1,7 +1,6 @@
 """One case of the fuzzer. Its kind and its number decide everything about it; any exception from it is a fault."""
 
 import contextlib
-import math
 import os
 import random
 import tempfile
@@ -11,17 +10,22 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import pytest
 
 import armnn_py as ann
 from armnn_py.backends.accelerated import available_instruction_sets
-from armnn_py.backends.accelerated.plan import steps, views
+from armnn_py.backends.accelerated.plan import arena, steps, views
+from armnn_py.backends.reference import CpuRef
 from armnn_py.formats.armnn.table import GRAPH
 from armnn_py.formats.tflite import schema
+from armnn_py.limits import LimitError
+from armnn_py.runtime import specialization
 from tests.fuzz import specimens
 from tests.fuzz.graphs import RandomGraph
 from tests.fuzz.hostile import hostile_network
 from tests.fuzz.mutation import mutate_bytes, mutate_flatbuffer, mutate_onnx, poisoned
-from tests.support.accelerated import most_tasks, random_values
+from tests.fuzz.open_graphs import OpenGraph
+from tests.support.accelerated import guarded, most_tasks, random_values, room_before_guard_page
 from tests.support.command import armnn_py
 
 # Far below the defaults, so that what is not refused is quick.
@@ -32,6 +36,7 @@ _LIMITS = {
     "table_bytes": 1 << 20,
     "layers": 2000,
 }
+_OPEN_LIMIT, _ROOM = 1 << 21, 1 << 24
 _INFER = ann.ShapeInferenceMethod.INFER_AND_VALIDATE
 
 
@@ -134,19 +139,89 @@ def _valid_graph(dice):
             results = ann.load(network, threads=dice.choice((1, 2, 5))).run(inputs)
             with _on_some_instruction_set(dice):
                 others = ann.load(network, threads=dice.choice((1, 3))).run(inputs) if is_byte else results
+    _assert_alike(network, results, expected, others)
+    return "ran"
+
+
+def _open_graph(dice):
+    """One Model takes many sizes. At each it agrees with an untraced CpuRef, and has the bits of a new Model."""
+    placing = _place_before_guard_pages([]) if dice.random() < 0.6 else arena.place_buffers
+    with (
+        mock.patch.multiple(ann.limits, **dict.fromkeys(_LIMITS, _OPEN_LIMIT) | {"arena_bytes": 1 << 30}),
+        mock.patch.object(steps, "place_buffers", placing),
+        mock.patch.object(specialization, "UNTRACEABLE", ()),
+        _in_silence(),
+    ):
+        graph, threads = OpenGraph(dice), dice.choice((1, 1, 3))
+        try:
+            model, reference = ann.load(graph.network, threads=threads), ann.load(graph.network, backends=[_PlainRef()])
+        except LimitError:
+            return "refused"
+        info, outcome = graph.network.inputs[0].output.info, "refused"
+        for shape in _shapes_to_bind(info.shape, dice):
+            x = guarded(random_values(info.with_shape(shape), graph.rng))
+            try:
+                expected = reference.run(x)
+            except LimitError:
+                continue
+            except ann.InvalidArgumentError:
+                with pytest.raises((ann.InvalidArgumentError, LimitError)):
+                    model.run(x)
+                continue
+            with contextlib.suppress(LimitError):
+                results, outcome = model.run(x), "ran"
+                others = ann.load(graph.network, threads=threads).run(x) if dice.random() < 0.15 else results
+                _assert_alike(graph.network, results, expected, others)
+    return outcome
+
+
+class _PlainRef(CpuRef):
+    takes_traced_sizes = False
+
+
+def _shapes_to_bind(shape, dice):
+    """The first is traced. Each of the others changes it in one open size or all."""
+    first = [dice.randint(4, 12) if size < 0 else size for size in shape]
+    axes = [axis for axis, size in enumerate(shape) if size < 0]
+    yield first
+    for choices in dice.sample([(0,), (1,), (2, 3), (5, 7, 11, 13), (17, 19, 23), None], 4):
+        changed = axes if choices and max(choices) < 17 and dice.random() < 0.4 else [dice.choice(axes)]
+        yield [
+            (dice.choice(choices) if choices else 10 * size) if axis in changed else size
+            for axis, size in enumerate(first)
+        ]
+
+
+def _place_before_guard_pages(blocks):
+    """At every size, each tensor ends where a page starts that cannot be touched."""
+
+    def place_buffers(buffers):
+        for buffer in buffers:
+            ann.limits.check_arena(buffer.size * (ann.limits.arena_bytes // _ROOM))
+            blocks.append(block := room_before_guard_page(_ROOM))
+            buffer.base, buffer.offset = views.ABSOLUTE, block.ctypes.data + _ROOM - buffer.size
+        return 0
+
+    return place_buffers
+
+
+def _assert_alike(network, results, expected, others):
     for got, want, other, layer in zip(results, expected, others, network.outputs, strict=True):
         assert (got.shape, got.dtype) == (want.shape, want.dtype)
         np.testing.assert_array_equal(got, other)
-        _assert_near(got, want, layer.inputs[0].info)
-    return "ran"
+        if got.size:
+            _assert_near(got, want, layer.inputs[0].info)
 
 
 def _assert_near(got, want, info):
     """Loose, since a rounding in one layer grows in the next. The kernels' own tests hold the exact bounds."""
-    errors = np.abs(info.dequantize(got) - info.dequantize(want))
-    largest = max(float(np.abs(info.dequantize(want)).max()), 1.0)
+    got, want = info.dequantize(got), info.dequantize(want)
+    is_finite = np.isfinite(want)  # as the mean of nothing is not
+    np.testing.assert_array_equal(got[~is_finite], want[~is_finite])
+    errors = np.abs(got[is_finite] - want[is_finite])
+    largest = float(np.abs(want[is_finite]).max(initial=1))
     allowed = largest * {"float32": 1e-3, "float16": 0.05, "int16": 0.01}.get(info.dtype.name, 0.2)
-    assert errors.max() <= allowed < math.inf, f"{np.sum(~(errors <= allowed))} of {info} are off by {errors.max()}"
+    assert errors.max(initial=0) <= allowed, f"{np.sum(~(errors <= allowed))} of {info} are off by {errors.max()}"
 
 
 _DAMAGE = {
@@ -163,5 +238,5 @@ if specimens.HAS_ONNX:
     _DAMAGE["onnx-fields"] = specimens.onnx_specimen, mutate_onnx
     _DAMAGE["onnx-bytes"] = specimens.onnx_specimen, mutate_bytes
 
-KINDS = {"graph": _valid_graph, "hostile": _hostile_graph, "tools": _tool}
+KINDS = {"graph": _valid_graph, "sizes": _open_graph, "hostile": _hostile_graph, "tools": _tool}
 KINDS |= {kind: partial(_damaged_file, *damage) for kind, damage in _DAMAGE.items()}

@@ -22,9 +22,8 @@ class RandomGraph(Builder):
         dtype = dice.choice(("float32", "float32", "int8", "int8", "uint8", "float16", "int16"))
         super().__init__(dtype, dice.getrandbits(32))
         self.dice, self.is_float = dice, self.dtype.kind == "f"
-        leading = [dice.choice((1, 1, 1, 2, 3)), dice.randint(1, 13), dice.randint(1, 19)]
-        self.tensors = [self.input(*leading[dice.choice((0, 0, 0, 1, 2)) :], self._width())]
-        steps = [getattr(self, name) for name in dir(self) if name.startswith("grow_")]
+        self.tensors = [self.first_input()]
+        steps = [step for name in dir(self) if name.startswith("grow_") and (step := getattr(self, name))]
         steps += [self.grow_convolution, self.grow_separable, self.grow_join, self.grow_activation]
         wanted = dice.randint(2, 7)
         while len(self.tensors) < wanted:
@@ -33,10 +32,17 @@ class RandomGraph(Builder):
                 y = dice.choice(steps)(x)
             except ann.LayerValidationError:
                 continue
-            if y is not None and y.shape and 0 < y.info.size < _LARGEST_TENSOR:
+            if y is not None and self.is_usable(y):
                 self.tensors.append(y)
         self.finish(self.tensors[-1], *[x for x in self.tensors[1:-1] if dice.random() < 0.25])
         self.network.prune()
+
+    def first_input(self):
+        leading = [self.dice.choice((1, 1, 1, 2, 3)), self.dice.randint(1, 13), self.dice.randint(1, 19)]
+        return self.input(*leading[self.dice.choice((0, 0, 0, 1, 2)) :], self._width())
+
+    def is_usable(self, y):
+        return y.shape and 0 < y.info.size < _LARGEST_TENSOR
 
     def _width(self):
         return self.dice.choice(_WIDTHS)

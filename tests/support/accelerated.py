@@ -21,14 +21,20 @@ def most_tasks(step_list, cycles):
     return step_list.threads * steps.TASKS_PER_THREAD if step_list.threads > 1 else 1
 
 
-def guarded(array, at_end=True):
-    """A copy that ends, or starts, at a page that cannot be touched."""
+def room_before_guard_page(size):
+    """Whole pages of bytes, between two that cannot be touched."""
     page = mmap.PAGESIZE
-    size = -(-array.nbytes // page) * page
-    memory = np.frombuffer(mmap.mmap(-1, size + 2 * page), np.uint8)
+    size = -(-size // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, size + 2 * page, mmap.MAP_PRIVATE), np.uint8)
     for guard in (0, page + size):
         assert _libc.mprotect(ctypes.c_void_p(memory.ctypes.data + guard), ctypes.c_size_t(page), 0) == 0
-    start = page + (size - array.nbytes if at_end else 0)
+    return memory[page : page + size]
+
+
+def guarded(array, at_end=True):
+    """A copy that ends, or starts, at a page that cannot be touched."""
+    memory = room_before_guard_page(array.nbytes)
+    start = len(memory) - array.nbytes if at_end else 0
     copy = memory[start : start + array.nbytes].view(array.dtype).reshape(array.shape)
     copy[...] = array
     return copy
