@@ -30,6 +30,8 @@ class ActivationFunction(StrEnum):
     GELU_TANH = auto()
     HARD_SIGMOID = auto()  # min(1, max(0, a * x + b))
     SWISH = auto()  # x * sigmoid(x)
+    SOFT_SIGN = auto()  # x / (1 + abs(x))
+    THRESHOLDED_RELU = auto()  # x above a, and otherwise 0
 
 
 class UnaryOperation(StrEnum):

@@ -64,6 +64,8 @@ ANN_INLINE void apply_function(const activation_args *args, const element *in, e
         case FUNCTION_HARD_SWISH:   MAP_REALS(x * saturate(vr_fma(x, vr_set(1.f / 6), vr_set(0.5f))))
         case FUNCTION_ABS:          MAP_FLOATS(vf_abs(x))
         case FUNCTION_NEG:          MAP_REALS(-x)
+        case FUNCTION_SOFT_SIGN:    MAP_FLOATS(x / (1 + vf_abs(x)))
+        case FUNCTION_THRESHOLDED_RELU: MAP_FLOATS(vf_select(x > a, x, vf_set(0)))
         case FUNCTION_SQUARE:       MAP_REALS(x * x)
         case FUNCTION_SIGMOID:      MAP_FLOATS(vf_sigmoid(x))
         case FUNCTION_TANH:         MAP_FLOATS(a * vf_tanh(b * x))

@@ -30,6 +30,8 @@ ACTIVATIONS = {
     "gelu_tanh": lambda x: x * (1 + math.tanh(math.sqrt(2 / math.pi) * (x + 0.044715 * x**3))) / 2,
     "hard_sigmoid": lambda x: min(1, max(0, 1.5 * x + 0.25)),
     "swish": lambda x: x * logistic(x),
+    "soft_sign": lambda x: x / (1 + abs(x)),
+    "thresholded_relu": lambda x: x if x > 1.5 else 0,
 }
 
 

@@ -198,3 +198,14 @@ def test_spatial_0_with_a_value_for_each_channel_is_the_ordinary_layer():
     operands = Fed(floats(2, 3, 4, 2)), *(np.abs(floats(3, seed=seed)) for seed in range(4))
     (odd, inputs), (usual, _) = (single("BatchNormalization", *operands, opset=8, spatial=each) for each in (0, 1))
     np.testing.assert_array_equal(load(odd).run(inputs)[0], load(usual).run(inputs)[0])
+
+
+@pytest.mark.parametrize(
+    "activation",
+    ["Relu", "Affine", "LeakyRelu", "ThresholdedRelu", "ScaledTanh", "HardSigmoid", "Elu", "Softsign", "Softplus"],
+)
+@pytest.mark.parametrize(("operator", "gates", "usual"), [("RNN", 1, []), ("GRU", 3, ["Sigmoid"])])
+def test_every_activation_of_a_cell(operator, gates, usual, activation):
+    operands = Fed(floats(4, 2, 3)), floats(1, 5 * gates, 3), floats(1, 5 * gates, 5) / 3
+    parameters = {"activations": [activation, *usual], "activation_alpha": [0.4], "activation_beta": [0.7]}
+    check(operator, *operands, hidden_size=5, **parameters)

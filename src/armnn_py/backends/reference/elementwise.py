@@ -69,6 +69,8 @@ _FLOAT_ACTIVATIONS: dict[ActivationFunction, Callable[[Array, float, float], Any
     ActivationFunction.GELU_TANH: lambda x, a, b: x * sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x)),
     ActivationFunction.HARD_SIGMOID: lambda x, a, b: np.clip(a * x + b, 0, 1),
     ActivationFunction.SWISH: lambda x, a, b: x * sigmoid(x),
+    ActivationFunction.SOFT_SIGN: lambda x, a, b: x / (1 + np.abs(x)),
+    ActivationFunction.THRESHOLDED_RELU: lambda x, a, b: np.where(x > a, x, 0),
 }
 
 

@@ -42,20 +42,26 @@ def with_plain_labels(graph: Graph) -> tuple[Graph, dict[str, Any]]:
     return graph._replace(outputs=outputs), metadata
 
 
+def _listed(node: Node, attribute: str) -> tuple[Any, ...]:
+    """Empty if the attribute is not a list, which the node's translation will complain of."""
+    value = node.attributes.get(attribute)
+    return tuple(value.ravel().tolist()) if isinstance(value, np.ndarray) else value if type(value) is tuple else ()
+
+
 def _zipmaps(graph: Graph) -> dict[str, tuple[Any, ...]]:
     keys: dict[str, tuple[Any, ...]] = {}
     for node in graph.nodes:
         if node.operator == _ZIP_MAP:
-            labels = node.attributes.get("classlabels_strings") or node.attributes.get("classlabels_int64s", ())
-            keys |= dict.fromkeys(node.outputs, tuple(np.ravel(np.array(labels, object))))
+            labels = _listed(node, "classlabels_strings") or _listed(node, "classlabels_int64s")
+            keys |= dict.fromkeys(node.outputs, labels)
         elif node.operator == "Identity" and node.inputs and node.inputs[0] in keys:
             keys |= dict.fromkeys(node.outputs, keys[node.inputs[0]])
     return {port.name: keys[port.name] for port in graph.outputs if port.name in keys}
 
 
 def _strings_of(node: Node) -> Sequence[str]:
-    listed = node.attributes.get(_MAKERS[node.operator][0]) if node.operator in _MAKERS and node.outputs else None
-    return listed if type(listed) is tuple and all(isinstance(each, str) for each in listed) else ()
+    listed = _listed(node, _MAKERS[node.operator][0]) if node.operator in _MAKERS and node.outputs else ()
+    return listed if listed and isinstance(listed[0], str) else ()
 
 
 def _is_cast_to_string(node: Node) -> bool:

@@ -21,6 +21,7 @@ _FUNCTIONS = {
     for number, name in enumerate(
         (
             *("none", "table", "bounded_relu", "linear", "leaky_relu", "hard_sigmoid", "hard_swish", "abs", "neg"),
+            *("soft_sign", "thresholded_relu"),
             *("square", "sigmoid", "tanh", "swish", "gelu", "gelu_tanh", "elu", "soft_relu", "exp", "log", "erf"),
             *("sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round", "sin", "cos"),
             *("whole_power", "half_power", "fractional_power"),
