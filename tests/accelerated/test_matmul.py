@@ -1,5 +1,3 @@
-from unittest import mock
-
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,8 +5,7 @@ from hypothesis import strategies as st
 
 import armnn_py as ann
 from armnn_py.backends.accelerated import CpuAcc, available_instruction_sets
-from armnn_py.backends.accelerated.lowering import matmul
-from tests.support.accelerated import check_against_reference, compile_network, random_values, run_reference
+from tests.support.accelerated import check_against_reference, compile_network, random_values
 from tests.support.tensors import BYTES, one_layer, types, widths
 
 rows = st.sampled_from([1, 2, 5, 9, 25, 50])
@@ -134,39 +131,6 @@ def test_a_dynamically_quantised_layer_scales_its_sums_in_one_step(m, k, n, per_
     network.add_output(network.add(ann.ActivationDescriptor(function), y) if function else y)
     kernels = [kernel for kernel in check_against_reference(network) if kernel != "copy_any"]
     assert kernels == ["measure_range_q8", "dynamic_quantize_q8", "binary_f32", "integer_matmul_q8"]
-
-
-def hybrid_layer(m, k, n, *, transposed=True, per_column=True, function=None):
-    network, rng = ann.Network(), np.random.default_rng(0)
-    scales = ann.Quantization(rng.uniform(0.5, 1, n) / 99, 0, 1 - transposed) if per_column else ann.Quantization(0.01)
-    weights = network.add_constant(rng.integers(-128, 128, (n, k) if transposed else (k, n), np.int8), scales)
-    x, bias = network.add_input(ann.TensorInfo((m, k))), rng.random(n, np.float32)
-    y = network.add(ann.FullyConnectedDescriptor(True, transposed), x, weights, bias)
-    network.add_output(network.add(ann.ActivationDescriptor(function), y) if function else y)
-    return network
-
-
-@given(st.sampled_from([1, 2, 9, 70]), widths, widths, st.booleans(), st.booleans(), st.sampled_from([None, "swish"]))
-def test_floats_times_bytes_lose_no_precision(m, k, n, transposed, per_column, function):
-    network = hybrid_layer(m, k, n, transposed=transposed, per_column=per_column, function=function)
-    with mock.patch.object(matmul, "prefers_bytes", return_value=True):
-        assert check_against_reference(network, tolerance=1e-5) == ["hybrid_matmul_q8"]
-        check_against_reference(network, tolerance=0.03, FastMathEnabled=True)
-
-
-@pytest.mark.parametrize("isa", available_instruction_sets())
-def test_each_row_of_floats_has_its_own_scale(isa):
-    network, x = hybrid_layer(5, 70, 9), np.random.default_rng(0).standard_normal((5, 70), np.float32)
-    x[0], x[1], x[3, 69], x[4, 0] = 0, x[1] * 1e30, np.nan, np.inf
-    with mock.patch.object(matmul, "prefers_bytes", return_value=True):
-        (got,), (want,) = compile_network(network, isa)([x]), run_reference(network, [x])
-    np.testing.assert_allclose(got[:3], want[:3], rtol=1e-4)
-    assert not np.isfinite(got[3:]).any()
-
-
-def test_one_row_reads_its_weights_as_bytes():
-    (step,) = compile_network(hybrid_layer(1, 256, 256), FastMathEnabled=True).steps
-    assert step.kernel.startswith("hybrid_matmul_q8")
 
 
 @pytest.mark.parametrize(

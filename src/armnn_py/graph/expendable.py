@@ -19,14 +19,14 @@ class ExpendableConstant(ConstantDescriptor):
     """
 
     def drop_value(self, refill: Callable[[Array], None]) -> None:
-        """`refill` writes the bytes of the value, in the order that they have in memory."""
+        """`refill` writes the value into an array that has its shape and strides."""
         value = self.value
         shape, dtype, strides, size = value.shape, value.dtype, value.strides, value.nbytes
         if not value.transpose(np.argsort(strides)).flags.f_contiguous:  # it has gaps or repeats
             return
 
         def rebuild() -> Array:
-            refill(memory := allocate(size))
+            refill(np.ndarray(shape, dtype, memory := allocate(size), 0, strides))
             return np.ndarray(shape, dtype, memory.data.toreadonly(), 0, strides)
 
         vars(self).update(_rebuild=rebuild, _value=None)

@@ -8,6 +8,11 @@ from armnn_py.layers.attention import (
     CacheUpdateDescriptor,
     RotaryEmbeddingDescriptor,
 )
+from armnn_py.layers.block_quantized import (
+    BlockDequantizeDescriptor,
+    BlockFullyConnectedDescriptor,
+    BlockGatherDescriptor,
+)
 from armnn_py.layers.blocks import (
     BatchToSpaceNdDescriptor,
     ChannelShuffleDescriptor,
@@ -140,6 +145,9 @@ __all__ = [
     "BatchNormalizationDescriptor",
     "BatchToSpaceNdDescriptor",
     "BinaryOperation",
+    "BlockDequantizeDescriptor",
+    "BlockFullyConnectedDescriptor",
+    "BlockGatherDescriptor",
     "BroadcastToDescriptor",
     "CacheUpdateDescriptor",
     "CastDescriptor",

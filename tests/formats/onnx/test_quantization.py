@@ -117,12 +117,6 @@ def test_conv_integer_geometry(image, filters, attributes):
     check("ConvInteger", x, codes(np.uint8, *filters), Fed(np.uint8(3)), np.uint8(127), **attributes)
 
 
-@pytest.mark.parametrize("zero_points", [None, codes(np.uint8, 5, 2)])
-def test_four_bit_weights(zero_points):
-    operands = (Fed(floats(2, 40)), codes(np.uint8, 5, 3, 8), floats(5, 3), zero_points)
-    check("com.microsoft.MatMulNBits", *operands, K=40, N=5, bits=4, block_size=16)
-
-
 def test_a_scale_does_not_stick_to_the_integers():
     nodes = [
         node("QuantizeLinear", "x scale zero", "a"),

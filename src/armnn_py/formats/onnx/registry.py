@@ -27,7 +27,7 @@ NEWEST_VERSIONS: Final = {"": 29, "ai.onnx.ml": 5, "com.microsoft": 1}
 _MODULES: Final = (
     *("elementwise", "movement", "convolution", "pooling", "matmul", "normalization", "reduction", "indexing"),
     *("quantization", "resize", "generators", "qoperator", "integer", "recurrent", "control", "einsum", "sampling"),
-    *("loops", "signal", "attention", "fused", "fused_attention"),
+    *("loops", "signal", "attention", "fused", "fused_attention", "blocks"),
     *("features", "trees", "linear_models", "transposed", "noise", "withdrawn", "losses"),
 )
 
@@ -62,7 +62,7 @@ class Translator:
     """A function that translates an operator from version `since` on.
 
     Tensors reach it as plain integers, unless it `keeps_quantization`: then they may carry one scale.
-    With `takes_nibbles`, constants of four bits reach it widened to eight.
+    With `takes_nibbles`, constants of four bits reach it as `Nibbles`.
     """
 
     def __init__(

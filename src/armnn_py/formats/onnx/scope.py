@@ -151,9 +151,9 @@ class Scope:
             if (value := values.get(name)) is None:
                 continue
             if isinstance(value, Foreign):
-                if value.widened is None or not takes_nibbles:
+                if value.nibbles is None or not takes_nibbles:
                     raise UnsupportedError(value.description)
-                return self.network.add_constant(value.widened, name=name, copy=False)
+                return self.network.add_layer(value.nibbles, [], [value.nibbles.info], name).output
             if not isinstance(value, OutputSlot):
                 value = values[name] = self.network.add_constant(value, name=name, copy=False)
             return value

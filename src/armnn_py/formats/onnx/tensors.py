@@ -9,6 +9,7 @@ from typing import Any, Final, NamedTuple
 import numpy as np
 
 from armnn_py.errors import ParseError, UnsupportedError
+from armnn_py.formats.nibbles import Nibbles
 from armnn_py.formats.onnx.external import DataFiles
 from armnn_py.formats.onnx.schema import SparseTensorProto, TensorProto
 from armnn_py.formats.protobuf import joined, varints
@@ -40,10 +41,10 @@ def _describe_type(code: int) -> str:
 
 
 class Foreign(NamedTuple):
-    """A value of a type that no tensor here has. Operators refuse it, unless they can use it `widened` to 8 bits."""
+    """A value of a type that no tensor here has. Operators refuse it, unless they take its `nibbles`."""
 
     description: str
-    widened: Array | None = None
+    nibbles: Nibbles | None = None
     strings: tuple[str, ...] | None = None  # of a list of strings, which may be class labels
 
 
@@ -62,8 +63,8 @@ class TensorReader:
         if tensor.data_type in (_UINT4, _INT4):
             count = _checked_count(tensor.dims, 1, what)
             pairs = self._values(tensor, np.dtype(np.uint8), (count + 1) // 2, what)
-            high_first = np.stack([pairs << 4, pairs], axis=-1).view(np.int8 if tensor.data_type == _INT4 else np.uint8)
-            return Foreign(_describe_type(tensor.data_type), (high_first.ravel()[:count] >> 4).reshape(tensor.dims))
+            codes = Nibbles(pairs.view(np.int8 if tensor.data_type == _INT4 else np.uint8), tuple(tensor.dims))
+            return Foreign(_describe_type(tensor.data_type), codes)
         if tensor.data_type == STRING and list(tensor.dims) == [len(tensor.string_data)]:
             return Foreign(_describe_type(STRING), strings=tuple(tensor.string_data))
         if (dtype := _DTYPES.get(tensor.data_type)) is None:

@@ -11,7 +11,7 @@ from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.model_file import ModelFile
 from armnn_py.formats.tflite.node import Translator, find_translator
 from armnn_py.formats.tflite.operation import Operation
-from armnn_py.formats.tflite.tensors import declared_shape, tensor_info
+from armnn_py.formats.tflite.tensors import declared_shape, is_blockwise, tensor_info
 from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS, Key, Variables
 from armnn_py.graph import OPEN, Network, OutputSlot, Shape, TensorInfo
 from armnn_py.layers.placeholders import StandInDescriptor
@@ -107,6 +107,10 @@ class SubgraphImporter:
                 raise UnsupportedError("variable tensors in a called subgraph")
             info = tensor_info(tensor, tensor["shape"].tolist())
             slot = self._states[index] = self._network.add_state(info, tensor["name"])
+        elif is_blockwise(tensor):
+            from armnn_py.formats.tflite.blocks import add_blockwise
+
+            slot = add_blockwise(self._network, self._scope.file, self._index, index)
         elif constant := self._scope.file.constant(self._index, index):
             slot = self._network.add_layer(constant[0], [], [constant[1]], tensor["name"]).output
         elif index in self._handles:

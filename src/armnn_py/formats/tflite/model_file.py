@@ -64,15 +64,17 @@ class ModelFile:
         """The operator's "name" and "version"."""
         return _item(self._codes, operator["opcode_index"], "operator code")
 
+    def stored_bytes(self, tensor: Fields) -> Array:
+        if tensor["external_buffer"]:
+            raise UnsupportedError("weights in another file")
+        return _item(self._buffers, tensor["buffer"], "buffer")["data"] if tensor["buffer"] else np.empty(0, np.uint8)
+
     def constant(self, subgraph: int, index: int) -> tuple[ConstantDescriptor, TensorInfo] | None:
         """A tensor's data, if it has any. The descriptor is the same each time, so that weights are packed once."""
         if (known := self._constants.get((subgraph, index))) is not None:
             return known
         tensor = self.tensor(subgraph, index)
-        if tensor["external_buffer"]:
-            raise UnsupportedError("weights in another file")
-        stored = _item(self._buffers, tensor["buffer"], "buffer")["data"] if tensor["buffer"] else np.empty(0, np.uint8)
-        shape = tensor["shape"].tolist()
+        stored, shape = self.stored_bytes(tensor), tensor["shape"].tolist()
         if stored.size == 0 and 0 not in shape and tensor["sparsity"] is None:
             return None
         info = tensor_info(tensor, shape, is_constant=True)

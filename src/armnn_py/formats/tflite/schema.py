@@ -131,6 +131,8 @@ _OTHER_OPTIONS = dict.fromkeys(range(1, 256), Table("Options"))
 _INDEX_VECTOR = Union({tag: Table("Indices", values=Vector(kind)) for tag, kind in ((1, I32), (2, U16), (3, U8))})
 _DIMENSION = Table("DimensionMetadata", is_sparse=I8, dense_size=I32, segments=_INDEX_VECTOR, indices=_INDEX_VECTOR)
 _SHAPE = Vector(I32, check=limits.check_rank)
+BLOCKWISE: Final = 2
+_DETAILS = Union({BLOCKWISE: Table("Blockwise", scales=I32, zero_points=I32, block_size=I32, block_shape=_INTS)})
 _TENSOR = Table(
     "Tensor",
     shape=_SHAPE,
@@ -138,7 +140,7 @@ _TENSOR = Table(
     buffer=U32,
     name=STRING,
     quantization=Table(
-        "Quantization", min=None, max=None, scale=Vector(F32), zero_point=Vector(I64), details=Union({}), axis=I32
+        "Quantization", min=None, max=None, scale=Vector(F32), zero_point=Vector(I64), details=_DETAILS, axis=I32
     ),
     is_variable=BOOL,
     sparsity=Table("Sparsity", traversal_order=_INTS, block_map=_INTS, dimensions=Vector(_DIMENSION)),

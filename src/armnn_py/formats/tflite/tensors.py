@@ -9,7 +9,7 @@ import numpy as np
 
 from armnn_py.errors import InvalidArgumentError, ParseError, UnsupportedError
 from armnn_py.formats.flatbuffer.schema import Fields
-from armnn_py.formats.tflite.schema import TYPES
+from armnn_py.formats.tflite.schema import BLOCKWISE, TYPES
 from armnn_py.graph import Array, Quantization, Shape, TensorInfo
 from armnn_py.limits import limits
 
@@ -27,6 +27,10 @@ def type_name(tensor: Fields) -> str:
 def numpy_type(tensor: Fields) -> type[np.generic]:
     """The type of the tensor's elements as we hold them; `object_` if numpy has none."""
     return _DTYPES[tensor["type"]].type if tensor["type"] in _DTYPES else np.object_
+
+
+def is_blockwise(tensor: Fields) -> bool:
+    return tensor["quantization"] is not None and tensor["quantization"]["details"][0] == BLOCKWISE
 
 
 def declared_shape(tensor: Fields) -> Shape:
@@ -51,7 +55,9 @@ def _quantization(tensor: Fields) -> Quantization | None:
     if (table := tensor["quantization"]) is None:
         return None
     if table["details"][0]:
-        raise UnsupportedError("block-wise or custom quantisation")
+        raise UnsupportedError(
+            "block-wise quantisation of a computed tensor" if is_blockwise(tensor) else "custom quantisation"
+        )
     scales, zero_points = table["scale"], table["zero_point"]
     if scales.size == 0 or (scales.size == 1 and scales[0] == 0):
         return None

@@ -10,6 +10,7 @@ from armnn_py.graph.rewrite import rewrite
 from armnn_py.optimizer.passes import (
     affine,
     attention_operands,
+    block_weights,
     clamps,
     counting,
     enlarging,
@@ -76,7 +77,7 @@ _AFTER_LAYOUT = (
 
 def _first_walk(network: Network) -> Counter[str]:
     dead = +Counter(remove_unused=len(network.prune()))
-    return dead + propagate(network, widen_weights=False).changes
+    return dead + rewrite(network, block_weights.RULES) + propagate(network, widen_weights=False).changes
 
 
 def _fold_constants(network: Network) -> Counter[str]:

@@ -13,13 +13,13 @@ from armnn_py.optimizer.passes.matching import filter_axis, rebuild, rule
 
 
 def _byte_weights(layer: AnyLayer) -> OutputSlot | None:
-    """The symmetric int8 constant that a float32 layer's weights are dequantised from."""
+    """The 8-bit constant that a float32 layer's weights are dequantised from."""
     x, weights, *bias = layer.inputs
     stored = stored_constant(weights)
-    if stored is None or stored.info.dtype != np.int8 or any(stored_constant(slot) is None for slot in bias):
+    if stored is None or stored.info.dtype.itemsize != 1 or any(stored_constant(slot) is None for slot in bias):
         return None
     quantization, dtypes = stored.info.quantization, {x.info.dtype, weights.info.dtype, layer.output.info.dtype}
-    if quantization is None or quantization.zero_points.any() or dtypes != {np.dtype(np.float32)}:
+    if quantization is None or np.ptp(quantization.zero_points) or dtypes != {np.dtype(np.float32)}:
         return None
     return stored if quantization.axis in (None, filter_axis(layer.descriptor)) and stored.info.size else None
 

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from armnn_py.backends.accelerated.compact.product import add_compact_product, padded_bias
+from armnn_py.backends.accelerated.compact.weights import CompactWeights, pack_matrix
 from armnn_py.backends.accelerated.convolution.direct import add_direct, as_column
 from armnn_py.backends.accelerated.convolution.epilogue import absorb_epilogue
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.elementwise.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.gemm.filters import Filter, filter_refusal
+from armnn_py.backends.accelerated.gemm.tiles import product_tiles
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.matmul.general import multiply, product_refusal
-from armnn_py.backends.accelerated.matmul.hybrid import add_hybrid, prefers_bytes
 from armnn_py.backends.accelerated.matmul.matrices import stack_output, swapped
 from armnn_py.backends.accelerated.movement.rearranging import output_in_order, reshaped
 from armnn_py.backends.accelerated.plan.planner import Planner
@@ -34,10 +36,21 @@ def fully_connected(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> No
         _with_varying_weights(plan, layer)
         return
     filter = Filter.of(layer, (0, 1) if layer.descriptor.transpose_weight_matrix else (1, 0))
-    if prefers_bytes(plan, layer, filter.columns):
-        add_hybrid(plan, layer, filter)
-    else:
+    if (weights := _compact_weights(plan, filter)) is None:
         _as_convolution(plan, layer, filter)
+        return
+    bias = filter.made_once("padded bias", lambda: padded_bias(filter.real_bias())) if filter.bias else None
+    add_compact_product(plan, layer, weights, bias, rounds_input=plan.fast_math and weights.bits == 8)
+
+
+def _compact_weights(plan: Planner, filter: Filter) -> CompactWeights | None:
+    """Few rows wait for their weights, so those of float32 products stay as small as they can without loss."""
+    if filter.source.dtype != "float32":
+        return None
+    is_coarse = (
+        filter.weights.info.quantization is None and product_tiles(plan, "f32", filter.shape[3]).precision != "f32"
+    )
+    return None if is_coarse else pack_matrix(plan, filter)
 
 
 def _with_varying_weights(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> None:

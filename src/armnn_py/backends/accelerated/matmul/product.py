@@ -31,12 +31,12 @@ class Product(NamedTuple):
     arguments: dict[str, Any]
 
 
-def cut_product(steps: StepList, a: View, b: Panels, c: View, digits: int = 1) -> Product:
-    """`c` has contiguous rows, and the other stacks broadcast to its own. A row takes `digits` of the GEMM's."""
+def cut_product(steps: StepList, a: View, b: Panels, c: View) -> Product:
+    """`c` has contiguous rows, and the other stacks broadcast to its own."""
     tiles, batch, rows = b.tiles, c.shape[:-2], c.shape[-2]
     count, pitch = math.prod(batch), scratch_pitch(b.depth * tiles.operand_bytes)
-    cycles = count * (tiles.cycles(rows * digits, b.columns, b.depth) + 100)
-    band_rows = smaller(larger(steps.target.l2_bytes // 4 // pitch, _FEWEST_ROWS), _MOST_ROWS) // digits
+    cycles = count * (tiles.cycles(rows, b.columns, b.depth) + 100)
+    band_rows = smaller(larger(steps.target.l2_bytes // 4 // pitch, _FEWEST_ROWS), _MOST_ROWS)
 
     # Threads take different matrices, then different panels, and only then shorter bands.
     tasks = ceil_div(steps.tasks_for(cycles), count)

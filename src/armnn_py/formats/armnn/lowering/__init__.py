@@ -2,7 +2,15 @@
 
 from __future__ import annotations
 
-from armnn_py.formats.armnn.lowering import arithmetic, attention, movement, statistics, tensors_20_08, windows
+from armnn_py.formats.armnn.lowering import (
+    arithmetic,
+    attention,
+    block_quantized,
+    movement,
+    statistics,
+    tensors_20_08,
+    windows,
+)
 from armnn_py.formats.armnn.schema import Target
 from armnn_py.graph import AnyLayer, Network
 from armnn_py.graph.rewrite import Replacement, Rule, rewrite
@@ -13,6 +21,7 @@ _FAMILIES = (attention, windows, arithmetic, statistics, movement)
 def lower(network: Network, target: Target) -> Network:
     """A rewritten copy."""
     network = network.copy()
+    rewrite(network, block_quantized.RULES)
     rules = [each for family in _FAMILIES for each in (*family.RULES, *family.TARGET_RULES[target])]
     if target is Target.V20_08:
         tensors_20_08.narrow_int64(network)

@@ -4,21 +4,18 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Final, Literal, Unpack
+from typing import Final, Unpack
 
 import numpy as np
 
 from armnn_py.formats.onnx.builder import Builder, Slot
 from armnn_py.formats.onnx.operators.convolution import ConvAttributes, convolve, geometry_and_groups
-from armnn_py.formats.onnx.operators.matmul import product
 from armnn_py.formats.onnx.operators.quantization import Affine
 from armnn_py.formats.onnx.registry import operator, same_rank
 from armnn_py.graph import TensorInfo
-from armnn_py.integers import ceil_div
-from armnn_py.layers.elementwise import BinaryOperation
 from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.integer import DynamicQuantizeDescriptor, MatMulIntegerDescriptor
-from armnn_py.layers.movement import PadDescriptor, StackDescriptor
+from armnn_py.layers.movement import PadDescriptor
 from armnn_py.layers.replication import BroadcastToDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.layers.window import Window
@@ -125,36 +122,3 @@ def _patches(op: Builder, x: Slot, padding: Slot, windows: Sequence[Window]) -> 
         read = op.plus(starts, op.times(op.positions(window.size), window.dilation))
         places = op.add(GatherDescriptor(2 * axis), places, read)
     return op.add(GatherDescriptor(1), pixels, op.transpose(places, (*range(0, 2 * rank, 2), *range(1, 2 * rank, 2))))
-
-
-@operator("com.microsoft.MatMulNBits")
-def matmul_n_bits(
-    op: Builder,
-    a: Slot,
-    b: Slot,
-    scales: Slot,
-    zero_points: Slot | None = None,
-    *,
-    K: int,
-    N: int,
-    block_size: int,
-    bits: Literal[4, 8] = 4,
-    accuracy_level: int = 0,  # the least precision that is allowed
-) -> Slot:
-    """The weights are widened to floats once, when constants are folded."""
-    require(min(K, N, block_size) > 0, "K, N and block_size must be positive")
-    blocks, dtype = ceil_div(K, block_size), scales.info.dtype
-
-    def unpacked(codes: Slot) -> Slot:
-        if bits == 4:
-            halves = op.binary(BinaryOperation.BITWISE_AND, codes, 15), op.binary(BinaryOperation.SHIFT_RIGHT, codes, 4)
-            codes = op.add(StackDescriptor(-1), *halves)
-        return op.cast(op.reshape(codes, (N, -1)), dtype)
-
-    offsets: Slot | float = 2 ** (bits - 1)
-    if zero_points:
-        is_packed = zero_points.info.dtype == np.uint8
-        offsets = op.reshape(op.part(unpacked(zero_points), 1, 0, blocks) if is_packed else zero_points, (N, blocks, 1))
-    steps = op.minus(op.reshape(unpacked(b), (N, blocks, block_size)), offsets)
-    weights = op.reshape(op.times(steps, op.reshape(scales, (N, blocks, 1))), (N, blocks * block_size))
-    return product(op, a, op.part(weights, 1, 0, K), transpose_b=True)

@@ -8,7 +8,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
+from armnn_py.formats.blocks import add_dequantized, block_matrix
 from armnn_py.formats.onnx.builder import Builder, Slot
+from armnn_py.formats.onnx.operators.weights import stored_codes
 from armnn_py.formats.onnx.registry import operator
 from armnn_py.formats.onnx.tensors import element_type
 from armnn_py.graph import Quantization, TensorInfo
@@ -85,6 +87,18 @@ def dequantize(op: Builder, x: Slot, affine: Affine) -> Slot:
     return op.times(steps, op.cast(affine.spread(op, affine.scale, x), np.float32))
 
 
+def _constant_blocks(op: Builder, x: Slot, affine: Affine) -> Slot | None:
+    """Constant weights in blocks, in the form that products can read without widening them."""
+    scale, zero_point, axis, block_size = affine
+    if not (block_size and x.info.dtype in (np.int8, np.uint8) and x.info.size and x.info.quantization is None):
+        return None
+    if not all(slot.is_constant for slot in (x, scale, zero_point) if slot) or scale.info.rank != x.info.rank:
+        return None
+    axis, offsets = op.axis(x, axis), op.values(zero_point) if zero_point else np.array(0)
+    matrix = block_matrix(stored_codes(op, x), op.values(scale), offsets, axis, block_size)
+    return add_dequantized(op.network, matrix, x.shape, axis, op.name)
+
+
 def _outline(op: Builder) -> Sequence[TensorInfo]:
     if code := op.attributes.get("output_dtype"):
         return [op.first.info.with_type(element_type(code))]
@@ -122,5 +136,6 @@ def dequantize_linear(
     block_size: int = 0,
     output_dtype: int = 0,
 ) -> Slot:
-    real = dequantize(op, x, Affine(scale, zero_point, axis, block_size))
+    affine = Affine(scale, zero_point, axis, block_size)
+    real = _constant_blocks(op, x, affine) or dequantize(op, x, affine)
     return op.cast(real, element_type(output_dtype) if output_dtype else scale.info.dtype)

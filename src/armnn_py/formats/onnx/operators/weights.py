@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
+from armnn_py.formats.nibbles import Nibbles
 from armnn_py.formats.onnx.builder import Builder, Slot
+from armnn_py.graph import Array
 from armnn_py.layers.conversion import DequantizeDescriptor
 
 _LONGEST_PREPARATION = 16
@@ -15,12 +17,17 @@ def is_constant(slot: Slot) -> bool:
     pending = [slot]
     for _ in range(_LONGEST_PREPARATION):
         current = pending.pop()
-        if current.value is None and not current.layer.inputs:
+        if not current.is_constant and not current.layer.inputs:
             return False
         pending += current.layer.inputs
         if not pending:
             return True
     return False
+
+
+def stored_codes(op: Builder, slot: Slot) -> Nibbles | Array:
+    """An input's integers, without widening those of 4 bits."""
+    return slot.layer.descriptor if isinstance(slot.layer.descriptor, Nibbles) else op.values(slot)
 
 
 def rearranged(op: Builder, weights: Slot, rearrange: Callable[[Slot], Slot]) -> Slot:

@@ -1,0 +1,53 @@
+// Packs float32 weights in 16 bits, which hold those of the many models that were trained or published in that many.
+#include "compact/panels.h"
+#include "movement/walk.h"
+
+// A unit is one panel of `target`, whose codes this writes. `is_inexact` is set if a weight does not fit.
+ANN_ARGUMENTS(narrow_args, {
+    const char *source;
+    ptrdiff_t column_stride, depth_stride;
+    compact_args target;
+    bool *is_inexact;
+});
+
+enum { CHUNK = 128 };  // of depth
+
+static bool narrow_exactly(half *target, const float *source, ptrdiff_t count, bool is_bfloat) {
+    typedef uint16_t halves __attribute__((vector_size(VECTOR_BYTES / 2), aligned(2)));
+    vu lost = {0};
+    for (ptrdiff_t at = 0; at < count; at += LANES) {
+        const vu bits = (vu)vf_load(source + at);
+        if (is_bfloat) {
+            *(halves *)(target + at) = __builtin_convertvector(bits >> 16, halves);
+            lost |= bits << 16;
+        } else {
+            vf_store_half(target + at, (vf)bits);
+            lost |= bits ^ (vu)vf_load_half(target + at);
+        }
+    }
+    return vi_sum(lost != 0) == 0;
+}
+
+static void narrow(const void *arguments, const ann_task *task) {
+    const narrow_args *args = arguments;
+    const compact_args *target = &args->target;
+    float rows[CHUNK][PANEL_COLUMNS];
+    for (ptrdiff_t k = 0; k < target->padded_block; k += CHUNK) {
+        const ptrdiff_t count = ann_min(CHUNK, target->depth - k), padded = ann_min(CHUNK, target->padded_block - k);
+        for (ptrdiff_t panel = task->begin; panel < task->end; panel++) {
+            const ptrdiff_t first = panel * PANEL_COLUMNS, columns = ann_min(PANEL_COLUMNS, target->columns - first);
+            const char *start = args->source + first * args->column_stride + k * args->depth_stride;
+            if (count < padded || columns < PANEL_COLUMNS) memset(rows, 0, sizeof rows);
+            ANN_SHARED(copy_patch)
+            (&(plane){(char *)rows, sizeof rows[0], sizeof(float)},
+             &(plane){(char *)start, args->depth_stride, args->column_stride}, count, columns, sizeof(float));
+            half *codes = (half *)(target->codes + panel * panel_bytes(target)) + k * PANEL_COLUMNS;
+            if (!narrow_exactly(codes, (const float *)rows, padded * PANEL_COLUMNS, target->is_bfloat)) {
+                __atomic_store_n(args->is_inexact, true, __ATOMIC_RELAXED);
+                return;
+            }
+        }
+    }
+}
+
+ANN_EXPORT(narrowing, ANN_KERNEL(narrow, narrow_args));
