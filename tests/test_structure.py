@@ -31,7 +31,8 @@ INTERNAL = {
     "Descriptor": "input_count output_count output_shapes output_types with_sizes",
     "TensorInfo": "with_sizes",
     "Layer": "inferred_shapes",
-    "Network": "added_after lazy_metadata newest prune reconnect redirect state_inputs state_outputs",
+    "Network": "added_after lazy_metadata newest prune reconnect redirect remove_output state_inputs state_outputs "
+    "turn_into_state",
     "OptimizerOptions": "debug_folder with_sizes",
     "Quantization": "along broadcast",
 }

@@ -95,6 +95,13 @@ def allocate(size: int) -> _Array:
     return _from_tray(size) if size <= _BLOCK // 4 else _from_slab(size + -size % mmap.PAGESIZE)[:size]
 
 
+def reserve(size: int) -> _Array:
+    """Bytes of their own, which take memory one small page at a time as they are written."""
+    mapping = _Mapping(size)
+    mapping.advise("MADV_NOHUGEPAGE")
+    return np.frombuffer(mapping, np.uint8, size)
+
+
 def _from_slab(size: int) -> _Array:
     try:
         slab, start = _open_slabs.pop()

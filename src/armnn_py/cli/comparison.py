@@ -59,6 +59,8 @@ def compare_layers(
 ) -> list[LayerComparison]:
     """Works on the layers as backends get them, after the passes that both configurations share."""
     network = network.copy()
+    for update in list(network.state_outputs):  # there is no next call
+        network.remove_output(update)
     pipeline = Pipeline(Settings(baseline.backends, OptimizerOptions().replace(**_LENIENT)))
     pipeline.canonicalize(network)
     bind_input_shapes(network, [array.shape for array in arrays])

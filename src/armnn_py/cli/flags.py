@@ -39,6 +39,21 @@ def add_model(parser: argparse.ArgumentParser) -> None:
         metavar="[NAME=]SIZES",
         help="the shape, such as 1,3,320,320, of an input with open dimensions; once per input",
     )
+    group.add_argument(
+        "--outputs",
+        type=_commas,
+        action="extend",
+        metavar="NAME[,NAME]",
+        help="only these outputs, in this order; the rest is not computed",
+    )
+    group.add_argument(
+        "--state",
+        type=_pair,
+        action="append",
+        default=[],
+        metavar="INPUT=OUTPUT",
+        help="an input, and the output that it takes at the next call; once per pair",
+    )
     group.add_argument("--signature", metavar="KEY", help="which graph of a TFLite file to use")
     group.add_argument(
         "--limit",
@@ -140,6 +155,17 @@ def _numbers(text: str) -> tuple[float, ...]:
 
 def _names(text: str) -> tuple[str, ...]:
     return tuple(text.replace(",", " ").split())
+
+
+def _commas(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _pair(text: str) -> tuple[str, str]:
+    old, _, new = map(str.strip, text.partition("="))
+    if not (old and new):
+        raise argparse.ArgumentTypeError(f"{text!r} is not like past_key=present_key")
+    return old, new
 
 
 def named_shape(text: str) -> tuple[str | None, Shape]:

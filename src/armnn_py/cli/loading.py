@@ -14,6 +14,7 @@ from armnn_py.formats import read_with_files
 from armnn_py.graph import OPEN, Network, Shape
 from armnn_py.graph.tensor import fits
 from armnn_py.optimizer.input_shapes import default_shape
+from armnn_py.optimizer.interface import choose_interface
 from armnn_py.optimizer.pipeline import optimize
 from armnn_py.optimizer.report import PassProfile
 from armnn_py.runtime.model import Model
@@ -24,6 +25,9 @@ def read(args: Namespace, *, stand_in_for_unsupported: bool = False) -> tuple[Ne
     network, files = read_with_files(
         args.model, signature=args.signature, stand_in_for_unsupported=stand_in_for_unsupported
     )
+    if len(state := dict(args.state)) < len(args.state):
+        raise InvalidArgumentError("--state is given twice for one input")
+    choose_interface(network, args.outputs, state, {name: shape for name, shape in args.input_shape if name in state})
     given = vars(args)
     sources = Sources(filter(None, [*files, *given.get("inputs", ()), given.get("labels")]))
     sources.protect_from_debug_files(given.get("debug_to_file", False))
@@ -34,7 +38,8 @@ def input_shapes(network: Network, args: Namespace) -> list[Shape | None]:
     """The shape that --input-shape gives each input. Shapes without a name go to the inputs in order."""
     names = [layer.name for layer in network.inputs]
     shapes: list[Shape | None] = [None] * len(names)
-    for position, (name, shape) in enumerate(args.input_shape):
+    states = dict(args.state)
+    for position, (name, shape) in enumerate(each for each in args.input_shape if each[0] not in states):
         if (position >= len(names)) if name is None else (name not in names):
             problem = "is given too often" if name is None else f"names {name!r}"
             raise InvalidArgumentError(f"--input-shape {problem}; the inputs are: {', '.join(map(repr, names))}")

@@ -166,6 +166,20 @@ class Network:
             slot._read_from(new)
         self._is_sorted = False
 
+    def turn_into_state(self, layer: Layer[InputDescriptor], start: Shape) -> None:
+        """Makes an input a state that starts in this shape."""
+        self.inputs.remove(layer)
+        layer.descriptor = layer.descriptor.replace(
+            binding_id=len(self.state_inputs), default_shape=start, is_state=True
+        )
+        self.state_inputs.append(layer)
+
+    def remove_output(self, layer: Layer[OutputDescriptor]) -> None:
+        """Removes a result or a state's update. What made it stays until it is pruned."""
+        (self.state_outputs if layer.descriptor.is_state else self.outputs).remove(layer)
+        layer.input_slots[0]._leave()
+        del self._layers[layer]
+
     def prune(self, candidates: Iterable[AnyLayer] | None = None) -> list[AnyLayer]:
         """Removes, and returns, the candidates that nobody reads and whatever only they read.
 

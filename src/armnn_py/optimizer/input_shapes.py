@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import TypeAlias
 
 from armnn_py.errors import InvalidArgumentError
@@ -14,8 +15,9 @@ InputShapes: TypeAlias = Mapping[str, Sequence[int]] | Mapping[int, Sequence[int
 
 def bind_input_shapes(network: Network, given: InputShapes | None) -> None:
     """Makes the inputs static. Shapes are given by name or by position; the others take their defaults."""
-    chosen = _by_layer(network.inputs, {} if given is None else given)
-    for layer in (*network.inputs, *network.state_inputs):
+    chosen = shapes_by_layer(network.inputs, {} if given is None else given)
+    named: dict[str | None, int] = {}
+    for layer in network.inputs:
         info, wanted = layer.output.info, chosen.get(layer)
         shape = default_shape(layer) if wanted is None else TensorInfo(wanted).dims
         if OPEN in shape or not fits(shape, info.shape):
@@ -24,6 +26,11 @@ def bind_input_shapes(network: Network, given: InputShapes | None) -> None:
                 "give a size for each -1, and keep the other sizes"
             )
         layer.output.info = info.with_shape(shape)
+        named = dict(zip(layer.descriptor.dimension_names, shape, strict=False)) | named
+    for layer in network.state_inputs:
+        start = zip_longest(layer.descriptor.default_shape or layer.output.shape, layer.descriptor.dimension_names)
+        shape = tuple(size if size != OPEN else named.get(name, 1) if name else 1 for size, name in start)
+        layer.output.info = layer.output.info.with_shape(shape)
 
 
 def default_shape(layer: Layer[InputDescriptor], open_size: int = 1) -> Shape:
@@ -36,7 +43,7 @@ def default_shape(layer: Layer[InputDescriptor], open_size: int = 1) -> Shape:
     return tuple(open_size if size == OPEN else size for size in declared)
 
 
-def _by_layer(
+def shapes_by_layer(
     inputs: list[Layer[InputDescriptor]], given: InputShapes
 ) -> dict[Layer[InputDescriptor], Sequence[int] | None]:
     names = ", ".join(repr(layer.name) for layer in inputs)

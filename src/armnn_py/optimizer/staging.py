@@ -34,12 +34,13 @@ def decides_shapes(slot: OutputSlot) -> bool:
 
 
 def cut(network: Network) -> tuple[Network, Network | None]:
-    """What can run now and, if any layer is blocked, the rest. The first's outputs are the second's inputs."""
+    """What can run now and, if any layer is blocked, the rest. The second takes the first's outputs, and the states."""
     blocked = blocked_layers(network)
     if not blocked:
         return network, None
-    late = [*blocked, *network.outputs, *network.state_outputs]
-    crossing = dict.fromkeys(slot for layer in late for slot in layer.inputs if slot.layer not in blocked)
+    waiting = _with_state_readers(network, blocked) if network.state_inputs else blocked
+    late = dict.fromkeys([*network.state_inputs, *waiting, *network.outputs, *network.state_outputs])
+    crossing = dict.fromkeys(slot for layer in late for slot in layer.inputs if slot.layer not in late)
     # What follows from sizes alone is made again, so that the tail still knows it.
     sources = [slot for slot in crossing if is_settled(slot)]
     handed_over = [slot for slot in crossing if not is_settled(slot)]
@@ -58,6 +59,23 @@ def cut(network: Network) -> tuple[Network, Network | None]:
         head.add_output(in_head[slot], slot.layer.name)
     head.prune()
     return head, tail
+
+
+def _with_state_readers(network: Network, blocked: dict[AnyLayer, None]) -> dict[AnyLayer, None]:
+    """A state grows in place only in the last stage, so what reads it waits too, unless a shape depends on that."""
+    deciding = {layer for layer in network if layer not in blocked and not all(e.info.is_static for e in layer.outputs)}
+    for layer in reversed(list(network)):
+        if layer in deciding:
+            deciding.update(slot.layer for slot in layer.inputs)
+        elif isinstance(layer.descriptor, DeferredDescriptor):
+            deciding.update(layer.inputs[index].layer for index in layer.descriptor.shape_operands)
+    states = set[AnyLayer](network.state_inputs)
+    waiting: dict[AnyLayer, None] = {}
+    for layer in network:
+        may_wait = layer.outputs and layer not in deciding
+        if layer in blocked or (may_wait and any(e.layer in waiting or e.layer in states for e in layer.inputs)):
+            waiting[layer] = None
+    return waiting
 
 
 def copy_layer(

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
-
-import numpy as np
 
 from armnn_py.backends.base import StepProfile
 from armnn_py.backends.registry import DEFAULT_BACKENDS
-from armnn_py.errors import LayerValidationError, OutOfMemoryError
+from armnn_py.errors import OutOfMemoryError
 from armnn_py.formats import Source, read_network
 from armnn_py.graph import Array, Network
 from armnn_py.graph.metadata import read_entries
 from armnn_py.optimizer.garbage import collect_once_afterwards
-from armnn_py.optimizer.input_shapes import default_shape
+from armnn_py.optimizer.input_shapes import InputShapes
+from armnn_py.optimizer.interface import choose_interface
 from armnn_py.optimizer.pipeline import Pipeline
 from armnn_py.optimizer.report import Fallback
 from armnn_py.optimizer.settings import BackendChoice, Settings
@@ -23,8 +22,9 @@ from armnn_py.options import OptimizerOptions
 from armnn_py.runtime import arguments
 from armnn_py.runtime.arguments import Binding
 from armnn_py.runtime.blueprint import Blueprint
-from armnn_py.runtime.locks import ForkSafeLock
+from armnn_py.runtime.program import Program
 from armnn_py.runtime.specialization import Specializer
+from armnn_py.runtime.state import States
 from armnn_py.runtime.weights import take_over_constants
 
 if TYPE_CHECKING:
@@ -40,13 +40,25 @@ def load(
     threads: int | None = None,
     backends: BackendChoice = DEFAULT_BACKENDS,
     options: OptimizerOptions | None = None,
+    input_shapes: InputShapes | None = None,
+    outputs: Sequence[str] | None = None,
+    state: Mapping[str, str] | None = None,
 ) -> Model:
     """Makes a Model of a .tflite, .onnx or .armnn file, of its bytes, or of a Network, which is left as it is.
 
     `threads=None` means the cores that the process may use. Each layer runs on the first of
-    `backends` that takes it.
+    `backends` that takes it. `input_shapes` fixes open sizes, and only `outputs` are computed.
+    `state` maps an input to the output that it takes at the next call; the Model keeps those to itself.
     """
-    return Model(source, threads=threads, backends=backends, options=options)
+    return Model(
+        source,
+        threads=threads,
+        backends=backends,
+        options=options,
+        input_shapes=input_shapes,
+        outputs=outputs,
+        state=state,
+    )
 
 
 class Model:
@@ -63,12 +75,15 @@ class Model:
         threads: int | None = None,
         backends: BackendChoice = DEFAULT_BACKENDS,
         options: OptimizerOptions | None = None,
+        input_shapes: InputShapes | None = None,
+        outputs: Sequence[str] | None = None,
+        state: Mapping[str, str] | None = None,
     ) -> None:
-        self._load(source, threads, backends, options)
+        self._load(partial(_canonical_network, source, outputs, state, input_shapes), threads, backends, options)
 
     def _load(
         self,
-        source: Source | Network | Blueprint,
+        make_network: Callable[[Settings], Network],
         threads: int | None,
         backends: BackendChoice,
         options: OptimizerOptions | None,
@@ -79,19 +94,17 @@ class Model:
                 self._options, self.threads = settings.options, settings.threads
                 # As given, so that a copy on another machine settles its own defaults.
                 self._arguments = {"threads": threads, "backends": settings.choice, "options": options}
-                self._prepare(_canonical_network(source, settings), settings)
+                self._prepare(make_network(settings), settings)
         except MemoryError as error:
             raise _out_of_memory("load", error) from None
 
     def _prepare(self, network: Network, settings: Settings) -> None:
         self._try_run: Callable[[object, object], list[Array] | None] = _decline
-        self._turn = ForkSafeLock()
         self._lazy_metadata = network.lazy_metadata
         self.inputs = tuple(Binding.of(layer) for layer in network.inputs)
         self.outputs = tuple(Binding.of(layer) for layer in network.outputs)
         self._input_names = dict.fromkeys(each.name for each in self.inputs)
-        self._state = self._initial_state = _initial_state(network)
-        self._updated_states = _updated_states(network)
+        self._states = States(network, self.inputs) if network.state_inputs else None
         self._specializer = Specializer(network, settings)
 
     def run(self, inputs: Inputs, out: Outputs | None = None) -> list[Array]:
@@ -105,15 +118,7 @@ class Model:
                 return outputs
             arrays = arguments.input_arrays(inputs, self.inputs, in_place=self._options.import_enabled)
             destinations = [] if out is None else arguments.output_arrays(out, self.outputs)
-            if not self._state:
-                return self._execute(arrays, destinations)
-            with self._turn.current:
-                state = list(self._state)
-                results = self._execute(arrays + state, destinations)
-                for index, value in zip(self._updated_states, results[len(self.outputs) :], strict=True):
-                    state[index] = value
-                self._state = state  # all at once, so that a failed call changes nothing
-            return results[: len(self.outputs)]
+            return self._execute(arrays, destinations)
         except MemoryError as error:
             raise _out_of_memory("run", error) from None
 
@@ -121,15 +126,15 @@ class Model:
         """Runs once and gives each step's kernel, backend, source layers and time. State stays as it is."""
         steps: list[StepProfile] = []
         try:
-            self._execute(arguments.input_arrays(inputs, self.inputs, in_place=False) + self._state, [], steps)
+            self._execute(arguments.input_arrays(inputs, self.inputs, in_place=False), [], steps)
         except MemoryError as error:
             raise _out_of_memory("run", error) from None
         return steps
 
     def reset_state(self) -> None:
-        """Puts every variable tensor back to real zero."""
-        with self._turn.current:
-            self._state = self._initial_state
+        """Puts every state back to how it starts: real zeros, or empty if it grows."""
+        if self._states:
+            self._states.reset()
 
     @cached_property
     def metadata(self) -> dict[str, Any]:
@@ -152,43 +157,76 @@ class Model:
         return sum(program.packed_bytes for program in self._specializer.latest)
 
     def _execute(self, arrays: list[Array], out: list[Array], profile: list[StepProfile] | None = None) -> list[Array]:
+        if self._states:
+            prepare = partial(self._specializer.run_to_last_stage, profile=profile)
+            return self._states.run(arrays, prepare, partial(self._finish, out, profile), advance=profile is None)
         program, operands = self._specializer.run_to_last_stage(arrays, profile)
         # The next call can go straight to the workload, which itself checks that the arrays are as before.
-        is_direct = operands is arrays and not (self._state or self._specializer.start.reads_values)
+        is_direct = operands is arrays and not self._specializer.start.reads_values
         workload = program.sole_workload if is_direct else None
         self._try_run = _decline if workload is None else workload.try_run
-        if not out:
-            return program.run(operands, (), profile)
+        return self._finish(out, profile, program, operands, ())
 
-        in_place = arguments.can_write_in_place(out, operands, self.outputs, must=self._options.export_enabled)
-        if in_place and program.has_static_results:
+    def _finish(
+        self,
+        out: list[Array],
+        profile: list[StepProfile] | None,
+        program: Program,
+        operands: list[Array],
+        next_states: Sequence[Array | None],
+    ) -> list[Array]:
+        in_place = (
+            bool(out)
+            and arguments.can_write_in_place(out, operands, self.outputs, must=self._options.export_enabled)
+            and program.has_static_results
+        )
+        if in_place:
             arguments.check_output_forms(out, program.result_forms, self.outputs)
-            return program.run(operands, out)
-        results = program.run(operands)
+        destinations: Sequence[Array | None] = out if in_place else []
+        if next_states:
+            destinations = [*(destinations or [None] * len(self.outputs)), *next_states]
+        results = program.run(operands, destinations, profile, extends=bool(next_states))
+        if in_place or not out:
+            return results
         arguments.check_output_forms(out, results, self.outputs)
         for destination, result in zip(out, results, strict=False):
             destination[...] = result
         return out + results[len(out) :]
 
     def __getstate__(self) -> dict[str, Any]:
-        return {"network": self._specializer.blueprint, "arguments": self._arguments, "state": self._state}
+        state = self._states and self._states.saved()
+        return {"network": self._specializer.blueprint, "arguments": self._arguments, "state": state}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        self._load(saved["network"], **saved["arguments"])
-        self._state = [np.array(value, order="C") for value in saved["state"]]
+        self._load(partial(_restored_network, saved["network"]), **saved["arguments"])
+        if self._states:
+            self._states.restore(saved["state"])
 
     def __repr__(self) -> str:
         return f"<Model from {list(self.inputs)} to {list(self.outputs)}>"
 
 
-def _canonical_network(source: Source | Network | Blueprint, settings: Settings) -> Network:
-    if isinstance(source, Blueprint):
-        network = source.build()
-    else:
-        network = source.copy() if isinstance(source, Network) else read_network(source)
-        Pipeline(settings).canonicalize(network)
+def _canonical_network(
+    source: Source | Network,
+    outputs: Sequence[str] | None,
+    state: Mapping[str, str] | None,
+    input_shapes: InputShapes | None,
+    settings: Settings,
+) -> Network:
+    network, pipeline = source.copy() if isinstance(source, Network) else read_network(source), Pipeline(settings)
+    shapes = choose_interface(network, outputs, state, input_shapes)
+    pipeline.canonicalize(network)
+    if shapes:
+        for layer, shape in shapes.items():
+            layer.output.info = layer.output.info.with_shape(shape)
+        pipeline.resolve_shapes(network)
     if not isinstance(source, Network):  # whose constants, and what is packed from them, serve all its models
         take_over_constants(network)
+    return network
+
+
+def _restored_network(blueprint: Blueprint, settings: Settings) -> Network:
+    take_over_constants(network := blueprint.build())
     return network
 
 
@@ -198,18 +236,3 @@ def _decline(inputs: object, out: object) -> None:
 
 def _out_of_memory(action: str, error: MemoryError) -> OutOfMemoryError:
     return OutOfMemoryError(f"there is not enough memory to {action} the model{f': {error}' if str(error) else ''}")
-
-
-def _initial_state(network: Network) -> list[Array]:
-    return [layer.output.info.quantize(np.zeros(default_shape(layer), np.float32)) for layer in network.state_inputs]
-
-
-def _updated_states(network: Network) -> list[int]:
-    """For each state output, the position of the state that it becomes."""
-    positions = {layer.descriptor.binding_id: index for index, layer in enumerate(network.state_inputs)}
-    updated = [positions[layer.descriptor.binding_id] for layer in network.state_outputs]
-    for layer, index in zip(network.state_outputs, updated, strict=True):
-        new, old = layer.inputs[0].info, network.state_inputs[index].output.info
-        if new.dtype != old.dtype or (old.is_static and new.is_static and new.shape != old.shape):
-            raise LayerValidationError(f"state {layer.name!r} is {old}, so it cannot be updated with {new}")
-    return updated

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import zip_longest
 from time import perf_counter
-from typing import Any, NamedTuple, TypeGuard
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeGuard
 
 import numpy as np
 
@@ -31,6 +32,9 @@ from armnn_py.runtime.stage import Variables
 from armnn_py.sizes import larger
 from armnn_py.sizes.substitution import Substitution
 
+if TYPE_CHECKING:
+    from armnn_py.optimizer.states import Update
+
 
 class _Call(NamedTuple):
     """One workload. Tensors are positions in the list of values that a call keeps."""
@@ -48,6 +52,9 @@ class _Call(NamedTuple):
 
 class Program:
     """Maps inputs, then states, to outputs, then next states. It keeps no layer, and never changes."""
+
+    updates: Sequence[Update] = ()
+    """What each of the last results does to a state."""
 
     def __init__(self, network: Network, backend: Callable[[str], Backend], variables: Variables = ()) -> None:
         sources = [layer.output for layer in (*network.inputs, *network.state_inputs)]
@@ -111,18 +118,29 @@ class Program:
         return larger(*peaks)
 
     def run(
-        self, inputs: list[Array], out: Sequence[Array] = (), profile: list[StepProfile] | None = None
+        self,
+        inputs: list[Array],
+        out: Sequence[Array | None] = (),
+        profile: list[StepProfile] | None = None,
+        *,
+        extends: bool = False,
     ) -> list[Array]:
-        """The first results go into `out`, and the others into new arrays. `profile` gains an entry per step."""
-        if self.sole_workload is not None and profile is None and len(out) in (0, len(self._results)):
-            return self.sole_workload(inputs, out or None)
+        """Results go into `out` where that has an array for them, or else into new ones.
+
+        With `extends`, an array of `out` may begin with the input that its result is an extension of.
+        `profile` gains an entry per step.
+        """
+        if (workload := self.sole_workload) is not None and profile is None:
+            attempt = getattr(workload, "try_extend", None) if extends else workload.try_run
+            if attempt and (results := attempt(inputs, out or None)) is not None:
+                return results
         values: list[Any] = [*inputs, *self._constants]
         for call in self._calls:
             operands = [values[tensor] for tensor in call.reads]
             if call.compiled is None:
                 made = _run_plain(call, operands, profile)
             elif profile is None:
-                made = call.compiled(_contiguous(operands), self._destinations(call, out) if out else None)
+                made = self._run_compiled(call, call.compiled, _contiguous(operands), out, extends)
             else:
                 made, timed = call.compiled.profile(_contiguous(operands))
                 profile += timed
@@ -130,21 +148,28 @@ class Program:
                 values[tensor] = array
             for tensor in call.frees:
                 values[tensor] = None
-        results = list(out)
-        for index, tensor in enumerate(self._results):
-            if index >= len(out):
-                results.append(values[tensor] if self._new_results.get(tensor) == index else values[tensor].copy())
-            elif values[tensor] is not out[index]:
-                out[index][...] = values[tensor]
+        results = []
+        for index, (tensor, destination) in enumerate(zip_longest(self._results, out)):
+            if destination is None:
+                destination = values[tensor] if self._new_results.get(tensor) == index else values[tensor].copy()
+            elif values[tensor] is not destination:
+                destination[...] = values[tensor]
+            results.append(destination)
         return results
 
-    def _destinations(self, call: _Call, out: Sequence[Array]) -> list[Array]:
+    def _run_compiled(
+        self, call: _Call, workload: CompiledWorkload, operands: list[Array], out: Sequence[Array | None], extends: bool
+    ) -> list[Array]:
+        if not out:
+            return workload(operands)
         indices = [self._new_results.get(tensor, len(out)) for tensor in call.writes]
-        substitution = Substitution(self.variables)
-        return [
-            out[index] if index < len(out) else np.empty(substitution(form.dims), form.dtype)
-            for index, form in zip(indices, call.forms, strict=True)
-        ]
+        given = [out[index] if index < len(out) else None for index in indices]
+        if extends:  # another backend's workload may not expect arrays that overlap, so its results are copied
+            attempt = getattr(workload, "try_extend", None)
+            return (attempt and attempt(operands, given)) or workload(operands)
+        size = Substitution(self.variables)
+        forms = zip(given, call.forms, strict=True)
+        return workload(operands, [np.empty(size(form.dims), form.dtype) if x is None else x for x, form in forms])
 
 
 def _make_call(

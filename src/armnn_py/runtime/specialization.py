@@ -20,6 +20,7 @@ from armnn_py.optimizer.pipeline import Pipeline
 from armnn_py.optimizer.report import Fallback
 from armnn_py.optimizer.settings import Settings
 from armnn_py.optimizer.staging import cut
+from armnn_py.optimizer.states import plan_updates
 from armnn_py.runtime.blueprint import Blueprint
 from armnn_py.runtime.locks import ForkSafeLock
 from armnn_py.runtime.program import Program
@@ -59,6 +60,7 @@ class Specializer:
         """Takes over the network, and does now whatever need not wait for a call."""
         self._settings, self.blueprint = settings, Blueprint(network)
         self._traces_sizes = all(getattr(each, "takes_traced_sizes", False) for each in settings.backends.values())
+        self._states = len(network.state_inputs)
         self._variants: dict[Hashable, list[Variant]] = {}
         self._by_depth: dict[int, list[Variant]] = {}
         self._clock = itertools.count()
@@ -97,7 +99,7 @@ class Specializer:
             if variant.tail is None:
                 self.latest = programs
                 return program, arrays
-            stage, arrays = variant.tail.stage, program.run(arrays, (), profile)
+            stage, arrays = variant.tail.stage, program.run(arrays, (), profile) + arrays[len(arrays) - self._states :]
 
     def _find(self, key: Hashable, variables: Variables) -> Variant | None:
         for variant in self._variants.get(key, ()):
@@ -148,8 +150,10 @@ class Specializer:
             known = (each.tail for each in self._variants.get(key, ()) if each.tail)
             tail = next((each for each in known if each.guards.admits(variables)), None)
             tail = tail or Tail(Stage(rest, Blueprint(rest), stage.depth + 1), write_guards(trace))
+        updates = plan_updates(head)
         optimized = pipeline.compile(head)
         program = Program(optimized, self._settings.backend, variables)
+        program.updates = updates
         self._note(optimized.fallbacks)
         self.trace_count += 1
         return Variant(key, trace, program, tail)

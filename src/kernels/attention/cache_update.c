@@ -5,17 +5,19 @@
 // A unit is one head of one sequence. The cache holds the past already. All rows are contiguous.
 ANN_ARGUMENTS(cache_update_args, {
     matrices_args cache, fresh;
-    ann_tensor lengths;
+    ann_tensor past, lengths;
     ptrdiff_t length_bytes, batch, heads, past_rows, fresh_rows, cache_rows, row_bytes;
 });
 
 static void cache_update(const void *arguments, const ann_task *task) {
     const cache_update_args *args = arguments;
     const char *lengths = ann_address(task, args->lengths);
-    // The cache may be a model's state, so nothing is written unless every length is right.
+    // Where the past is a model's state, its rows must outlast a call that fails, so it is only ever added to.
+    const bool is_state = args->past_rows && ann_address(task, args->past) == ann_address(task, args->cache.data);
+    const int64_t least = is_state ? args->past_rows + args->fresh_rows : 1;
     for (ptrdiff_t sequence = 0; sequence < args->batch; sequence++) {
         const int64_t length = read_integer(lengths + sequence * args->length_bytes, args->length_bytes);
-        if (length < 1 || length > ann_min(args->cache_rows, args->past_rows + args->fresh_rows)) {
+        if (length < least || length > ann_min(args->cache_rows, args->past_rows + args->fresh_rows)) {
             atomic_store(task->rejected, true);
             return;
         }

@@ -6,6 +6,11 @@ ANN_ARGUMENTS(copy_args, { walk_args walk; });
 
 static void copy(const void *arguments, const ann_task *task) {
     const walk_args *walk = &((const copy_args *)arguments)->walk;
+    const operand_args *target = &walk->operands[0], *source = &walk->operands[1];
+    // A state that grows is the beginning of its next value already.
+    if (ann_address(task, target->tensor) == ann_address(task, source->tensor) &&
+        !memcmp(target->strides, source->strides, (size_t)walk->rank * sizeof(ptrdiff_t)))
+        return;
     patch p;
     for (start_walk(&p, walk, task); next_patch(&p, walk, task);) {
         ANN_SHARED(copy_patch)(&p.planes[0], &p.planes[1], p.rows, p.columns, walk->operands[0].element_bytes);

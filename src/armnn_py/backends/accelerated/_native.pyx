@@ -282,6 +282,9 @@ cdef class Plan:
             out = (out,)
         return self.execute(inputs, out, NULL) if is_listed(inputs) and (out is None or is_listed(out)) else None
 
+    def try_extend(self, list inputs, list out):
+        return self.execute(inputs, out, NULL, True)
+
     def __call__(self, inputs, out=None):
         return self.checked(self.execute(inputs, out, NULL))
 
@@ -295,7 +298,7 @@ cdef class Plan:
             raise InvalidArgumentError(f"CpuAcc needs aligned C-contiguous inputs and separate, writable outputs: {forms}")
         return outputs
 
-    cdef list execute(self, inputs, out, double *seconds):
+    cdef list execute(self, inputs, out, double *seconds, bint extends=False):
         """The outputs, or None if an array does not fit."""
         cdef tuple ranks = self.template.ranks, dtypes = self.template.dtypes
         cdef Py_ssize_t count = len(ranks), input_count = self.template.input_count, held = 0, index
@@ -312,7 +315,7 @@ cdef class Plan:
                 if index < input_count:
                     if not borrow(inputs[index], dtypes[index], shape, rank, &views[index], 0):
                         return None
-                elif out is None:
+                elif out is None or (extends and out[index - input_count] is None):
                     outputs.append(empty([shape[axis] for axis in range(rank)], dtypes[index]))
                     PyObject_GetBuffer(outputs[index - input_count], &views[index], PyBUF_WRITABLE)
                 else:
@@ -321,7 +324,7 @@ cdef class Plan:
                         return None
                 held += 1
                 shape += rank
-                if out is not None and index >= input_count and overlaps_earlier(views, index):
+                if out is not None and not extends and index >= input_count and overlaps_earlier(views, index):
                     return None
                 bases[FIRST_ARRAY + index] = <uintptr_t>views[index].buf
             self.run_steps(bases, seconds)

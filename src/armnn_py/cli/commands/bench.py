@@ -45,7 +45,7 @@ def execute(args: Namespace, console: Console) -> int:
     first_seconds = _time_call(model, sample.arrays)
     warm_at = perf_counter() + args.warmup
     while perf_counter() < warm_at:
-        model.run(sample.arrays)
+        _time_call(model, sample.arrays)
     times = _measure(model, sample.arrays, args, console)
     peak_bytes = _peak_resident_bytes()
 
@@ -67,6 +67,7 @@ def execute(args: Namespace, console: Console) -> int:
 
 
 def _time_call(model: Model, arrays: list[Array]) -> float:
+    model.reset_state()  # or a cache would grow from call to call
     start = perf_counter()
     model.run(arrays)
     return perf_counter() - start

@@ -59,6 +59,7 @@ def cache_update(plan: Planner, layer: Layer[CacheUpdateDescriptor]) -> None:
         complaint=f"{layer}: a sequence's length is out of range: it is under 1, or more than the cache can hold",
         cache=stack_arguments(cache, (batch, heads)),
         fresh=stack_arguments(with_contiguous_rows(plan, new), (batch, heads)),
+        past=past,
         lengths=lengths,
         length_bytes=lengths.dtype.itemsize,
         batch=batch,

@@ -15,7 +15,8 @@ from armnn_py.backends.accelerated.plan.target import Target
 from armnn_py.backends.accelerated.plan.template import Plan, PlanTemplate
 from armnn_py.backends.accelerated.plan.views import FIRST_ARRAY, View
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Descriptor, Layer, OutputSlot, Shape
-from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, PaddingMode, ReshapeDescriptor
+from armnn_py.layers.attention import CacheUpdateDescriptor
+from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, PaddingMode, PermutationBase, ReshapeDescriptor
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
@@ -34,6 +35,16 @@ def other_operand(slot: OutputSlot) -> OutputSlot:
 
 def _pads_last_axis_alone(pad: PadDescriptor) -> bool:
     return pad.padding_mode is PaddingMode.CONSTANT and not any(map(any, pad.pad_list[:-1]))
+
+
+def _undone_order(slot: OutputSlot, after: PermutationBase) -> Shape | None:
+    """If a tensor is a transposed one with more appended, and is transposed back as a state is: the first order."""
+    if not isinstance(slot.layer.descriptor, ConcatDescriptor | CacheUpdateDescriptor):
+        return None
+    before = slot.layer.inputs[0].layer.descriptor
+    if not isinstance(before, PermutationBase):
+        return None
+    return before.axes if all(before.axes[axis] == index for index, axis in enumerate(after.axes)) else None
 
 
 class Planner(StepList):
@@ -140,6 +151,8 @@ class Planner(StepList):
                 return self.joined(layer.output, depth - 1).box(origin, slot.shape)
             if isinstance(descriptor, ReshapeDescriptor) and (home := self._home(layer.output, depth - 1)):
                 return home.reshaped(slot.shape)
+            if isinstance(descriptor, PermutationBase) and (axes := _undone_order(slot, descriptor)):
+                return self._homes[layer.output].transposed(axes) if layer.output in self._homes else None
         return None
 
     # Fusion
