@@ -50,7 +50,8 @@ def attentions(draw, dtype):
         shape = [one_of(size, 1) for size in scores][one_of(0, 0, 2, 3) :]
         arrays += normal(shape, dtype="bool" if kind.is_boolean else dtype)
     if has_counts := draw(flags):
-        arrays.append(np.array([[draw(st.integers(0, count))] for _ in range(batch)], one_of("int32", "int64")))
+        counts = [[draw(st.integers(0, count)) for _ in range(heads)] for heads in [one_of(1, scores[1])] * batch]
+        arrays.append(np.array(counts, one_of("int32", "int64")))
     descriptor = ann.AttentionDescriptor(
         scale=one_of(1, -1, 1.5) * depth**-0.5,
         softcap=one_of(0, 0, 2.5),
@@ -116,6 +117,33 @@ def test_rows_without_a_softmax(length, fields, zeroed):
     for (result,) in everywhere(*one_layer(ann.AttentionDescriptor(masks=["add"], **fields), *arrays)):
         np.testing.assert_array_equal(result[:2], [[0 if row in zeroed else np.nan] * 8 for row in range(2)])
         np.testing.assert_allclose(result[2], arrays[2].mean(0), atol=1e-6)
+
+
+@precisions
+@pytest.mark.parametrize("kind", ["add", "keep", "drop"])
+@pytest.mark.parametrize(("length", "before", "padding"), [(1, 40, 0), (200, 999, 0), (200, 21, 0), (200, 999, 50)])
+def test_keys_that_a_mask_bars_for_a_whole_band_are_skipped(dtype, kind, length, before, padding):
+    queries, keys, values = normal((4, length, 8), (2, 400, 8), (2, 400, 8), dtype=dtype)
+    behind = np.arange(length)[:, None] + 100 - np.arange(400)
+    sees = (behind >= 0) & (behind <= before) & (np.arange(400) >= padding + 100 * bool(padding))
+    barrier = np.finfo(dtype).min if dtype == "float32" else -np.inf
+    mask = {"add": np.where(sees, 0, barrier).astype(dtype), "keep": sees, "drop": ~sees}[kind]
+    descriptor = ann.AttentionDescriptor(masks=[kind], fill=barrier, scores_output="weights")
+    check_against_reference(*one_layer(descriptor, queries, keys, values, mask))
+    if not padding:  # whose rows are barred from all keys, and so weigh them all
+        values[:, 350:] = np.nan
+        network, inputs = one_layer(descriptor, queries, keys, values, mask)
+        assert np.isfinite(compile_network(network)(inputs)[0]).all()
+
+
+@pytest.mark.parametrize("length", [1, 4, 5, 30])
+def test_float16_operands_may_be_summed_in_float32(length):
+    queries, keys, values = normal((2, length, 64), (2, 40, 64), (2, 40, 64), dtype="float16")
+    descriptor = ann.AttentionDescriptor(sums_in_float32=True)
+    kernels = check_against_reference(*one_layer(descriptor, queries, keys, values))
+    assert ("attention_f32" if length > 4 else "attention_f16") in kernels
+    for (result,) in everywhere(*one_layer(descriptor, abs(queries) + 100, np.full_like(keys, 100), values)):
+        np.testing.assert_allclose(result[:, 0], values.astype(np.float32).mean(1), atol=2e-3)
 
 
 @pytest.mark.parametrize("length", [1, 9])

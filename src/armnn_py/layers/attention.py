@@ -57,7 +57,7 @@ class AttentionDescriptor(Descriptor):
     add to `first_position`. What is out of reach is never read, and a query that reaches nothing gives zeros.
 
     Scores that are all -inf give weights of NaN, or with `zeroes_blind_rows` of zero. With `zeroes_nan_rows` any
-    weights of NaN become zero.
+    weights of NaN become zero. With `sums_in_float32`, float16 is only how the operands and results are stored.
     """
 
     scale: float = 1.0
@@ -72,6 +72,7 @@ class AttentionDescriptor(Descriptor):
     zeroes_blind_rows: bool = False
     zeroes_nan_rows: bool = False
     scores_output: AttentionScores = AttentionScores.NONE
+    sums_in_float32: bool = False
 
     @property
     def input_count(self) -> int:

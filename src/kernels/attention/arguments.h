@@ -8,16 +8,18 @@ ANN_ENUM(mask_kind, {MASK_ADD, MASK_SUBTRACT, MASK_MULTIPLY, MASK_KEEP, MASK_DRO
 // For each matrix of the stack: `queries` is [rows, depth], `keys` [key_count, depth], `values` [key_count, width] and
 // `output` [rows, width]; the masks and the optional `weights` are [rows, key_count]. Keys and values are contiguous
 // along either axis, and the others along their rows. A unit is one of a matrix's `bands`, which are of even heights.
+// But each `group` of neighbouring matrices shares its keys and values, and if they have one row each, it is the group
+// that is cut into bands. So a token reads the cache once.
 //
-// Row m is at `first_position + m * position_step`; the optional `key_counts`, of `count_bytes` each, add to that.
+// Row m is at `first_position + m`; the optional `key_counts`, of `count_bytes` each, add to that.
 // The other fields are those of AttentionDescriptor, with its scale split between the queries and the scores.
 ANN_ARGUMENTS(attention_args, {
     matrices_args queries, keys, values, output, weights, key_counts, masks[4];
-    ptrdiff_t rows, bands, key_count, depth, width, count_bytes, mask_count;
-    ptrdiff_t first_position, position_step, keys_before, keys_after;
+    ptrdiff_t rows, group, bands, key_count, depth, width, count_bytes, mask_count;
+    ptrdiff_t first_position, keys_before, keys_after;
     int32_t mask_kinds[4];
     float query_scale, score_scale, softcap, fill, beta;
-    bool zeroes_blind_rows, zeroes_nan_rows, packs;
+    bool zeroes_blind_rows, zeroes_nan_rows;
     ptrdiff_t queries_at, scores_at, floats_at, sums_at, keys_at, values_at;  // in the scratch
     ptrdiff_t query_pitch, score_pitch, sum_pitch;                            // in items, with a vector to spare
 });
@@ -26,24 +28,36 @@ typedef struct {
     ptrdiff_t begin, end;
 } key_range;
 
-// Some neighbouring rows of one matrix.
+// Some neighbouring rows of one matrix, or with `spans_heads` the only rows of neighbouring matrices.
 typedef struct {
     ptrdiff_t matrix, first, rows;
+    bool spans_heads;
     ptrdiff_t key_count;  // those that are not padding
+    key_range unbarred;   // of those, all that the mask leaves open to any row
     int64_t position;     // of the matrix's first row
 } query_band;
 
+typedef struct {
+    char *start;
+    ptrdiff_t stride;
+} band_rows;
+
+ANN_INLINE band_rows rows_of(const matrices_args *stack, const ann_task *task, const query_band *band) {
+    char *start = matrix_row(stack, task, band->matrix, band->first);
+    if (!band->spans_heads || band->rows == 1) return (band_rows){start, stack->row_stride};
+    return (band_rows){start, matrix_row(stack, task, band->matrix + 1, 0) - start};
+}
+
+ANN_INLINE ptrdiff_t nearest_in(key_range range, int64_t key) {
+    return (ptrdiff_t)(key < range.begin ? range.begin : key < range.end ? key : range.end);
+}
+
 // Neither end ever falls from one row to the next.
 ANN_INLINE key_range reach_of_row(const attention_args *args, const query_band *band, ptrdiff_t m) {
-    const int64_t position = band->position + (band->first + m) * args->position_step, count = band->key_count;
-    const int64_t begin = args->keys_before < 0 ? 0 : position - args->keys_before;
-    const int64_t end = args->keys_after < 0 ? count : position + args->keys_after + 1;
-    return (key_range){(ptrdiff_t)(begin < 0       ? 0
-                                   : begin < count ? begin
-                                                   : count),
-                       (ptrdiff_t)(end < 0       ? 0
-                                   : end < count ? end
-                                                 : count)};
+    const int64_t position = band->position + (band->spans_heads ? 0 : band->first + m);
+    const key_range all = band->unbarred;
+    return (key_range){args->keys_before < 0 ? all.begin : nearest_in(all, position - args->keys_before),
+                       args->keys_after < 0 ? all.end : nearest_in(all, position + args->keys_after + 1)};
 }
 
 ANN_INLINE key_range reach_of_band(const attention_args *args, const query_band *band) {

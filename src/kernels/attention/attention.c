@@ -27,9 +27,11 @@ static void attend_in_place(const attention_args *args, const ann_task *task, co
     float *queries = (float *)(task->scratch + args->queries_at), *totals = (float *)(task->scratch + args->sums_at);
     float *scores = (float *)(task->scratch + args->floats_at);
     const key_range keys = reach_of_band(args, band);
-    const char *query = matrix_row(&args->queries, task, band->matrix, band->first);
-    for (ptrdiff_t m = 0; m < band->rows; m++, query += args->queries.row_stride)
-        widen_run(queries + m * args->query_pitch, (const element *)query, args->depth, args->query_scale);
+    const band_rows given = rows_of(&args->queries, task, band), output = rows_of(&args->output, task, band);
+    for (ptrdiff_t m = 0; m < band->rows; m++) {
+        widen_run(queries + m * args->query_pitch, (const element *)(given.start + m * given.stride), args->depth,
+                  args->query_scale);
+    }
     const plane b = {matrix_row(&args->keys, task, band->matrix, keys.begin), args->keys.column_stride,
                      args->keys.row_stride};
     multiply_thin(&(thin_product){queries, b, scores + keys.begin, args->query_pitch, args->score_pitch, band->rows,
@@ -42,9 +44,8 @@ static void attend_in_place(const attention_args *args, const ann_task *task, co
         mix_in_place(args, values, scores + m * args->score_pitch, totals + m * args->sum_pitch, together,
                      reach_of_row(args, band, m));
     }
-    char *output = matrix_row(&args->output, task, band->matrix, band->first);
-    for (ptrdiff_t m = 0; m < band->rows; m++, output += args->output.row_stride)
-        narrow_run((element *)output, totals + m * args->sum_pitch, args->width);
+    for (ptrdiff_t m = 0; m < band->rows; m++)
+        narrow_run((element *)(output.start + m * output.stride), totals + m * args->sum_pitch, args->width);
 }
 
 // The distance between the rows of a panel of this many columns.
@@ -179,13 +180,23 @@ static void attend_packed(const attention_args *args, const ann_task *task, work
 
 // False if the band's count of keys is out of range.
 static bool locate_band(const attention_args *args, const ann_task *task, ptrdiff_t unit, query_band *band) {
-    const ptrdiff_t index = unit % args->bands, height = args->rows / args->bands, taller = args->rows % args->bands;
-    *band = (query_band){unit / args->bands, index * height + ann_min(index, taller), height + (index < taller),
-                         args->key_count, args->first_position};
-    if (!args->count_bytes) return true;
-    const int64_t count = read_integer(matrix_row(&args->key_counts, task, band->matrix, 0), args->count_bytes);
-    if (count < 0 || count > args->key_count) return false;
-    band->key_count = (ptrdiff_t)count, band->position += count;
+    const bool spans_heads = args->rows == 1;
+    const ptrdiff_t whole = spans_heads ? args->group : args->rows, height = whole / args->bands;
+    const ptrdiff_t outer = unit / args->bands, index = unit % args->bands, taller = whole % args->bands;
+    const ptrdiff_t first = index * height + ann_min(index, taller);
+    *band = (query_band){.matrix = spans_heads ? outer * args->group + first : outer,
+                         .first = spans_heads ? 0 : first,
+                         .rows = height + (index < taller),
+                         .spans_heads = spans_heads,
+                         .key_count = args->key_count,
+                         .position = args->first_position};
+    if (args->count_bytes) {
+        const int64_t count = read_integer(matrix_row(&args->key_counts, task, band->matrix, 0), args->count_bytes);
+        if (count < 0 || count > args->key_count) return false;
+        band->key_count = (ptrdiff_t)count, band->position += count;
+    }
+    band->unbarred = (key_range){0, band->key_count};
+    skip_barred_keys(args, task, band);
     return true;
 }
 
@@ -200,7 +211,7 @@ static void start_workspace(const attention_args *args, workspace *space) {
 
 static void attention(const void *arguments, const ann_task *task) {
     const attention_args *args = arguments;
-    const bool packs = args->packs && args->rows > THIN_ROWS;
+    const bool packs = args->rows > THIN_ROWS;
     workspace *space = (workspace *)task->scratch;
     if (packs && !task->continues) start_workspace(args, space);
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {

@@ -6,6 +6,43 @@
 #include "reduction/rows.h"
 #include "simd/functions.h"
 
+static const float BARRIER = -1e30f;  // no score makes up for this
+enum { BARRED_BLOCK = 16 };
+
+// Whether a row of a mask bars all of a block of keys.
+ANN_INLINE bool bars(mask_kind kind, const char *mask, ptrdiff_t first) {
+    vi open = {0};
+    ANN_UNROLL
+    for (ptrdiff_t at = first; at < first + BARRED_BLOCK; at += LANES) {
+        open |= kind == MASK_ADD ? ~(vf_read((const element *)mask + at) <= BARRIER)
+                                 : (vi_load_bytes((const int8_t *)mask + at) == 0) ^ -(int32_t)(kind == MASK_KEEP);
+    }
+    return vf_sum(vf_from_int(open)) == 0;
+}
+
+void skip_barred_keys(const attention_args *args, const ann_task *task, query_band *band) {
+    const mask_kind kind = (mask_kind)args->mask_kinds[0];
+    const bool can_bar = kind == MASK_ADD || ((kind == MASK_KEEP || kind == MASK_DROP) && args->fill <= BARRIER);
+    if (args->mask_count != 1 || !can_bar || args->beta < 0x1p-20f) return;
+    const band_rows masks = rows_of(&args->masks[0], task, band);
+    key_range open = {band->key_count, 0};
+    for (ptrdiff_t m = band->rows - 1; m >= 0; m--) {
+        const char *mask = masks.start + m * masks.stride;
+        const key_range reach = reach_of_row(args, band, m);
+        if (reach.end - reach.begin < BARRED_BLOCK) return;
+        ptrdiff_t begin = reach.begin, end = reach.end;
+        const ptrdiff_t last = end - BARRED_BLOCK;
+        while (bars(kind, mask, begin)) {
+            if (begin == last) return;  // a row that is barred from all keys weighs them all alike
+            begin = ann_min(begin + BARRED_BLOCK, last);
+        }
+        while (end - BARRED_BLOCK > begin && end > open.end && bars(kind, mask, end - BARRED_BLOCK)) end -= BARRED_BLOCK;
+        open = (key_range){ann_min(open.begin, begin), ann_max(open.end, end)};
+        if (open.begin == 0 && open.end == band->key_count) return;
+    }
+    band->unbarred = open;
+}
+
 static void scale_row(const attention_args *args, float *row, ptrdiff_t count) {
     const float scale = args->score_scale, cap = args->softcap;
     for (ptrdiff_t at = 0; at < count; at += LANES) {
@@ -68,8 +105,9 @@ void weigh(const attention_args *args, const ann_task *task, const query_band *b
     }
     for (ptrdiff_t index = 0; index < args->mask_count; index++) {
         const mask_kind kind = (mask_kind)args->mask_kinds[index];
-        const char *mask = matrix_row(&args->masks[index], task, band->matrix, band->first);
-        for (ptrdiff_t m = 0; m < rows; m++, mask += args->masks[index].row_stride) {
+        const band_rows masks = rows_of(&args->masks[index], task, band);
+        for (ptrdiff_t m = 0; m < rows; m++) {
+            const char *mask = masks.start + m * masks.stride;
             if (kind == MASK_KEEP || kind == MASK_DROP) {
                 fill_row(kind == MASK_KEEP, args->fill, seen[m], (const int8_t *)mask + reach[m].begin, counts[m]);
             } else {
@@ -88,8 +126,9 @@ void weigh(const attention_args *args, const ann_task *task, const query_band *b
         clear_outside(seen[m] - reach[m].begin, sizeof(float), reach[m], needed);
     }
     if (!ann_address(task, args->weights.data)) return;
-    char *weights = matrix_row(&args->weights, task, band->matrix, band->first);
-    for (ptrdiff_t m = 0; m < rows; m++, weights += args->weights.row_stride) {
+    const band_rows outputs = rows_of(&args->weights, task, band);
+    for (ptrdiff_t m = 0; m < rows; m++) {
+        char *weights = outputs.start + m * outputs.stride;
         narrow_run((element *)weights + reach[m].begin, seen[m], counts[m]);
         clear_outside(weights, sizeof(element), reach[m], (key_range){0, args->key_count});
     }

@@ -6,6 +6,11 @@
 // Enough that no row waits for the last one's sum across the lanes, and few enough to stay in L1.
 enum { WEIGHED_ROWS = 4 };
 
+// Narrows the band's keys to those between the first and the last that its mask leaves open. So a causal or sliding
+// mask saves work even where it comes as a tensor.
+#define skip_barred_keys ANN_NAME(skip_barred_keys)
+void skip_barred_keys(const attention_args *args, const ann_task *task, query_band *band);
+
 // Works in place on the scores of a band of at most WEIGHED_ROWS, which are indexed by key, and writes the weights out
 // if they are wanted. Keys that are `needed` but beyond a row's reach get zero.
 #define weigh ANN_NAME(weigh)

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from armnn_py.graph import AnyLayer, Layer, Network, OutputSlot, Shape
 from armnn_py.graph.rewrite import Replacement, is_ranked
-from armnn_py.layers.attention import AttentionDescriptor, AttentionScores, CacheUpdateDescriptor
+from armnn_py.layers.attention import AttentionDescriptor, AttentionScores
 from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation
 from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor
 from armnn_py.layers.replication import BroadcastToDescriptor, TileDescriptor
-from armnn_py.optimizer.passes.matching import either_order, keeps_type, producer, rebuild, rule, scalar, source
+from armnn_py.optimizer.passes.matching import either_order, keeps_type, producer, rule, scalar, source
+from armnn_py.sizes import provably_equal
 
 _MOST_MOVES = 4
 
@@ -19,7 +20,7 @@ def is_moderate(scale: float) -> bool:
 
 
 def reshaped(network: Network, x: OutputSlot, shape: Shape) -> OutputSlot:
-    return x if x.shape == shape else network.add(ReshapeDescriptor(shape), x)
+    return x if provably_equal(x.shape, shape) else network.add(ReshapeDescriptor(shape), x)
 
 
 def scalar_factor(layer: AnyLayer) -> tuple[OutputSlot, float] | None:
@@ -96,13 +97,4 @@ def drop_unread_scores(network: Network, layer: Layer[AttentionDescriptor]) -> R
     return _again(network, layer, layer.descriptor.replace(scores_output=AttentionScores.NONE), {}) * 2
 
 
-@rule(CacheUpdateDescriptor)
-def replace_empty_past(network: Network, layer: Layer[CacheUpdateDescriptor]) -> Replacement:
-    """Backends decline empty tensors. A cache that only holds the new rows keeps none of its past, so any will do."""
-    past, new, lengths = layer.inputs
-    if past.shape[2] != 0 or new.shape[2] <= 0 or new.info != layer.output.info:
-        return None
-    return rebuild(network, layer, layer.descriptor, new, new, lengths)
-
-
-RULES = (absorb_attention_scale, share_attention_heads, drop_unread_scores, replace_empty_past)
+RULES = (absorb_attention_scale, share_attention_heads, drop_unread_scores)

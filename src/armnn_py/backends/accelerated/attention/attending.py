@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, convert, converted
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, stack_output, with_contiguous_rows
 from armnn_py.backends.accelerated.plan.arguments import shared_enum
@@ -15,12 +16,12 @@ from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.steps import run_now
-from armnn_py.backends.accelerated.plan.storage import precision_of
 from armnn_py.backends.accelerated.plan.target import Target
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import Layer, Shape
 from armnn_py.integers import ceil_div, round_up
 from armnn_py.layers.attention import AttentionDescriptor
+from armnn_py.sizes import if_less, is_one, larger, provably_equal, smaller
 
 _CYCLES_PER_VECTOR_OF_SCORES = 14
 _LINE_FLOATS = 16
@@ -41,28 +42,21 @@ def _limits(target: Target) -> _Limits:
 
 
 class _Stacks:
-    """Views every operand as [..., shared head, query head, row, column].
-
-    The single queries of heads that share their keys become the rows of one matrix, so that the keys are read once.
-    """
+    """Views every operand as [..., shared head, query head, row, column]."""
 
     def __init__(self, queries: Shape, shared_heads: int) -> None:
         *self._batch, heads = queries[:-2] or (1,)
-        self.has_one_query = queries[-2] == 1
-        self._heads, self._length = (shared_heads, heads // shared_heads), queries[-2]
-        self.shape = (*self._batch, *self._heads[: 1 if self.has_one_query else 2])
-        self.rows = self._heads[1] if self.has_one_query else self._length
+        self.rows, self.group = queries[-2], heads // shared_heads
+        self.shape = (*self._batch, shared_heads, self.group)
 
     def per_query(self, view: View, columns: int) -> dict[str, Any]:
-        shared, group = self._heads
-        view = view.broadcast_to((*self._batch, shared * group, self._length, columns))
+        view = view.broadcast_to((*self._batch, self.shape[-2] * self.group, self.rows, columns))
         *outer, head, row, column = view.strides
-        strides = (*outer, head * group, head, *(() if self.has_one_query else (row,)), column)
+        strides = (*outer, head * self.group, head, row, column)
         return stack_arguments(view._replace(shape=(*self.shape, self.rows, columns), strides=strides), self.shape)
 
     def per_key(self, view: View) -> dict[str, Any]:
-        if not self.has_one_query:
-            view = view._replace(shape=_before_rows(view.shape, 1), strides=_before_rows(view.strides, 0))
+        view = view._replace(shape=_before_rows(view.shape, 1), strides=_before_rows(view.strides, 0))
         return stack_arguments(view, self.shape)
 
 
@@ -77,7 +71,8 @@ def shared_heads(layer: Layer[AttentionDescriptor]) -> int | None:
 
 
 def _contiguous_along_either_axis(plan: Planner, view: View) -> View:
-    return view if view.dtype.itemsize in view.strides[:-3:-1] else compact(plan, view)
+    is_contiguous = any(provably_equal(stride, view.dtype.itemsize) for stride in view.strides[-2:])
+    return view if is_contiguous else compact(plan, view)
 
 
 def _pitch(items: int) -> int:
@@ -86,14 +81,34 @@ def _pitch(items: int) -> int:
 
 
 def add_attention(plan: Planner, layer: Layer[AttentionDescriptor]) -> None:
+    inputs = [plan.tensor(slot) for slot in layer.inputs]
+    outputs = [stack_output(plan, layer.output), *map(plan.output, layer.outputs[1:])]
+    if not (layer.descriptor.sums_in_float32 and outputs[0].dtype == np.float16):
+        _add_step(plan, layer, inputs, outputs)
+        return
+    # Only a few queries are summed in float32 whatever their type. For many, widening the operands costs little.
+    for are_few in plan.cases(outputs[0].shape[-2], _limits(plan.target).thin_rows + 1):
+        if are_few:
+            _add_step(plan, layer, inputs, outputs)
+            continue
+        half, wide = layer.output.info, [plan.temporary(view.shape, np.float32) for view in outputs]
+        _add_step(
+            plan, layer, [converted(plan, x, half, FLOAT32) if x.dtype == np.float16 else x for x in inputs], wide
+        )
+        for result, output in zip(wide, outputs, strict=True):
+            convert(plan, result, FLOAT32, output, half)
+
+
+def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[View], outputs: list[View]) -> None:
     descriptor = layer.descriptor
-    queries, keys, values, masks, key_counts = descriptor.operands([plan.tensor(slot) for slot in layer.inputs])
+    queries, keys, values, masks, key_counts = descriptor.operands(inputs)
     depth, (count, width) = queries.shape[-1], values.shape[-2:]
-    tiles, limits = tiles_of(plan.target, precision_of(layer.output.info) or ""), _limits(plan.target)
-    stacks = _Stacks(queries.shape, shared_heads(layer) or 1)
-    packs, all_rows = not stacks.has_one_query, math.prod(queries.shape[:-1])
-    band_rows = limits.band_rows if packs else limits.thin_rows
-    bands = ceil_div(stacks.rows, band_rows)
+    tiles, limits = tiles_of(plan.target, f"f{8 * queries.dtype.itemsize}"), _limits(plan.target)
+    stacks, all_rows = _Stacks(queries.shape, shared_heads(layer) or 1), math.prod(queries.shape[:-1])
+    group = stacks.group if not key_counts or is_one(math.prod(key_counts.shape[-1:])) else 1
+    bands = if_less(stacks.rows, 2, ceil_div(group, limits.thin_rows), ceil_div(stacks.rows, limits.band_rows))
+    packs, matrices = if_less(limits.thin_rows, stacks.rows, 1, 0), math.prod(stacks.shape)
+    band_rows = larger(smaller(stacks.rows, limits.band_rows), limits.thin_rows)
 
     def mask_arguments(mask: View) -> dict[str, Any]:
         rows = mask.broadcast_to((*mask.shape[:-1], count))
@@ -106,29 +121,29 @@ def add_attention(plan: Planner, layer: Layer[AttentionDescriptor]) -> None:
     weighing = count * 4 / plan.target.vector_bytes * _CYCLES_PER_VECTOR_OF_SCORES
     plan.step(
         f"attention_{tiles.precision}",
-        math.prod(stacks.shape) * bands,
+        if_less(stacks.rows, 2, matrices // group, matrices) * bands,
         tiles.cycles(all_rows, count, depth) + all_rows * weighing + tiles.cycles(all_rows, width, count),
         macs=all_rows * count * (depth + width),
         complaint=f"{layer}: a count of keys is out of range: it is negative, or there are not so many",
         queries=stacks.per_query(with_contiguous_rows(plan, queries), depth),
         keys=stacks.per_key(_contiguous_along_either_axis(plan, keys)),
         values=stacks.per_key(_contiguous_along_either_axis(plan, values)),
-        output=stacks.per_query(stack_output(plan, layer.output), width),
-        weights=stacks.per_query(plan.output(layer.outputs[1]), count) if layer.outputs[1:] else None,
+        output=stacks.per_query(outputs[0], width),
+        weights=stacks.per_query(outputs[1], count) if outputs[1:] else None,
         key_counts=key_counts and stacks.per_query(key_counts, 1),
         count_bytes=key_counts and key_counts.dtype.itemsize,
         masks=[mask_arguments(mask) for _, mask in masks],
         mask_kinds=[shared_enum("mask_kind")[kind] for kind, _ in masks],
         mask_count=len(masks),
         rows=stacks.rows,
+        group=group,
         bands=bands,
         key_count=count,
         depth=depth,
         width=width,
         first_position=descriptor.first_position,
-        position_step=int(packs),
-        keys_before=min(descriptor.keys_before, _FARTHEST),
-        keys_after=min(descriptor.keys_after, _FARTHEST),
+        keys_before=smaller(descriptor.keys_before, _FARTHEST),
+        keys_after=smaller(descriptor.keys_after, _FARTHEST),
         query_scale=descriptor.scale if scales_queries else 1,
         score_scale=1 if scales_queries else descriptor.scale,
         softcap=descriptor.softcap,
@@ -136,7 +151,6 @@ def add_attention(plan: Planner, layer: Layer[AttentionDescriptor]) -> None:
         beta=descriptor.beta,
         zeroes_blind_rows=descriptor.zeroes_blind_rows,
         zeroes_nan_rows=descriptor.zeroes_nan_rows,
-        packs=packs,
         query_pitch=_pitch(depth),
         score_pitch=_pitch(count),
         sum_pitch=_pitch(width),

@@ -44,11 +44,11 @@ def as_wide_as(op: Builder, mask: Slot, keys: int) -> Slot:
 
 
 def attend(op: Builder, descriptor: AttentionDescriptor, *inputs: Slot, in_float64: bool = False) -> list[Slot]:
-    """Computes in at least float32. For one query, backends do that without widening all the keys and values."""
-    dtype = inputs[0].info.dtype
-    wide = np.float64 if in_float64 else np.float32 if dtype == np.float16 and op.size(inputs[0], 2) != 1 else dtype
-    widened = [op.cast(x, wide) if x.info.dtype.kind == "f" else x for x in inputs]
-    return [op.cast(result, dtype) for result in op.add_many(descriptor, *widened)]
+    """Computes in at least float32."""
+    if not in_float64:
+        return op.add_many(descriptor.replace(sums_in_float32=True), *inputs)
+    widened = [op.cast(x, np.float64) if x.info.dtype.kind == "f" else x for x in inputs]
+    return [op.cast(result, inputs[0].info.dtype) for result in op.add_many(descriptor, *widened)]
 
 
 def rotated(

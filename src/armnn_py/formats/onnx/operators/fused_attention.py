@@ -20,7 +20,7 @@ from armnn_py.layers.attention import AttentionDescriptor, AttentionMask, Attent
 from armnn_py.layers.counting import add_integers
 from armnn_py.layers.movement import StackDescriptor
 from armnn_py.layers.shapes import quotient, require
-from armnn_py.sizes import larger
+from armnn_py.sizes import is_one, larger, provably_equal
 
 
 def _outline(op: Builder) -> Sequence[TensorInfo]:
@@ -65,11 +65,12 @@ def _attend(
     (batch, _, length, size), total, dtype = op.sizes(queries), op.size(keys, 2), queries.info.dtype
     masks = [op.where(_visible_keys(op, mask, batch, total), op.constant(0, dtype), penalty)] if mask else []
     masks += [bias] if bias else []
+    past = op.size(pasts[0], 2) if pasts[0] else 0
     descriptor = AttentionDescriptor(
         scale or size**-0.5,
         masks=(AttentionMask.ADD,) * len(masks),
-        first_position=op.size(pasts[0], 2) if pasts[0] else 0,
-        keys_after=0 if is_causal and length > 1 else -1,
+        first_position=past,
+        keys_after=0 if is_causal and (provably_equal(total, past + length) or length > 1) else -1,
         scores_output=AttentionScores.MASKED if op.wants(3) else AttentionScores.NONE,
     )
     result, *scores = attend(op, descriptor, queries, keys, values, *masks)
@@ -166,7 +167,7 @@ def _by_position(op: Builder, positions: Slot, length: int, *, are_first: bool) 
     if not are_first:
         return op.unsqueeze(positions, [1])
     firsts = op.reshape(positions, (-1, 1, 1))
-    return firsts if length == 1 else op.plus(op.cast(firsts, np.int64), op.positions(length))
+    return firsts if is_one(length) else op.plus(op.cast(firsts, np.int64), op.positions(length))
 
 
 @operator("com.microsoft.RotaryEmbedding", outline=same_shape)
@@ -238,7 +239,7 @@ def group_query_attention(
     require(total_length >= length, f"a total sequence length of {total_length} cannot hold {length} new tokens")
     lengths = op.plus(op.reshape(last_positions, (batch,)), 1)
     # A prompt that is padded on the right still starts at position 0.
-    added = add_integers(op.network, [length], lengths.info.with_shape(()), op.name) if length > 1 else None
+    added = add_integers(op.network, [length], lengths.info.with_shape(()), op.name) if not is_one(length) else None
     counts = op.maximum(lengths, added) if added else lengths
 
     if query_gamma and key_gamma:
@@ -253,8 +254,9 @@ def group_query_attention(
         queries, keys = (rotated(op, x, cosines, sines, positions, width, rotary_interleaved) for x in (queries, keys))
 
     rows = larger(total_length, op.size(past_key, 2) if past_key else 0)
+    # Backends decline empty tensors. A cache that only holds the new rows keeps none of its past, so any will do.
     keys, values = (
-        op.add(CacheUpdateDescriptor(rows), past or op.part(new, 2, 0, 0), new, lengths)
+        op.add(CacheUpdateDescriptor(rows), past or (new if rows == length else op.part(new, 2, 0, 0)), new, lengths)
         for past, new in ((past_key, keys), (past_value, values))
     )
     descriptor = AttentionDescriptor(
