@@ -2,55 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import Any
-
 import numpy as np
 
 from armnn_py import layers
-from armnn_py.formats.armnn.lowering.building import (
-    add,
-    instead,
-    is_per_axis,
-    move_axes,
-    reshape,
-    take,
-    with_rank,
-)
 from armnn_py.formats.armnn.schema import Target
+from armnn_py.formats.decompositions.building import add, instead, is_per_axis, move_axes, reshape
+from armnn_py.formats.decompositions.movement import (
+    broadcast_as_tile,
+    copy_as_reshape,
+    gathered,
+    known_result_as_constant,
+    pad_by_gather,
+    relabelled,
+    reverse_by_gather,
+    shuffle_by_gather,
+    slice_ranges,
+)
 from armnn_py.graph import AnyLayer, Descriptor, Layer, Network, OutputSlot
 from armnn_py.graph.rewrite import Replacement, Rule, rule
 from armnn_py.layers import PaddingMode
 from armnn_py.layers.slicing import SlicingBase
 
 _INT32 = np.iinfo(np.int32)
-
-
-def _as_output(network: Network, x: OutputSlot, layer: AnyLayer) -> OutputSlot:
-    """The same stored values in the shape and quantisation of the layer's output."""
-    if x.info.same_type(layer.output.info):
-        return reshape(network, x, layer.output.shape)
-    return instead(network, layer, layers.ReshapeDescriptor(layer.output.shape), x)[0]
-
-
-def _gathered(network: Network, layer: AnyLayer, indices: Iterable[Any]) -> OutputSlot:
-    """The layer's output, given the positions that it takes along each axis of its input."""
-    x = layer.inputs[0]
-    for axis, positions in enumerate(indices):
-        x = take(network, x, axis, positions)
-    return _as_output(network, x, layer)
-
-
-def _ranges(layer: Layer[SlicingBase]) -> list[range]:
-    shape = layer.inputs[0].shape
-    items = [item for item in layer.descriptor.indices(shape)[0] if item is not None]
-    boxes = [item if isinstance(item, slice) else slice(item, item + 1 or None) for item in items]
-    return [range(size)[box] for size, box in zip(shape, boxes, strict=True)]
-
-
-@rule(layers.MemCopyDescriptor)
-def copy_as_reshape(network: Network, layer: AnyLayer) -> Replacement:
-    return instead(network, layer, layers.ReshapeDescriptor(layer.output.shape))
 
 
 @rule(layers.ReshapeDescriptor)
@@ -79,26 +52,6 @@ def read_from_slot_zero(network: Network, layer: AnyLayer) -> Replacement:
     return None if inputs == layer.inputs else instead(network, layer, layer.descriptor, *inputs)
 
 
-@rule(layers.BroadcastToDescriptor)
-def broadcast_as_tile(network: Network, layer: AnyLayer) -> Replacement:
-    shape = layer.output.shape
-    x = with_rank(network, layer.inputs[0], len(shape))
-    multiples = tuple(wanted if size == 1 else 1 for size, wanted in zip(x.shape, shape, strict=True))
-    return _as_output(network, x if x.shape == shape else add(network, layers.TileDescriptor(multiples), x), layer)
-
-
-def _pad_by_gather(*modes: PaddingMode) -> Rule:
-    @rule(layers.PadDescriptor)
-    def pad_by_gather(network: Network, layer: Layer[layers.PadDescriptor]) -> Replacement:
-        mode: Any = layer.descriptor.padding_mode
-        if mode not in modes or not layer.inputs[0].info.size:
-            return None
-        axes = zip(layer.inputs[0].shape, layer.descriptor.pad_list, strict=True)
-        return _gathered(network, layer, (np.pad(np.arange(size), pads, mode.value) for size, pads in axes))
-
-    return pad_by_gather
-
-
 def _spell_out_slice(*, knows_all_masks: bool) -> Rule:
     @rule(layers.StridedSliceDescriptor)
     def spell_out_slice(network: Network, layer: Layer[layers.StridedSliceDescriptor]) -> Replacement:
@@ -110,14 +63,16 @@ def _spell_out_slice(*, knows_all_masks: bool) -> Rule:
         fits = all(_INT32.min <= number <= _INT32.max for entry in entries for number in entry)
         if is_complete and fits and all(stride > 0 and abs(end - begin) <= 1 for begin, end, stride in shrunk):
             return None
-        ranges = [steps if len(steps) > 1 else range(steps.start, steps.start + len(steps)) for steps in _ranges(layer)]
+        ranges = [
+            steps if len(steps) > 1 else range(steps.start, steps.start + len(steps)) for steps in slice_ranges(layer)
+        ]
         plain = layers.StridedSliceDescriptor(
             begin=tuple(steps.start for steps in ranges),
             end=tuple(steps.stop for steps in ranges),
             stride=tuple(steps.step for steps in ranges),
             end_mask=sum(1 << axis for axis, steps in enumerate(ranges) if steps.stop < 0 < len(steps)),
         )
-        return _as_output(network, add(network, plain, x) if ranges else x, layer)
+        return relabelled(network, add(network, plain, x) if ranges else x, layer)
 
     return spell_out_slice
 
@@ -128,7 +83,7 @@ def slice_by_gather(network: Network, layer: Layer[SlicingBase]) -> Replacement:
     x = layer.inputs[0]
     if isinstance(layer.descriptor, layers.SplitterDescriptor) or (0 < x.info.rank <= 4 and x.info.dtype != np.int32):
         return None
-    return _gathered(network, layer, _ranges(layer))
+    return gathered(network, layer, slice_ranges(layer))
 
 
 @rule(layers.SplitterDescriptor)
@@ -146,23 +101,7 @@ def overlapping_views_as_slices(network: Network, layer: Layer[layers.SplitterDe
 @rule(layers.TileDescriptor)
 def tile_by_gather(network: Network, layer: AnyLayer) -> Replacement:
     sizes = zip(layer.inputs[0].shape, layer.output.shape, strict=True)
-    return _gathered(network, layer, (np.arange(tiled) % max(size, 1) for size, tiled in sizes))
-
-
-@rule(layers.ReverseV2Descriptor)
-def reverse_by_gather(network: Network, layer: AnyLayer) -> Replacement:
-    axes, shape = layer.inputs[1].value, layer.output.shape
-    if axes is None or not all(-len(shape) <= axis < len(shape) for axis in axes.flat):
-        return None
-    flipped = {axis % len(shape) for axis in axes.flat}
-    return _gathered(network, layer, (range(size)[:: -1 if axis in flipped else 1] for axis, size in enumerate(shape)))
-
-
-@rule(layers.ChannelShuffleDescriptor)
-def shuffle_by_gather(network: Network, layer: Layer[layers.ChannelShuffleDescriptor]) -> Replacement:
-    indices, axis = [np.arange(size) for size in layer.output.shape], layer.descriptor.axis
-    indices[axis] = indices[axis].reshape(layer.descriptor.num_groups, -1).T.reshape(-1)
-    return _gathered(network, layer, indices)
+    return gathered(network, layer, (np.arange(tiled) % max(size, 1) for size, tiled in sizes))
 
 
 @rule(layers.GatherDescriptor)
@@ -190,23 +129,11 @@ def stack_as_concat(network: Network, layer: Layer[layers.StackDescriptor]) -> R
     return instead(network, layer, layers.ConcatDescriptor(0), *parts)
 
 
-@rule(Descriptor)
-def known_result_as_constant(network: Network, layer: AnyLayer) -> Replacement:
-    if isinstance(layer.descriptor, layers.FillDescriptor):
-        value: Any = layer.descriptor.value
-    elif isinstance(layer.descriptor, layers.ShapeDescriptor):
-        value = layer.inputs[0].shape
-    else:
-        return None
-    info = layer.output.info
-    return network.add_constant(np.broadcast_to(info.quantize(value), info.dims), info.quantization, copy=False)
-
-
 RULES = (copy_as_reshape, reshape_with_new_scale, read_from_slot_zero, broadcast_as_tile, overlapping_views_as_slices)
 TARGET_RULES = {
-    Target.NEWEST: (_pad_by_gather(PaddingMode.EDGE, PaddingMode.WRAP), _spell_out_slice(knows_all_masks=True)),
+    Target.NEWEST: (pad_by_gather(PaddingMode.EDGE, PaddingMode.WRAP), _spell_out_slice(knows_all_masks=True)),
     Target.V20_08: (
-        _pad_by_gather(PaddingMode.EDGE, PaddingMode.WRAP, PaddingMode.REFLECT, PaddingMode.SYMMETRIC),
+        pad_by_gather(PaddingMode.EDGE, PaddingMode.WRAP, PaddingMode.REFLECT, PaddingMode.SYMMETRIC),
         slice_by_gather,
         _spell_out_slice(knows_all_masks=False),
         tile_by_gather,

@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from armnn_py import layers
-from armnn_py.formats.armnn.lowering.building import (
+from armnn_py.formats.armnn.schema import SOFTMAX_UINT8, Target
+from armnn_py.formats.decompositions.building import (
     Term,
     add,
     as_output,
@@ -19,7 +20,7 @@ from armnn_py.formats.armnn.lowering.building import (
     reshape,
     transpose,
 )
-from armnn_py.formats.armnn.schema import SOFTMAX_UINT8, Target
+from armnn_py.formats.decompositions.normalization import expand_layer_normalization, expand_rms_normalization
 from armnn_py.graph import Descriptor, Layer, Network
 from armnn_py.graph.rewrite import Replacement, rule
 from armnn_py.layers import DataLayout, ReduceOperation
@@ -36,33 +37,6 @@ _FLOAT_ONLY_IN_20_08 = (
     layers.LogSoftmaxDescriptor,
     layers.NormalizationDescriptor,  # which gives its output the input's scale
 )
-
-
-@rule(layers.LayerNormalizationDescriptor)
-def expand_layer_normalization(network: Network, layer: Layer[layers.LayerNormalizationDescriptor]) -> Replacement:
-    shape, mean = layer.output.shape, layers.MeanDescriptor((1,), keep_dims=True)
-    x = Term(network, reshape(network, layer.inputs[0], (math.prod(shape[:-1]), shape[-1])))
-    gamma, beta = (
-        Term(network, reshape(network, Term(network, each).slot, (1, shape[-1]))) for each in layer.inputs[1:]
-    )
-    centred = x - x.apply(mean)
-    scale = centred.activation("square").apply(mean).linear(1, layer.descriptor.eps).unary("rsqrt")
-    return as_output(network, (centred * scale * gamma + beta).slot, layer)
-
-
-@rule(layers.RmsNormalizationDescriptor)
-def expand_rms_normalization(network: Network, layer: Layer[layers.RmsNormalizationDescriptor]) -> Replacement:
-    shape = layer.output.shape
-    rows = reshape(network, layer.inputs[0], (math.prod(shape[:-1]), shape[-1]))
-    if rows.info.dtype == np.float16:  # whose squares overflow
-        rows = add(network, layers.CastDescriptor(), rows, like=rows.info.with_type(np.float32))
-    x, mean = Term(network, rows), layers.MeanDescriptor((1,), keep_dims=True)
-    result = x * x.activation("square").apply(mean).linear(1, layer.descriptor.eps).unary("rsqrt")
-    for gamma in (Term(network, each).slot for each in layer.inputs[1:]):
-        if not gamma.info.same_type(result.slot.info):
-            gamma = add(network, layers.CastDescriptor(), gamma, like=result.slot.info)
-        result = result * Term(network, reshape(network, gamma, (1, shape[-1])))
-    return as_output(network, result.slot, layer)
 
 
 @rule(Descriptor)

@@ -1,4 +1,4 @@
-"""Spells out attention, its cache and rotary embeddings, which Arm NN has no layers for."""
+"""Spells out attention, its cache and rotary embeddings."""
 
 from __future__ import annotations
 
@@ -7,10 +7,9 @@ import math
 import numpy as np
 
 from armnn_py import layers
-from armnn_py.formats.armnn.lowering.building import Term, add, reshape, take
-from armnn_py.formats.armnn.schema import Target
+from armnn_py.formats.decompositions.building import Term, add, reshape, take
 from armnn_py.graph import Array, Layer, Network, OutputSlot
-from armnn_py.graph.rewrite import Replacement, Rule, rule
+from armnn_py.graph.rewrite import Replacement, rule
 from armnn_py.layers import AttentionMask, AttentionScores, ComparisonOperation
 
 
@@ -136,4 +135,3 @@ def cache_update_as_gather(network: Network, layer: Layer[layers.CacheUpdateDesc
 
 
 RULES = (expand_attention, expand_rotary_embedding, cache_update_as_gather)
-TARGET_RULES: dict[Target, tuple[Rule, ...]] = dict.fromkeys(Target, ())

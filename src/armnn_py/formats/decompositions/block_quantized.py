@@ -1,9 +1,9 @@
-"""The format has no blocks, so block-quantised constants are written as floats."""
+"""Block-quantised constants, as floats."""
 
 from __future__ import annotations
 
 from armnn_py import layers
-from armnn_py.formats.armnn.lowering.building import instead
+from armnn_py.formats.decompositions.building import instead
 from armnn_py.graph import Layer, Network
 from armnn_py.graph.rewrite import Replacement, rule
 from armnn_py.layers.block_quantized import BlockQuantizedBase, dequantized

@@ -1,4 +1,4 @@
-"""Small steps that the lowering rules share. Those that only move data fold constants as they go."""
+"""Small steps that decompositions share. Those that only move data fold constants as they go."""
 
 from __future__ import annotations
 
