@@ -14,7 +14,7 @@ PACKAGE = Path(ann.__file__).parent
 DOCS = Path(__file__).parents[1] / "docs"
 ORDER = [
     *("errors", "sizes", "integers", "record", "atomic", "pages", "limits", "options", "graph", "layers"),
-    *("formats", "backends", "optimizer", "export", "runtime", "__init__", "compat", "cli", "__main__"),
+    *("formats", "backends", "optimizer", "export", "runtime", "__init__", "gpu", "compat", "cli", "__main__"),
 ]
 PUBLIC = """
     ArmnnError InvalidArgumentError LayerValidationError OutOfMemoryError ParseError UnsupportedError
@@ -23,6 +23,7 @@ PUBLIC = """
     Descriptor ConstantDescriptor InputDescriptor OutputDescriptor PreCompiledDescriptor
     optimize OptimizedNetwork PassProfile OptimizerOptions BackendOptions ShapeInferenceMethod
     Backend SubgraphView SubstitutionPair OptimizationViews register_backend get_backend available_backends
+    CompiledWorkload Window
 """
 # Attributes that the package's own modules share. They lack an underscore, but no page promises them.
 INTERNAL = {
@@ -57,6 +58,11 @@ def test_imports_point_one_way():
         if ORDER.index(part) > ORDER.index(path.relative_to(PACKAGE).parts[0].removesuffix(".py"))
     ]
     assert wrong == []
+
+
+def test_the_gpu_backend_uses_only_the_public_interface_and_two_helpers():
+    parts = {part for path in PACKAGE.glob("gpu/**/*.py") for part in imported_parts(path)}
+    assert parts == {"__init__", "gpu", "atomic", "integers"}
 
 
 def test_the_public_names_are_these_and_the_layers():

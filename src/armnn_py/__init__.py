@@ -4,7 +4,7 @@ import importlib
 from typing import TYPE_CHECKING
 
 from armnn_py import layers
-from armnn_py.backends.base import Backend, OptimizationViews, StepProfile, SubstitutionPair
+from armnn_py.backends.base import Backend, CompiledWorkload, OptimizationViews, StepProfile, SubstitutionPair
 from armnn_py.backends.registry import available_backends, get_backend, register_backend
 from armnn_py.errors import (
     ArmnnError,
@@ -30,6 +30,7 @@ from armnn_py.graph import (
 )
 from armnn_py.graph.subgraph import SubgraphView
 from armnn_py.layers import *  # noqa: F403 (every descriptor, and the enums of their fields)
+from armnn_py.layers.window import Window
 from armnn_py.limits import limits
 from armnn_py.optimizer.report import Fallback, OptimizedNetwork, PassProfile
 from armnn_py.options import BackendOptions, OptimizerOptions, ShapeInferenceMethod
@@ -69,6 +70,7 @@ __all__ = [
     "Backend",
     "BackendOptions",
     "Binding",
+    "CompiledWorkload",
     "ConstantDescriptor",
     "Descriptor",
     "Fallback",
@@ -96,6 +98,7 @@ __all__ = [
     "SubstitutionPair",
     "TensorInfo",
     "UnsupportedError",
+    "Window",
     "available_backends",
     "get_backend",
     "limits",

@@ -32,8 +32,8 @@ def test_a_backend_need_not_inherit_or_optimise():
 
 
 def test_an_unknown_id_lists_the_known_ones():
-    with pytest.raises(ann.InvalidArgumentError, match="no backend 'GpuAcc', only: CpuAcc, CpuRef"):
-        ann.load(one_layer(), backends=("GpuAcc", "CpuRef"))
+    with pytest.raises(ann.InvalidArgumentError, match="no backend 'NpuAcc', only: CpuAcc, CpuRef, GpuAcc"):
+        ann.load(one_layer(), backends=("NpuAcc", "CpuRef"))
 
 
 @pytest.mark.parametrize(

@@ -38,7 +38,7 @@ def test_a_bad_model_gives_one_line_that_names_it(command, kind):
     [
         ("--thread 1", "unrecognized arguments"),
         ("--threads 0", "positive whole number"),
-        ("--backends GpuAcc", "no backend 'GpuAcc'"),
+        ("--backends NpuAcc", "no backend 'NpuAcc'"),
         ("--input-shape big", "not like 1,3,320,320"),
         ("--input-shape 1,8,8,3", "only a -1 can change"),
         ("--input-shape z=1,32,32,3", "names 'z'; the inputs are: 'image'"),

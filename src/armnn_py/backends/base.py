@@ -37,6 +37,10 @@ class Backend(ABC):
     known_options: Mapping[str, type] | None = None
     takes_traced_sizes = False  # only the built-in ones do; with any other, each shape is planned on its own
 
+    def absence(self) -> str | None:
+        """Why this backend can run nothing in this process, and the remedy; None if it is ready."""
+        return None
+
     @abstractmethod
     def refusal(self, layer: AnyLayer) -> str | None:
         """Why this backend cannot run the layer, or None if it can."""

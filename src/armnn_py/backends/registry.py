@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import importlib
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from armnn_py.backends.base import Backend
@@ -13,7 +14,11 @@ if TYPE_CHECKING:
 
 DEFAULT_BACKENDS = ("CpuAcc", "CpuRef")
 
-_BUILT_IN = {"CpuAcc": "armnn_py.backends.accelerated", "CpuRef": "armnn_py.backends.reference"}
+_BUILT_IN = {
+    "CpuAcc": "armnn_py.backends.accelerated",
+    "CpuRef": "armnn_py.backends.reference",
+    "GpuAcc": "armnn_py.gpu",
+}
 _backends: dict[str, Backend] = {}
 
 B = TypeVar("B", bound=Backend | type[Backend])
@@ -36,8 +41,23 @@ def get_backend(backend_id: str) -> Backend:
 
 
 def available_backends() -> tuple[str, ...]:
-    """The ids of the built-in, registered and installed backends."""
-    return tuple(dict.fromkeys([*_BUILT_IN, *_backends, *sorted(_entry_points().names)]))
+    """The ids of the built-in, registered and installed backends, but for those that are absent."""
+    return present_backends(_known_ids())
+
+
+def present_backends(ids: Iterable[str]) -> tuple[str, ...]:
+    """Those of the ids that `available_backends` has. No other backend is asked, since that may start its driver."""
+    known = _known_ids()
+    return tuple(each for each in ids if each in known and absence_by_id(each) is None)
+
+
+def absence_by_id(backend_id: str) -> str | None:
+    """Why a built-in or registered backend cannot be used. An installed one is not imported to ask."""
+    return absence_of(get_backend(backend_id)) if backend_id in (*_BUILT_IN, *_backends) else None
+
+
+def absence_of(backend: Backend) -> str | None:
+    return backend.absence() if hasattr(backend, "absence") else None
 
 
 def as_backend(candidate: Any) -> Backend:
@@ -49,6 +69,10 @@ def as_backend(candidate: Any) -> Backend:
     if lacking:
         raise InvalidArgumentError(f"{candidate!r} is not a backend: it has no {' and no '.join(lacking)}")
     return backend
+
+
+def _known_ids() -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*_BUILT_IN, *_backends, *sorted(_entry_points().names)]))
 
 
 def _entry_points() -> EntryPoints:
@@ -70,4 +94,4 @@ def _import_backend(backend_id: str) -> Backend:
             continue
         if backend_id in (entry.name, backend.id):
             return backend
-    raise InvalidArgumentError(f"there is no backend {backend_id!r}, only: {', '.join(available_backends())}")
+    raise InvalidArgumentError(f"there is no backend {backend_id!r}, only: {', '.join(_known_ids())}")

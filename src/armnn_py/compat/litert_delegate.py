@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from armnn_py.backends.registry import DEFAULT_BACKENDS, available_backends
+from armnn_py.backends.registry import DEFAULT_BACKENDS, present_backends
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.options import BackendOptions, OptimizerOptions
 
@@ -28,7 +28,7 @@ def load_delegate(library: str | os.PathLike[str], options: Mapping[str, Any] | 
     """Stands in for Arm NN's delegate, and loads nothing. It refuses any other library.
 
     It honours `backends`, `reduce-fp32-to-fp16`, `enable-fast-math` and `number-of-threads`. The other options tune
-    GPUs or logs.
+    Arm NN's own kernels or logs.
     """
     if "armnn" not in PurePath(library).name.lower():
         raise _AbsentDelegateError(f"armnn-py cannot use the delegate {os.fspath(library)!r}: leave it out")
@@ -50,5 +50,5 @@ def _backends(listed: list[str]) -> tuple[str, ...]:
     """What the delegate declined ran on LiteRT's fast kernels, so CpuRef leads only where a program puts it first."""
     if listed[:1] == ["CpuRef"]:
         return ("CpuRef",)
-    preferred = [name for name in listed if name != "CpuRef" and name in available_backends()]
+    preferred = present_backends(name for name in listed if name != "CpuRef")
     return tuple(dict.fromkeys([*preferred, *DEFAULT_BACKENDS]))

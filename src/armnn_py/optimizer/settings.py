@@ -7,9 +7,9 @@ from numbers import Integral
 from typing import Any, TypeAlias, cast
 
 from armnn_py.backends.base import Backend
-from armnn_py.backends.registry import as_backend, get_backend
+from armnn_py.backends.registry import absence_of, as_backend, get_backend
 from armnn_py.backends.threads import default_thread_count
-from armnn_py.errors import InvalidArgumentError
+from armnn_py.errors import InvalidArgumentError, UnsupportedError
 from armnn_py.options import BackendOptions, OptimizerOptions
 
 BackendChoice: TypeAlias = str | Backend | Sequence[str | Backend]
@@ -49,6 +49,9 @@ def _find_backends(choice: Sequence[str | Backend]) -> dict[str, Backend]:
     found = [get_backend(each) if isinstance(each, str) else as_backend(each) for each in choice]
     if not found:
         raise InvalidArgumentError('no backend was given; the usual choice is ("CpuAcc", "CpuRef")')
+    if all(map(absence_of, found)):
+        reasons = "; ".join(f"{backend.id} is absent: {absence_of(backend)}" for backend in found)
+        raise UnsupportedError(f'{reasons}. Add "CpuAcc" and "CpuRef" to the backends to fall back on them')
     return {backend.id: backend for backend in found}
 
 

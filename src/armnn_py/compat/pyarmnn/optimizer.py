@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import armnn_py as ann
+from armnn_py.backends.registry import DEFAULT_BACKENDS, absence_by_id, present_backends
 from armnn_py.compat.pyarmnn.network import INetwork
 from armnn_py.compat.pyarmnn.options import BackendId, OptimizerOptions, native_options
 from armnn_py.compat.pyarmnn.translation import native_network
@@ -51,15 +52,16 @@ def Optimize(
     """Gives the optimised network and Arm NN's warnings, of which there are none here."""
     if not backendPreferences:
         raise ann.InvalidArgumentError("Invoked Optimize with no backends specified")
-    wanted, supported = list(map(str, backendPreferences)), deviceSpec.GetSupportedBackends()
-    backends = [name for name in wanted if BackendId(name) in supported]
+    wanted = list(map(str, backendPreferences))
+    backends = list(present_backends(wanted))
     if not backends:
+        reasons = "".join(f". {name} is absent: {reason}" for name in wanted if (reason := absence_by_id(name)))
         raise ann.UnsupportedError(
             f"None of the preferred backends [{' '.join(wanted)} ] are supported. "
-            f"Current platform provides [{' '.join(map(str, supported))} ]"
+            f"Current platform provides [{' '.join(map(str, deviceSpec.GetSupportedBackends()))} ]{reasons}"
         )
-    if "CpuAcc" in backends:  # Arm NN's runs nearly every layer, and programs count on that
-        backends.append("CpuRef")
+    if "CpuAcc" in backends or "GpuAcc" in backends:  # Arm NN's run nearly every layer, and programs count on that
+        backends += DEFAULT_BACKENDS
     backends = list(dict.fromkeys(backends))
     settings = native_options(options or OptimizerOptions(), backends)
     return IOptimizedNetwork(native_network(network), backends, settings), ()

@@ -10,7 +10,7 @@ import armnn_py as ann
 from armnn_py.compat.pyarmnn.constants import native_member
 
 # Arm NN ignores the options that a backend does not know; armnn_py refuses them.
-_KNOWN_OPTIONS = {"CpuAcc": ("FastMathEnabled", "NumberOfThreads"), "CpuRef": ()}
+_KNOWN_OPTIONS = {"CpuAcc": ("FastMathEnabled", "NumberOfThreads"), "CpuRef": (), "GpuAcc": ("CacheFolder",)}
 
 
 class BackendId:

@@ -1,0 +1,106 @@
+"""Functions of each element, and changes of type."""
+
+from __future__ import annotations
+
+import armnn_py as ann
+from armnn_py.gpu.aliases import AnyLayer
+from armnn_py.gpu.elements import arithmetic_refusal, coding, lanes, storage_refusal, type_name, zero_point
+from armnn_py.gpu.fusion import Function, function_of
+from armnn_py.gpu.memory import Tensor
+from armnn_py.gpu.planner import Planner
+from armnn_py.gpu.strides import Strided, walk
+from armnn_py.integers import ceil_div
+
+_ON_BITS = ("logical_", "bitwise_", "shift_")
+
+
+def refusal(layer: AnyLayer) -> str | None:
+    return arithmetic_refusal(*(slot.info for slot in (*layer.inputs, *layer.outputs)))
+
+
+def function_refusal(layer: AnyLayer) -> str | None:
+    operation = getattr(layer.descriptor, "operation", "")
+    return f"there is no kernel for {operation}" if operation.startswith(_ON_BITS) else refusal(layer)
+
+
+def quantize_refusal(layer: AnyLayer) -> str | None:
+    return refusal(layer) if layer.output.info.quantization else "its output is not quantised"
+
+
+def cast_refusal(layer: AnyLayer) -> str | None:
+    source, target = layer.inputs[0].info, layer.output.info
+    if target.dtype.kind != "f" and target.dtype != source.dtype:
+        return "it casts only to floats"
+    return storage_refusal(source) or storage_refusal(target)
+
+
+def unary(plan: Planner, layer: AnyLayer) -> None:
+    _apply(plan, function_of(layer), plan.tensor(layer.inputs[0]), plan.output(layer.output))
+
+
+def binary(plan: Planner, layer: AnyLayer) -> None:
+    first, second = map(plan.tensor, layer.inputs)
+    name = "prelu" if isinstance(layer.descriptor, ann.PreluDescriptor) else layer.descriptor.operation.value
+    width = lanes(first.info, second.info, layer.output.info)
+    views = [Strided.dense(tensor.info.dims).broadcast_to(layer.output.shape) for tensor in (first, second)]
+    plan.launch_with_epilogue(
+        "binary",
+        {
+            "FUNCTION": f"binary_{name}",
+            "INPUT": type_name(first.info),
+            "SECOND": type_name(second.info),
+            "LANES": width,
+        },
+        **walk(views[0], views[1], width),
+        input=first,
+        second=second,
+        input_coding=coding(first.info),
+        second_coding=coding(second.info),
+    )
+
+
+def change_type(plan: Planner, layer: AnyLayer) -> None:
+    rounding = getattr(layer.descriptor, "rounding", ann.Rounding.HALF_AWAY_FROM_ZERO)
+    plan.alias(layer.output, converted(plan, plan.tensor(layer.inputs[0]), layer.output.info, rounding))
+
+
+def cast(plan: Planner, layer: AnyLayer) -> None:
+    tensor = plan.tensor(layer.inputs[0])
+    stored = Tensor(tensor.memory, tensor.info.with_type(tensor.info.dtype))
+    plan.alias(layer.output, converted(plan, stored, layer.output.info.with_type(layer.output.info.dtype)))
+
+
+def converted(
+    plan: Planner, tensor: Tensor, like: ann.TensorInfo, rounding: ann.Rounding = ann.Rounding.HALF_AWAY_FROM_ZERO
+) -> Tensor:
+    """The same real values in the type of `like`; the tensor itself if it has that type."""
+    if tensor.info.same_type(like):
+        return tensor
+    result = plan.temporary(like.with_shape(tensor.info.dims))
+    if like.quantization is None:
+        _apply(plan, Function("identity"), tensor, result)
+    else:  # the function counts the steps, since a store's own rounding may be one off
+        steps = Tensor(result.memory, result.info.with_type(like.dtype, ann.Quantization(1, zero_point(like))))
+        _apply(plan, Function(rounding.value, like.quantization.scale), tensor, steps)
+    return result
+
+
+def _apply(plan: Planner, function: Function, source: Tensor, target: Tensor) -> None:
+    width = lanes(source.info, target.info)
+    plan.launch(
+        "unary",
+        {
+            "FUNCTION": function.symbol,
+            "INPUT": type_name(source.info),
+            "OUTPUT": type_name(target.info),
+            "LANES": width,
+        },
+        items=ceil_div(source.info.size, width),
+        input=source,
+        output=target,
+        size=source.info.size,
+        input_coding=coding(source.info),
+        output_coding=coding(target.info),
+        a=function.a,
+        b=function.b,
+    )

@@ -1,0 +1,134 @@
+"""Launching kernels/product.cl, for convolutions and matrix products alike."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+import armnn_py as ann
+from armnn_py.gpu.aliases import AnyLayer, Array, Shape
+from armnn_py.gpu.elements import lanes, word_name, zero_point
+from armnn_py.gpu.lowering.filters import RUN, filter_table, in_panels, term_macros
+from armnn_py.gpu.lowering.windows import window_arguments
+from armnn_py.gpu.memory import Memory, Tensor
+from armnn_py.gpu.planner import Planner
+from armnn_py.integers import ceil_div, round_up
+
+_TILE_PIXELS, _TILE_FILTERS = 4, 4
+_HALF_RUN = 32  # float16 arithmetic sums no more products than this before float32 takes over
+_ITEMS_TO_FILL_A_CORE = 256  # with fewer, tiles shrink to one pixel
+
+
+class Product(NamedTuple):
+    """`groups` convolutions of NHWC images, each of `depth` channels by `filters` filters."""
+
+    image: Shape
+    windows: tuple[ann.Window, ann.Window]
+    depth: int
+    filters: int
+    groups: int = 1
+    is_transposed: bool = False
+
+    @classmethod
+    def of_matrices(cls, rows: int, depth: int, columns: int, groups: int = 1) -> Product:
+        """A matrix is an image of one line, whose pixels the kernel finds without dividing."""
+        windows = (ann.Window(1, 1, 1, 0, 0, 1), ann.Window(1, 1, 1, 0, 0, rows))
+        return cls((1, 1, rows), windows, depth, columns, groups)
+
+    @property
+    def pixels(self) -> int:
+        return self.image[0] * self.windows[0].output * self.windows[1].output
+
+    @property
+    def terms(self) -> int:
+        return self.windows[0].size * self.windows[1].size * self.depth
+
+
+def panels_of(plan: Planner, weights: ann.OutputSlot, product: Product, *, filters_first: bool) -> Memory:
+    """Weights [matrix, filters, terms], or else [matrix, terms, filters], as the kernel reads them."""
+    filters, terms = product.filters, product.terms
+    matrices = weights.info.size // (filters * terms)
+
+    def pack() -> Array:
+        value = np.asarray(weights.value)
+        rows = value if filters_first else value.reshape(matrices, terms, filters).swapaxes(1, 2)
+        return in_panels(rows.reshape(-1, terms), matrices, _TILE_FILTERS)
+
+    if weights.is_constant:
+        return plan.constant(weights, ("panels", filters, terms, filters_first), pack)
+    return packed(plan, plan.tensor(weights), product, filters_first=filters_first)
+
+
+def packed(plan: Planner, weights: Tensor, product: Product, *, filters_first: bool) -> Memory:
+    """Likewise, on the device."""
+    filters, terms = product.filters, product.terms
+    size = weights.info.size // filters * round_up(filters, _TILE_FILTERS)
+    panels = plan.temporary(ann.TensorInfo((size,), weights.info.dtype))
+    plan.launch(
+        "pack",
+        {"WORD": word_name(weights.info), "LANES": _TILE_FILTERS},
+        items=size // _TILE_FILTERS,
+        input=weights,
+        output=panels,
+        depth=terms,
+        columns=filters,
+        depth_step=1 if filters_first else filters,
+        column_step=terms if filters_first else 1,
+    )
+    return panels.memory
+
+
+def multiply(
+    plan: Planner,
+    layer: AnyLayer,
+    product: Product,
+    source: Tensor,
+    panels: Memory,
+    *,
+    matrix_steps: tuple[bool, bool] | None = None,
+) -> None:
+    """Groups are runs of channels. With `matrix_steps` they are matrices, and it says which operands have one each."""
+    pixels, depth, filters, groups = product.pixels, product.depth, product.filters, product.groups
+    panel_count = ceil_div(filters, _TILE_FILTERS)
+    weights_step = panel_count * _TILE_FILTERS * product.terms
+    if matrix_steps is None:
+        table = filter_table(plan, layer, groups * filters, product.terms, groups, _TILE_FILTERS)
+        channels, steps = (groups * depth, groups * filters), (depth, weights_step, filters)
+    else:
+        table = filter_table(plan, layer, _TILE_FILTERS, 0, 1, _TILE_FILTERS)
+        channels = (depth, filters)
+        steps = (pixels * depth * matrix_steps[0], weights_step * matrix_steps[1], pixels * filters)
+
+    # The pixels of a transposed convolution's tile are a stride apart, so that they skip the same taps.
+    spread = min(product.windows[1].stride, pixels) if product.is_transposed else 1
+    tile_pixels, tiles = _TILE_PIXELS, ceil_div(pixels, _TILE_PIXELS * spread) * spread
+    if pixels < _TILE_PIXELS or groups * tiles * panel_count < _ITEMS_TO_FILL_A_CORE * plan.device.compute_units:
+        tile_pixels, tiles, spread = 1, pixels, 1
+
+    tile = {"PIXELS": _TILE_PIXELS, "LANES": _TILE_FILTERS, "BLOCK": lanes(source.info)}
+    positions = source.info.size // channels[0] if product.is_transposed else pixels
+    plan.launch_with_epilogue(
+        "product",
+        {**term_macros(plan, layer), **tile, "RUN": RUN, "HALF_RUN": _HALF_RUN},
+        macs=groups * positions * filters * product.terms,
+        items=groups * tiles * panel_count,
+        input=source,
+        weights=panels,
+        filters=table,
+        product={
+            **window_arguments(product.windows, product.image),
+            "is_transposed": product.is_transposed,
+            "pixels": pixels,
+            "depth": depth,
+            "filters": filters,
+            "input_channels": channels[0],
+            "output_channels": channels[1],
+            "tile_pixels": tile_pixels,
+            "tiles": tiles,
+            "spread": spread,
+            "filters_step": matrix_steps is None,
+            "input_zero_point": zero_point(source.info),
+            "groups": dict(zip(("input_step", "weights_step", "output_step"), steps, strict=True)),
+        },
+    )

@@ -1,0 +1,1 @@
+from tests.support.gpu import device  # noqa: F401 (a fixture)
