@@ -48,7 +48,7 @@ set(package armnn_py/backends/accelerated)
 add_custom_command(
   OUTPUT _native.c
   COMMAND "${Python_EXECUTABLE}" -m cython "${PROJECT_SOURCE_DIR}/src/${package}/_native.pyx" --output-file _native.c
-  DEPENDS src/${package}/_native.pyx
+  DEPENDS src/${package}/_native.pyx src/${package}/_turns.pxi
   VERBATIM)
 python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI "${PROJECT_BINARY_DIR}/_native.c")
 target_include_directories(_native PRIVATE src/kernels)

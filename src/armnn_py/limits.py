@@ -16,7 +16,7 @@ class LimitError(UnsupportedError):
 class Limits:
     """The process's limits. Each is far above what real models need, and may be assigned to."""
 
-    __slots__ = ("arena_bytes", "constant_bytes", "layers", "nesting", "rank", "table_bytes", "tensor_bytes")
+    __slots__ = ("arena_bytes", "constant_bytes", "layers", "nesting", "rank", "table_bytes", "tensor_bytes", "turns")
 
     def __init__(self) -> None:
         self.tensor_bytes = 2**31
@@ -26,6 +26,7 @@ class Limits:
         self.layers = 200_000
         self.rank = 16
         self.nesting = 32
+        self.turns = 10_000_000
 
     def check_tensor(self, shape: Sequence[int], itemsize: int, what: str = "a tensor") -> None:
         """Checks rank and size. Open and empty dimensions count as 1, so they cannot hide huge ones."""
@@ -57,6 +58,10 @@ class Limits:
     def check_nesting(self, depth: int, what: str = "the model") -> None:
         if depth > self.nesting:
             raise self._refusal(f"{what} is nested {depth:,} deep", "nesting")
+
+    def check_turns(self, count: int, loop: object) -> None:
+        if count > self.turns:
+            raise self._refusal(f"{loop} takes {count:,} turns or more", "turns")
 
     def _refusal(self, fact: str, name: str) -> LimitError:
         return LimitError(

@@ -1,4 +1,4 @@
-add_library(kernels STATIC plan/bind.c plan/cpu.c plan/layouts.c plan/pool.c plan/run.c)
+add_library(kernels STATIC plan/bind.c plan/cpu.c plan/layouts.c plan/pool.c plan/repeat.c plan/run.c)
 target_link_libraries(kernels PUBLIC kernel_options)
 
 file(GLOB families CONFIGURE_DEPENDS "*/CMakeLists.txt")

@@ -18,6 +18,10 @@ def peak_bytes():
     return 1024 * int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
 
+def load_and_run(content):
+    return ann.load(content).run([0, 0])
+
+
 @pytest.mark.skipif(not os.access(RESET_PEAK, os.W_OK), reason="needs /proc")
 @pytest.mark.parametrize("bomb", BOMBS, ids=lambda each: each.__name__)
 def test_refusal_names_a_limit_and_takes_under_200_mb(bomb):
@@ -25,7 +29,7 @@ def test_refusal_names_a_limit_and_takes_under_200_mb(bomb):
     RESET_PEAK.write_text("5")
     before = peak_bytes()
     with pytest.raises(ann.ArmnnError, match=r"raise armnn_py\.limits\.\w+|if you trust it, unpack it"):
-        ann.load(content)
+        load_and_run(content) if bomb is bombs.endless_loop else ann.load(content)
     assert peak_bytes() - before < 200e6
 
 

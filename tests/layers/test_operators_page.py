@@ -20,6 +20,7 @@ from armnn_py.formats.armnn.schema import Target
 from armnn_py.formats.armnn.table import ROWS
 from armnn_py.formats.onnx.registry import supported_operators
 from armnn_py.formats.tflite import node as tflite
+from armnn_py.formats.tflite.control import CALLING_OPERATORS
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "operators.md"
 DESCRIPTORS = [getattr(layers, name) for name in layers.__all__ if name.endswith("Descriptor")]
@@ -53,7 +54,7 @@ def paragraph(names):
 
 def tflite_list():
     tflite.find_translator("")  # a search that fails imports every family
-    return paragraph(re.sub(r"custom '(.*)'", r"\1", name) for name in tflite._TRANSLATORS)
+    return paragraph(re.sub(r"custom '(.*)'", r"\1", name) for name in [*tflite._TRANSLATORS, *CALLING_OPERATORS])
 
 
 SECTIONS = {"layers": layer_table, "tflite": tflite_list, "onnx": lambda: paragraph(supported_operators())}

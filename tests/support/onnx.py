@@ -69,6 +69,13 @@ def model(nodes, operands, outputs="y", opset=21, functions=()):
     return helper.make_model(graph(nodes, operands, outputs), opset_imports=opsets, ir_version=10, functions=functions)
 
 
+def parse(text, opset=18, **constants):
+    """A model from a graph in ONNX's own syntax."""
+    proto = onnx.parser.parse_model(f'<ir_version: 9, opset_import: ["" : {opset}]>{text}')
+    proto.graph.initializer.extend(onnx.numpy_helper.from_array(np.asarray(x), name) for name, x in constants.items())
+    return proto
+
+
 def feeds(operands):
     return {name: value.array for name, value in operands.items() if isinstance(value, Fed)}
 

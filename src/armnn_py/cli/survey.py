@@ -11,10 +11,13 @@ from armnn_py.backends.base import Backend, CompiledWorkload
 from armnn_py.errors import UnsupportedError
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Network, PreCompiledDescriptor, Shape, TensorInfo, Workload
 from armnn_py.graph.dot import chosen_fields
+from armnn_py.layers.control import ControlFlowBase, all_layers
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.optimizer.input_shapes import bind_input_shapes
+from armnn_py.optimizer.passes.bodies import walk
+from armnn_py.optimizer.passes.control_flow import bound_branches, bound_to_every_turn
 from armnn_py.optimizer.pipeline import Pipeline
-from armnn_py.optimizer.report import PassProfile, list_reasons
+from armnn_py.optimizer.report import OptimizedNetwork, PassProfile, list_reasons
 from armnn_py.optimizer.settings import Settings
 
 UNSUPPORTED = "unsupported"
@@ -46,11 +49,11 @@ def survey_optimized(network: Network, shapes: Sequence[Shape | None], settings:
     pipeline, network = Pipeline(settings), network.copy()
     pipeline.canonicalize(network)
     bind_input_shapes(network, shapes)
-    pipeline.resolve_shapes(network)
-    compiled = pipeline.compile(network)  # which assigns `network`'s layers, and substitutes them in a copy
-    workloads = [layer.descriptor.workload for layer in compiled if isinstance(layer.descriptor, PreCompiledDescriptor)]
+    compiled = _compile_with_bodies(pipeline, network)
+    descriptors = [layer.descriptor for each in compiled for layer in each]
+    workloads = [each.workload for each in descriptors if isinstance(each, PreCompiledDescriptor)]
     plans = [workload for workload in workloads if isinstance(workload, CompiledWorkload)]
-    fallbacks = {(each.name, each.type, each.sources): each for each in compiled.fallbacks}
+    fallbacks = {(each.name, each.type, each.sources): each for part in compiled for each in part.fallbacks}
     kernels: dict[str, dict[str, None]] = {}
     for step in (step for plan in plans for step in getattr(plan, "steps", ())):
         for source in step.layers:
@@ -61,7 +64,9 @@ def survey_optimized(network: Network, shapes: Sequence[Shape | None], settings:
         if not (layer.input_slots and layer.outputs):
             continue
         fallback = fallbacks.get((layer.name, layer.type, layer.sources))
-        if fallback and (layer.name or layer.backend == fallback.backend):
+        if isinstance(layer.descriptor, ControlFlowBase):
+            row["backend"] = "runtime"
+        elif fallback and (layer.name or layer.backend == fallback.backend):
             row |= {"backend": fallback.backend, "reason": list_reasons(fallback.reasons)}
         elif layer.backend is None and not row["unsupported"]:
             row["reason"] = "its shapes depend on computed data, so its backend is chosen during a run"
@@ -70,18 +75,44 @@ def survey_optimized(network: Network, shapes: Sequence[Shape | None], settings:
             row["kernels"] = list({kernel: None for source in layer.sources for kernel in kernels.get(source, ())})
         row["unsupported"] = row["backend"] == UNSUPPORTED
     arena, packed = sum(plan.arena_bytes for plan in plans), sum(plan.packed_bytes for plan in plans)
-    return Optimized(network, rows, arena, packed, compiled.profile)
+    return Optimized(network, rows, arena, packed, compiled[0].profile)
+
+
+def _compile_with_bodies(pipeline: Pipeline, network: Network) -> list[OptimizedNetwork]:
+    """Assigns the network's layers, also those that If and Loop hold, and gives the copies with substitutions."""
+    pipeline.resolve_shapes(network)
+    compiled = [pipeline.compile(network)]
+    for layer in network:
+        if isinstance(descriptor := layer.descriptor, kinds.IfDescriptor):
+            descriptor = kinds.IfDescriptor(*bound_branches(layer, descriptor, walk))
+        elif isinstance(descriptor, kinds.LoopDescriptor):
+            descriptor = descriptor.replace(body=bound_to_every_turn(descriptor, layer.inputs[2:], walk))
+        else:
+            continue
+        layer.descriptor = descriptor
+        compiled += [part for body in descriptor.bodies.values() for part in _compile_with_bodies(pipeline, body)]
+    return compiled
 
 
 def survey_layers(network: Network) -> list[dict[str, Any]]:
-    """A row for each layer but the constants. `reads` are the positions of the rows that feed it."""
+    """A row for each layer but the constants. `reads` are the positions of the rows that feed it.
+
+    The layers that an If or a Loop holds come after it, and their inputs read it.
+    """
+    holders: dict[AnyLayer, list[AnyLayer]] = {
+        entry: [layer]
+        for layer in reversed(_shown(network))
+        if isinstance(layer.descriptor, ControlFlowBase)
+        for body in layer.descriptor.bodies.values()
+        for entry in body.inputs
+    }
     positions = {layer: index for index, layer in enumerate(_shown(network))}
     return [
         {
             "type": layer.descriptor.operator if isinstance(layer.descriptor, DeferredDescriptor) else layer.type,
             "name": layer.name,
             "sources": list(layer.sources),
-            "reads": list(dict.fromkeys(positions[slot.layer] for slot in layer.inputs if slot.value is None)),
+            "reads": [positions[each] for each in holders.get(layer) or _producers(layer)],
             "inputs": [f"{slot.info}{' constant' * (slot.value is not None)}" for slot in layer.inputs],
             "outputs": [str(slot.info) for slot in layer.outputs],
             "fields": chosen_fields(layer.descriptor),
@@ -103,7 +134,7 @@ def survey_binding(name: str, info: TensorInfo) -> dict[str, Any]:
 
 
 def count_parameters(network: Network) -> int:
-    constants = {id(layer.descriptor): layer.descriptor for layer in network}
+    constants = {id(layer.descriptor): layer.descriptor for layer in all_layers(network)}
     return sum(each.value.size for each in constants.values() if isinstance(each, ConstantDescriptor))
 
 
@@ -132,4 +163,10 @@ def count_macs(layer: AnyLayer) -> int:
 
 
 def _shown(network: Network) -> list[AnyLayer]:
-    return [layer for layer in network if not isinstance(layer.descriptor, ConstantDescriptor)]
+    return list(
+        dict.fromkeys(each for each in all_layers(network) if not isinstance(each.descriptor, ConstantDescriptor))
+    )
+
+
+def _producers(layer: AnyLayer) -> list[AnyLayer]:
+    return list(dict.fromkeys(slot.layer for slot in layer.inputs if not slot.is_constant))

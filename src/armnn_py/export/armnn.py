@@ -7,8 +7,11 @@ from contextlib import suppress
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.armnn import serialize
 from armnn_py.graph import Network
+from armnn_py.layers.control import ControlFlowBase
 from armnn_py.optimizer.input_shapes import InputShapes, bind_input_shapes
-from armnn_py.optimizer.passes import CANONICAL_PASSES, resolve_shapes
+from armnn_py.optimizer.passes import resolve_shapes
+from armnn_py.optimizer.passes.canonical import run_canonical_passes
+from armnn_py.optimizer.passes.unrolling import unroll_all_loops
 from armnn_py.optimizer.staging import blocked_layers
 from armnn_py.optimizer.validation import validate
 from armnn_py.options import OptimizerOptions, ShapeInferenceMethod
@@ -25,9 +28,13 @@ def to_armnn(network: Network, target: str | None, input_shapes: InputShapes | N
         with suppress(UnsupportedError):
             return serialize(network, target)
     resolved.prune()
-    for _, run in CANONICAL_PASSES:
-        run(resolved)
+    run_canonical_passes(resolved)
+    if unroll_all_loops(resolved):
+        run_canonical_passes(resolved)
     resolve_shapes(resolved)
     for layer in blocked_layers(resolved):
         raise UnsupportedError(f"a .armnn file holds only static shapes, but those of {layer} depend on computed data")
+    for layer in resolved:
+        if isinstance(layer.descriptor, ControlFlowBase):
+            raise UnsupportedError(f"a .armnn file has no branches or loops, and computed data decides {layer}")
     return serialize(resolved, target)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from enum import Enum
 
 from armnn_py.graph.descriptor import ConstantDescriptor, Descriptor
@@ -12,7 +13,7 @@ from armnn_py.graph.tensor import Array
 
 
 def to_dot(network: Network, title: str = "Network") -> str:
-    """DOT text with a box for each layer, and on each edge the shape of its tensor."""
+    """DOT text with a box for each layer, on each edge the shape of its tensor, and a frame around each body."""
     strategy = DotStrategy(title)
     network.execute_strategy(strategy)
     return strategy.text
@@ -23,6 +24,7 @@ class DotStrategy(Strategy):
 
     def __init__(self, title: str = "Network") -> None:
         self.text = ""
+        self._counter = itertools.count()
         self._numbers: dict[AnyLayer, int] = {}
         self._lines = [
             f'digraph "{_escaped(title)}" {{',
@@ -33,7 +35,7 @@ class DotStrategy(Strategy):
     def execute_strategy(
         self, layer: AnyLayer, descriptor: Descriptor, constants: list[Array], name: str, binding_id: int
     ) -> None:
-        number = self._numbers[layer] = len(self._numbers)
+        number = self._numbers[layer] = next(self._counter)
         rows = [layer.type, name, *(f"{field}: {value}" for field, value in chosen_fields(descriptor).items())]
         rows.append(f"on {layer.backend}" if layer.backend else "")
         label = "".join(f"{_escaped(row)}\\l" for row in rows if row)
@@ -42,6 +44,16 @@ class DotStrategy(Strategy):
         for slot in layer.inputs:
             sizes = "..." if slot.info.shape is None else ",".join(map(str, slot.info.shape))
             self._lines.append(f"    {self._numbers[slot.layer]} -> {number} [label=< [{sizes}] >];")
+        for field, body in descriptor.fields().items():
+            if isinstance(body, Network):
+                self._add_body(number, field, body)
+
+    def _add_body(self, holder: int, field: str, body: Network) -> None:
+        self._lines.append(f'    subgraph cluster_{holder}_{field} {{ label="{field}";')
+        for layer in body:
+            self.execute_strategy(layer, layer.descriptor, [], layer.name, -1)
+        self._lines.append("    }")
+        self._lines += [f"    {self._numbers[layer]} -> {holder} [style=dotted];" for layer in body.outputs]
 
     def finish_strategy(self) -> None:
         self.text = "\n".join([*self._lines, "}\n"])
@@ -52,7 +64,8 @@ def chosen_fields(descriptor: Descriptor) -> dict[str, str]:
     return {
         name: value.name if isinstance(value, Enum) else str(value)
         for name, value in descriptor.fields().items()
-        if isinstance(value, Enum) or (not callable(value) and value != getattr(type(descriptor), name))
+        if isinstance(value, Enum)
+        or (not (callable(value) or isinstance(value, Network)) and value != getattr(type(descriptor), name))
     }
 
 

@@ -20,6 +20,7 @@ from armnn_py.layers.blocks import (
     SpaceToBatchNdDescriptor,
     SpaceToDepthDescriptor,
 )
+from armnn_py.layers.control import IfDescriptor, LoopDescriptor
 from armnn_py.layers.conversion import (
     CastDescriptor,
     ConvertFp16ToFp32Descriptor,
@@ -182,6 +183,7 @@ __all__ = [
     "GatherElementsDescriptor",
     "GatherNdDescriptor",
     "GridSampleDescriptor",
+    "IfDescriptor",
     "InstanceNormalizationDescriptor",
     "Interpolation",
     "L2NormalizationDescriptor",
@@ -189,6 +191,7 @@ __all__ = [
     "LogSoftmaxDescriptor",
     "LogicalBinaryDescriptor",
     "LogicalBinaryOperation",
+    "LoopDescriptor",
     "LstmDescriptor",
     "MatMulIntegerDescriptor",
     "MaximumDescriptor",

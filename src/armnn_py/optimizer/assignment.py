@@ -23,6 +23,7 @@ from armnn_py.layers import (
     DebugDescriptor,
     DequantizeDescriptor,
 )
+from armnn_py.layers.control import ControlFlowBase
 from armnn_py.optimizer.partition import partition
 from armnn_py.optimizer.passes import cancel_conversions, wrap_in_fp32
 from armnn_py.optimizer.report import Fallback, list_reasons
@@ -36,7 +37,7 @@ _EXAMPLES_SHOWN = 3
 
 
 class Assignment:
-    """The state of one network on its way through the backends. Blocked layers are left without one."""
+    """The state of one network on its way through the backends. Blocked layers, If and Loop are left without one."""
 
     def __init__(self, network: Network, settings: Settings) -> None:
         self.network, self._settings = network, settings
@@ -89,7 +90,7 @@ class Assignment:
 
         def unassigned() -> list[AnyLayer]:
             layers = [layer for layer in self.network if layer.backend is None and layer not in blocked]
-            return [layer for layer in layers if not isinstance(layer.descriptor, _PASSIVE)]
+            return [layer for layer in layers if not isinstance(layer.descriptor, (*_PASSIVE, ControlFlowBase))]
 
         layers = unassigned()
         widened = [layer for layer in layers if self._choose(layer)]

@@ -12,6 +12,7 @@ import numpy as np
 from armnn_py.backends.registry import DEFAULT_BACKENDS
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import Network
+from armnn_py.layers.control import all_layers
 from armnn_py.optimizer import passes
 from armnn_py.optimizer.assignment import Assignment
 from armnn_py.optimizer.garbage import collect_once_afterwards
@@ -94,6 +95,8 @@ class Pipeline:
 
 
 def _check_layer_names(network: Network, options: OptimizerOptions) -> None:
-    unknown = set(options.keep_fp32).difference(name for layer in network for name in (layer.name, *layer.sources))
+    unknown = set(options.keep_fp32).difference(
+        name for layer in all_layers(network) for name in (layer.name, *layer.sources)
+    )
     if unknown:
         raise InvalidArgumentError(f"keep_fp32 names no layer of the network: {', '.join(map(repr, sorted(unknown)))}")

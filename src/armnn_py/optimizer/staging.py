@@ -5,8 +5,15 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from armnn_py.graph import AnyLayer, Network, OutputDescriptor, OutputSlot
+from armnn_py.layers.control import IfDescriptor
+from armnn_py.layers.conversion import CastDescriptor
 from armnn_py.layers.counting import is_settled
 from armnn_py.layers.deferred import DeferredDescriptor
+from armnn_py.layers.elementwise import ComparisonDescriptor, ElementwiseUnaryDescriptor
+from armnn_py.layers.movement import ReshapeDescriptor
+
+_TESTS = (CastDescriptor, ComparisonDescriptor, ElementwiseUnaryDescriptor, ReshapeDescriptor)
+_STEPS_TO_CONDITION = 3
 
 
 def blocked_layers(network: Network) -> dict[AnyLayer, None]:
@@ -25,12 +32,26 @@ def blocked_layers(network: Network) -> dict[AnyLayer, None]:
 
 
 def decides_shapes(slot: OutputSlot) -> bool:
-    """Whether a deferred layer waits for this tensor's value."""
-    return any(
+    """Whether a deferred layer waits for this tensor's value, or that alone chooses a branch."""
+    return _chooses_branch(slot) or any(
         isinstance(reader.layer.descriptor, DeferredDescriptor)
         and reader.index in reader.layer.descriptor.shape_operands
         for reader in slot.consumers
     )
+
+
+def _chooses_branch(slot: OutputSlot, steps: int = _STEPS_TO_CONDITION) -> bool:
+    """A plan for each answer costs a call less than an If does. Floats have too many values for that."""
+    if slot.info.size != 1 or slot.info.dtype.kind not in "bi":
+        return False
+    for reader in slot.consumers:
+        layer, descriptor = reader.layer, reader.layer.descriptor
+        if isinstance(descriptor, IfDescriptor) and reader.index == 0:
+            return True
+        is_step = steps and isinstance(descriptor, _TESTS) and all(x is slot or x.is_constant for x in layer.inputs)
+        if is_step and _chooses_branch(layer.output, steps - 1):
+            return True
+    return False
 
 
 def cut(network: Network) -> tuple[Network, Network | None]:

@@ -7,6 +7,7 @@ from collections import Counter
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
 from armnn_py.graph import OPEN, AnyLayer, ConstantDescriptor, Network, OutputSlot, Shape
 from armnn_py.graph.tensor import merge_shapes
+from armnn_py.layers.control import ControlFlowBase, all_layers
 from armnn_py.layers.movement import ReshapeDescriptor
 from armnn_py.limits import limits
 from armnn_py.optimizer.passes.folding import VIEWS
@@ -18,9 +19,11 @@ def validate(network: Network, options: OptimizerOptions) -> Counter[str]:
     """Afterwards every tensor has the shape that its layer's rule gives, so no later pass need doubt it."""
     if not network.outputs:
         raise InvalidArgumentError("the network has no outputs; add one with add_output")
-    limits.check_layers(len(network))
+    limits.check_layers(sum(1 for _ in all_layers(network)))
     changes: Counter[str] = Counter()
     for layer in network:
+        if isinstance(layer.descriptor, ControlFlowBase):
+            layer.descriptor = layer.descriptor.with_bodies(lambda body: _validate_body(body, options))
         _check_types(layer)
         for slot, inferred in zip(layer.outputs, layer.inferred_shapes(), strict=True):
             if inferred is not None and inferred != slot.info.shape:
@@ -28,6 +31,13 @@ def validate(network: Network, options: OptimizerOptions) -> Counter[str]:
     check_sizes(network)
     limits.check_constants(_constant_bytes(network))
     return changes
+
+
+def _validate_body(body: Network, options: OptimizerOptions) -> None:
+    if body.state_inputs:
+        raise LayerValidationError("the network of an If or Loop layer cannot have states; pass them as operands")
+    if body.outputs:
+        validate(body, options)
 
 
 def check_sizes(network: Network) -> None:
@@ -46,7 +56,7 @@ def _constant_bytes(network: Network) -> int:
     """The size of all that depends on constants alone, which folding and packing may come to hold."""
     constants: set[OutputSlot] = set()
     sizes: dict[object, int] = {}
-    for layer in network:
+    for layer in all_layers(network):
         descriptor = layer.descriptor
         if isinstance(descriptor, ConstantDescriptor):
             constants.add(layer.output)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import zip_longest
@@ -27,6 +28,7 @@ from armnn_py.graph import (
     Workload,
 )
 from armnn_py.graph.tensor import fits
+from armnn_py.layers.control import ControlFlowBase
 from armnn_py.limits import limits
 from armnn_py.runtime.stage import Variables
 from armnn_py.sizes import larger
@@ -34,6 +36,27 @@ from armnn_py.sizes.substitution import Substitution
 
 if TYPE_CHECKING:
     from armnn_py.optimizer.states import Update
+
+
+class NestedWorkload(ABC):
+    """Runs an If or a Loop, at any shapes, on aligned C-contiguous arrays. Its outputs are new arrays."""
+
+    @property
+    @abstractmethod
+    def programs(self) -> list[Program]:
+        """Those that its networks ran last."""
+
+    @abstractmethod
+    def __call__(self, inputs: list[Array], profile: list[StepProfile] | None = None) -> list[Array]: ...
+
+
+class Wiring(NamedTuple):
+    """A program of one compiled call that can be repeated. Tensors are numbered from the inputs on."""
+
+    repeat: Callable[..., bool]
+    reads: list[int]
+    writes: list[int]
+    results: list[int]
 
 
 class _Call(NamedTuple):
@@ -48,6 +71,7 @@ class _Call(NamedTuple):
     label: str
     description: StepProfile
     rebind: Callable[[Variables, Substitution], Workload] | None  # if its sizes are traced
+    nested: NestedWorkload | None  # the same workload, if it is of that kind
 
 
 class Program:
@@ -56,7 +80,13 @@ class Program:
     updates: Sequence[Update] = ()
     """What each of the last results does to a state."""
 
-    def __init__(self, network: Network, backend: Callable[[str], Backend], variables: Variables = ()) -> None:
+    def __init__(
+        self,
+        network: Network,
+        backend: Callable[[str], Backend],
+        nest: Callable[[AnyLayer], NestedWorkload],
+        variables: Variables = (),
+    ) -> None:
         sources = [layer.output for layer in (*network.inputs, *network.state_inputs)]
         results = [layer.inputs[0] for layer in (*network.outputs, *network.state_outputs)]
         position = {slot: index for index, slot in enumerate(sources)}
@@ -66,16 +96,17 @@ class Program:
             for slot in layer.outputs:
                 position.setdefault(slot, len(position))
             if not isinstance(layer.descriptor, ConstantDescriptor | InputDescriptor | OutputDescriptor):
-                self._calls.append(_make_call(layer, backend, position, variables, substitution))
+                self._calls.append(_make_call(layer, backend, nest, position, variables, substitution))
+        self._input_count = len(sources)
         self._constants = [slot.value for slot in position][len(sources) :]
         self._results = [position[slot] for slot in results]
         self._result_forms = [slot.info for slot in results]
         self.has_static_results = all(form.is_static for form in self._result_forms)
         limits.check_arena(self._plan_frees([larger(slot.info.nbytes, 0) for slot in position]))
 
-        # A compiled workload's outputs are new arrays. Any other result may be an input, a constant,
+        # A compiled or nested workload's outputs are new arrays. Any other result may be an input, a constant,
         # another result or a backend's own buffer, so the caller gets a copy.
-        new = {tensor for call in self._calls if call.compiled is not None for tensor in call.writes}
+        new = {tensor for call in self._calls if call.compiled or call.nested for tensor in call.writes}
         self._new_results = {tensor: index for index, tensor in enumerate(self._results) if tensor in new}
         self.sole_workload: CompiledWorkload | None = None
         """The workload, if it alone takes exactly the inputs and gives exactly the results."""
@@ -98,11 +129,23 @@ class Program:
 
     @property
     def arena_bytes(self) -> int:
-        return sum(call.compiled.arena_bytes for call in self._calls if call.compiled is not None)
+        return sum(each.arena_bytes for each in self._parts())
 
     @property
     def packed_bytes(self) -> int:
-        return sum(call.compiled.packed_bytes for call in self._calls if call.compiled is not None)
+        return sum(each.packed_bytes for each in self._parts())
+
+    def _parts(self) -> list[CompiledWorkload | Program]:
+        nested = [program for call in self._calls if call.nested for program in call.nested.programs]
+        return [*(call.compiled for call in self._calls if call.compiled), *nested]
+
+    @property
+    def wiring(self) -> Wiring | None:
+        if len(self._calls) != 1 or max(self._calls[0].reads, default=0) >= self._input_count:
+            return None
+        (call,) = self._calls
+        repeat = getattr(call.compiled, "repeat", None)
+        return repeat and Wiring(repeat, call.reads, call.writes, self._results)
 
     def _plan_frees(self, sizes: list[int]) -> int:
         """Lets each computed tensor go after its last use, and returns the most bytes that are then live at once."""
@@ -137,7 +180,9 @@ class Program:
         values: list[Any] = [*inputs, *self._constants]
         for call in self._calls:
             operands = [values[tensor] for tensor in call.reads]
-            if call.compiled is None:
+            if call.nested is not None:
+                made = call.nested(_contiguous(operands), profile)
+            elif call.compiled is None:
                 made = _run_plain(call, operands, profile)
             elif profile is None:
                 made = self._run_compiled(call, call.compiled, _contiguous(operands), out, extends)
@@ -175,6 +220,7 @@ class Program:
 def _make_call(
     layer: AnyLayer,
     backend: Callable[[str], Backend],
+    nest: Callable[[AnyLayer], NestedWorkload],
     position: dict[OutputSlot, int],
     variables: Variables,
     substitution: Substitution,
@@ -186,6 +232,8 @@ def _make_call(
     if isinstance(descriptor, PreCompiledDescriptor):
         if isinstance(workload := descriptor.workload, WorkloadTemplate):
             workload = (rebind := partial(_bind_template, workload))(variables, substitution)
+    elif isinstance(descriptor, ControlFlowBase):
+        workload = nest(layer)
     elif _has_sizes(layer, substitution):
         infos = [[slot.info for slot in slots] for slots in (layer.inputs, layer.outputs)]
         rebind = partial(_create_at_sizes, backend(backend_id), descriptor, infos[0], infos[1], layer.name)
@@ -205,6 +253,7 @@ def _make_call(
         label,
         StepProfile(layer.type, backend_id, layer.sources, 0.0),
         rebind,
+        workload if isinstance(workload, NestedWorkload) else None,
     )
 
 

@@ -23,7 +23,7 @@ from armnn_py.optimizer.staging import cut
 from armnn_py.optimizer.states import plan_updates
 from armnn_py.runtime.blueprint import Blueprint
 from armnn_py.runtime.locks import ForkSafeLock
-from armnn_py.runtime.program import Program
+from armnn_py.runtime.program import NestedWorkload, Program
 from armnn_py.runtime.stage import Stage, Variables, all_inputs
 from armnn_py.sizes.nodes import Trace
 from armnn_py.sizes.size import variable
@@ -56,7 +56,7 @@ class Variant:
 class Specializer:
     """Runs one canonical network at any shapes. Any number of threads may use it."""
 
-    def __init__(self, network: Network, settings: Settings) -> None:
+    def __init__(self, network: Network, settings: Settings, fallbacks: dict[Hashable, Fallback] | None = None) -> None:
         """Takes over the network, and does now whatever need not wait for a call."""
         self._settings, self.blueprint = settings, Blueprint(network)
         self._traces_sizes = all(getattr(each, "takes_traced_sizes", False) for each in settings.backends.values())
@@ -65,7 +65,8 @@ class Specializer:
         self._by_depth: dict[int, list[Variant]] = {}
         self._clock = itertools.count()
         self._lock = ForkSafeLock()
-        self.fallbacks: dict[Hashable, Fallback] = {}
+        self._bodies: dict[Network, Specializer] = {}
+        self.fallbacks = {} if fallbacks is None else fallbacks
         self.trace_count = 0
         self.start = Stage(network, self.blueprint)
         self.latest: list[Program] = []
@@ -152,11 +153,22 @@ class Specializer:
             tail = tail or Tail(Stage(rest, Blueprint(rest), stage.depth + 1), write_guards(trace))
         updates = plan_updates(head)
         optimized = pipeline.compile(head)
-        program = Program(optimized, self._settings.backend, variables)
+        program = Program(optimized, self._settings.backend, self._nest, variables)
         program.updates = updates
         self._note(optimized.fallbacks)
         self.trace_count += 1
         return Variant(key, trace, program, tail)
+
+    def _nest(self, layer: AnyLayer) -> NestedWorkload:
+        from armnn_py.runtime.control_flow import create_workload
+
+        return create_workload(layer, self._of_body)
+
+    def _of_body(self, body: Network) -> Specializer:
+        """One for all the variants that hold the body."""
+        if body not in self._bodies:
+            self._bodies[body] = Specializer(body.copy(), self._settings, self.fallbacks)
+        return self._bodies[body]
 
     def _note(self, fallbacks: tuple[Fallback, ...]) -> None:
         """Keeps one entry per layer, however many variants hold it. Unnamed layers are told apart by counting."""

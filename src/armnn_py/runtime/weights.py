@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Network
 from armnn_py.graph.expendable import ExpendableConstant
+from armnn_py.layers.control import all_layers
 from armnn_py.optimizer.garbage import collect_early
 from armnn_py.pages import WORTH_OWN_PAGES, detach
 
@@ -21,7 +22,9 @@ def take_over_constants(network: Network) -> None:
 
 
 def _constants(network: Network) -> list[tuple[AnyLayer, ConstantDescriptor]]:
-    return [(layer, layer.descriptor) for layer in network if isinstance(layer.descriptor, ConstantDescriptor)]
+    return [
+        (layer, layer.descriptor) for layer in all_layers(network) if isinstance(layer.descriptor, ConstantDescriptor)
+    ]
 
 
 def _replace_descriptors(network: Network) -> None:

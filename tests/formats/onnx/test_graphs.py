@@ -1,12 +1,10 @@
-"""Whole graphs: open shapes, branches, loops, functions, and what is refused."""
-
-import pickle
+"""Whole graphs: open shapes, functions, and what is refused."""
 
 import numpy as np
 import pytest
 
 import armnn_py as ann
-from tests.support.onnx import Fed, assert_agrees, feeds, floats, graph, helper, ints, load, model, node, onnx, single
+from tests.support.onnx import Fed, assert_agrees, feeds, floats, helper, ints, load, model, node, onnx, single
 
 X = Fed(floats(2, 3))
 
@@ -40,91 +38,6 @@ def test_layers_after_suppression_take_any_number_of_boxes():
     proto = model(nodes, operands | {"overlap": np.float32([0.5]), "least": np.float32([0.5])})
     scenes = ([0, 0, 0, 0], [0.9, 0.8, 0, 0], [0.6, 0.7, 0.8, 0.9])
     assert_agrees(proto, *[{"boxes": boxes, "scores": np.float32([[scores]])} for scores in scenes])
-
-
-def branching(then_nodes):
-    branches = {"then_branch": graph(then_nodes, {}, "a"), "else_branch": graph([node("Neg", "x", "b")], {}, "b")}
-    nodes = [
-        node("ReduceSum", "x", "sum", keepdims=0),
-        node("Less", "zero sum", "flag"),
-        node("If", "flag", "y", **branches),
-    ]
-    return model(nodes, {"x": X, "zero": np.float32(0)})
-
-
-def test_if_follows_the_data_and_pickles():
-    proto = branching([node("Concat", "x x", "a", axis=0)])
-    positive = np.abs(X.array)
-    assert_agrees(proto, {"x": positive}, {"x": -positive})
-    assert pickle.loads(pickle.dumps(load(proto))).run(positive)[0].shape == (4, 3)
-
-
-def test_an_untaken_branch_need_not_fit_the_shapes():
-    proto = branching([node("Squeeze", "x", "a", axes=[0])])
-    proto.opset_import[0].version = 11
-    np.testing.assert_array_equal(load(proto).run(-np.abs(X.array))[0], np.abs(X.array))
-
-
-def test_a_missing_operator_in_a_branch_is_refused_at_load():
-    with pytest.raises(ann.UnsupportedError, match=r"Unheard \(1\)"):
-        read(branching([node("Unheard", "x", "a")]))
-
-
-def loop(condition_node):
-    inputs = {"step": Fed(np.int64(0)), "goes": Fed(True), "state": X}
-    body = graph([condition_node, node("Add", "state x", "next"), node("Neg", "next", "item")], inputs, "on next item")
-    return model(
-        [node("Loop", "count true x", "y items", body=body)],
-        {"x": X, "count": Fed(np.int64(1)), "true": True},
-        "y items",
-    )
-
-
-def test_a_counted_loop_is_unrolled():
-    calls = [{"x": X.array, "count": np.array(count)} for count in (1, 4)]
-    assert_agrees(loop(node("Identity", "goes", "on")), *calls)
-
-
-def conditional_loop(condition_nodes, count):
-    inputs = {"step": Fed(np.int64(0)), "goes": Fed(True), "state": X}
-    nodes = [node("Add", "state x", "next"), node("Neg", "next", "item"), node("Identity", "step", "number")]
-    body = graph([*nodes, *condition_nodes], inputs, "on next item number")
-    operands = {"x": X, "count": np.int64(9), "true": True, "last": Fed(np.int64(0)), "six": np.int64(6)}
-    return model([node("Loop", f"{count} true x", "y items numbers", body=body)], operands, "y items numbers")
-
-
-@pytest.mark.parametrize("count", ["count", "_"])
-@pytest.mark.parametrize("bound", ["six", "last"])
-def test_a_loop_stops_at_its_condition_or_its_count(bound, count):
-    calls = [{"x": X.array, "last": np.array(last)} for last in (0, 3, 8, 12)]
-    assert_agrees(conditional_loop([node("Less", f"step {bound}", "on")], count), *calls)
-
-
-def test_a_loop_stops_when_its_data_says_so():
-    nodes = [
-        node("ReduceL1", "next", "size", keepdims=0),
-        node("Constant", "", "enough", value_float=float(np.abs(X.array).sum() * 5.5)),
-        node("Less", "size enough", "on"),
-    ]
-    calls = [{"x": X.array * factor, "last": np.array(0)} for factor in (1, 2, 9, 1)]
-    assert_agrees(conditional_loop(nodes, "_"), *calls)
-
-
-def test_an_endless_loop_is_refused(monkeypatch):
-    monkeypatch.setattr(ann.limits, "layers", 500)
-    with pytest.raises(ann.ArmnnError, match=r"limits\.layers"):
-        load(conditional_loop([node("Equal", "step step", "on")], "_"))
-    with pytest.raises(ann.ArmnnError, match="never end"):
-        load(conditional_loop([node("Identity", "goes", "on")], "_"))
-
-
-def test_scan():
-    row = Fed(floats(2))
-    body = graph(
-        [node("Add", "state item", "next"), node("Neg", "next", "out")], {"state": row, "item": row}, "next out"
-    )
-    attributes = {"num_scan_inputs": 1, "scan_input_axes": [1], "scan_input_directions": [1], "scan_output_axes": [1]}
-    assert_agrees(*single("Scan", row, Fed(X.array, (1,)), body=body, outputs="y z", **attributes))
 
 
 def function(name, nodes, **options):

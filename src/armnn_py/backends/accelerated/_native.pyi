@@ -70,4 +70,19 @@ class Plan:
         """As `try_run`, but an output may be None, or may begin with the input to which the plan appends."""
 
     def __call__(self, inputs: list[Array], out: Sequence[Array] | None = None) -> list[Array]: ...
+    def repeat(
+        self,
+        inputs: list[Array],
+        outputs: list[Array],
+        turn: Array,
+        end: int,
+        condition: Array,
+        appends: list[tuple[Array, Array]],
+        copies: list[tuple[Array, Array]],
+    ) -> bool:
+        """Runs until `condition` is false, which it returns, or until `turn`, which it counts up, reaches `end`.
+
+        After each run the first array of each pair is copied to the second: to its next row, for `appends`.
+        """
+
     def time_steps(self, inputs: list[Array]) -> tuple[list[Array], list[float]]: ...

@@ -241,6 +241,9 @@ cdef bint overlaps_earlier(const Py_buffer *views, Py_ssize_t index) noexcept:
     return False
 
 
+include "_turns.pxi"
+
+
 cdef class Plan:
     cdef ann_plan *plan
     cdef void *grids
@@ -292,13 +295,18 @@ cdef class Plan:
         seconds = np.zeros(self.plan.step_count + 1)
         return self.checked(self.execute(inputs, None, <double *>address(seconds))), seconds[:self.plan.step_count].tolist()
 
+    def repeat(self, inputs, outputs, turn, end, condition, appends, copies):
+        cdef Turns turns = Turns(turn, end, condition, appends, copies)
+        self.checked(self.execute(inputs, outputs, NULL, False, &turns.loop))
+        return turns.loop.goes_on
+
     cdef list checked(self, list outputs):
         if outputs is None:
             forms = ", ".join([f"{dtype}{list(shape)}" for dtype, shape in zip(self.template.dtypes, self.shapes())])
             raise InvalidArgumentError(f"CpuAcc needs aligned C-contiguous inputs and separate, writable outputs: {forms}")
         return outputs
 
-    cdef list execute(self, inputs, out, double *seconds, bint extends=False):
+    cdef list execute(self, inputs, out, double *seconds, bint extends=False, ann_loop *loop=NULL):
         """The outputs, or None if an array does not fit."""
         cdef tuple ranks = self.template.ranks, dtypes = self.template.dtypes
         cdef Py_ssize_t count = len(ranks), input_count = self.template.input_count, held = 0, index
@@ -327,21 +335,21 @@ cdef class Plan:
                 if out is not None and not extends and index >= input_count and overlaps_earlier(views, index):
                     return None
                 bases[FIRST_ARRAY + index] = <uintptr_t>views[index].buf
-            self.run_steps(bases, seconds)
+            self.run_steps(bases, seconds, loop)
             return outputs
         finally:
             for index in range(held):
                 PyBuffer_Release(&views[index])
             free(views)
 
-    cdef int run_steps(self, uintptr_t *bases, double *seconds) except -1:
+    cdef int run_steps(self, uintptr_t *bases, double *seconds, ann_loop *loop) except -1:
         cdef Arena arena = borrow_arena(self.arena_bytes, self.template)
         bases[0], bases[1] = 0, <uintptr_t>arena.start
         cdef ann_call call = ann_call(bases, arena.start + self.plan.tensor_bytes, seconds, 0)
         cdef ann_outcome outcome = ANN_PAUSED
         while outcome == ANN_PAUSED:
             with nogil:
-                outcome = ann_run(self.plan, &call)
+                outcome = ann_run(self.plan, &call) if loop == NULL else ann_repeat(self.plan, &call, loop)
             if outcome == ANN_PAUSED:
                 PyErr_CheckSignals()
         idle_arenas.append(arena)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeAlias
 
 import numpy as np
 
+from armnn_py.formats.bodies import Body
 from armnn_py.formats.onnx.document import Graph
 from armnn_py.formats.tables import add_range
 from armnn_py.formats.waiting import NotKnownYet, known_array, ranked_shape, static_shape
@@ -46,19 +47,11 @@ _CAST = CastDescriptor(saturate=False)
 
 
 class Subgraphs(Protocol):
-    def run(self, graph: Graph, inputs: Sequence[Slot]) -> list[Slot]:
-        """Translates a subgraph in place and returns its outputs."""
+    def call(self, graph: Graph, inputs: Sequence[Slot]) -> list[Slot]:
+        """Translates a subgraph in place and returns its outputs, without quantisation."""
 
-    def rehearse(self, graph: Graph, inputs: Sequence[Slot]) -> list[TensorInfo]:
-        """What a subgraph would give if it ran, which it may not. Its missing operators are noted."""
-
-    def unknown(self, info: TensorInfo) -> Slot:
-        """A tensor of unknown value, to rehearse with."""
-
-    def hand_over(
-        self, op: Builder, operator: str, inputs: Sequence[Slot | None], attributes: Mapping[str, Any]
-    ) -> list[Slot]:
-        """The outputs of a made-up node that does the rest of `op`'s work, now or when it can."""
+    def nested(self, op: Builder) -> tuple[Body, Builder]:
+        """A new network that sees this one's names, and a Builder for the same node in it."""
 
 
 class Builder:

@@ -1,4 +1,4 @@
-"""An ONNX file as plain values. They pickle, as a branch must that is translated only when it runs."""
+"""An ONNX file as plain values. They pickle, as a node must whose translation waits for a size."""
 
 from __future__ import annotations
 

@@ -200,7 +200,7 @@ def _load(module: str) -> None:
 def supported_operators() -> list[str]:
     for module in _MODULES:
         _load(module)
-    return sorted({part for name in _translators for part in name.split(" of ") if not part.islower()})
+    return sorted({part for name in _translators for part in name.split(" of ")})
 
 
 def find(name: str, domain: str, version: int) -> Translator:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
-from copy import copy
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from armnn_py.errors import ArmnnError, LayerValidationError, ParseError, UnsupportedError
+from armnn_py.formats.bodies import Body
 from armnn_py.formats.onnx import registry
 from armnn_py.formats.onnx.builder import Builder, Slot, relabel
 from armnn_py.formats.onnx.document import (
@@ -38,7 +38,7 @@ _UNKNOWN = TensorInfo(None, "float32")
 def translate(document: Document, stand_in_for_unsupported: bool) -> Network:
     graph, network = document.graph, Network()
     limits.check_layers(_inlined_size(graph, document.functions, {}, 0))
-    scope = Scope(network, document.opsets, document.functions, Counter(), ChainMap({}))
+    scope = Scope(Body(network), document.opsets, document.functions, Counter(), ChainMap({}))
     for port in graph.inputs:
         if port.info is None:
             raise ParseError(f"the input {port.name!r} has no type")
@@ -78,21 +78,19 @@ class Scope:
 
     def __init__(
         self,
-        network: Network,
+        body: Body,
         opsets: Opsets,
         functions: Mapping[str, Function],
         missing: Counter[str],
         values: ChainMap[str, Value],
         depth: int = 0,
-        is_rehearsal: bool = False,
     ) -> None:
         limits.check_nesting(depth, "a function or subgraph")
-        self.network, self.opsets, self.functions, self.missing = network, opsets, functions, missing
-        self.values, self.depth, self.is_rehearsal = values, depth, is_rehearsal
+        self.body, self.network, self.opsets, self.functions = body, body.network, opsets, functions
+        self.missing, self.values, self.depth = missing, values, depth
 
-    def _inner(self, opsets: Opsets, values: ChainMap[str, Value], is_rehearsal: bool = False) -> Scope:
-        is_rehearsal |= self.is_rehearsal
-        return Scope(self.network, opsets, self.functions, self.missing, values, self.depth + 1, is_rehearsal)
+    def _inner(self, opsets: Opsets, values: ChainMap[str, Value]) -> Scope:
+        return Scope(self.body, opsets, self.functions, self.missing, values, self.depth + 1)
 
     def declared(self, port: Port, role: str) -> TensorInfo:
         if isinstance(port.info, Foreign):
@@ -107,29 +105,16 @@ class Scope:
     # Graphs
 
     def run(self, graph: Graph, inputs: Sequence[Slot]) -> list[Slot]:
-        return self._inner(self.opsets, self.values.new_child())._body(graph, inputs)
+        return self._inner(self.opsets, self.values.new_child())._graph(graph, inputs)
 
-    def rehearse(self, graph: Graph, inputs: Sequence[Slot]) -> list[TensorInfo]:
-        slots = self._inner(self.opsets, self.values.new_child(), is_rehearsal=True)._body(graph, inputs)
-        return [
-            TensorInfo(slot.info.shape, port.info.dtype if isinstance(port.info, TensorInfo) else slot.info.dtype)
-            for port, slot in zip(graph.outputs, slots, strict=True)
-        ]
+    def call(self, graph: Graph, inputs: Sequence[Slot]) -> list[Slot]:
+        return [relabel(self.network, slot, None, slot.layer.name) for slot in self.run(graph, inputs)]
 
-    def unknown(self, info: TensorInfo) -> Slot:
-        return self.network.add_layer(StandInDescriptor(num_outputs=1), [], [info]).output
+    def nested(self, op: Builder) -> tuple[Body, Builder]:
+        scope = Scope(self.body.nested(), self.opsets, self.functions, self.missing, self.values, self.depth)
+        return scope.body, Builder(scope.network, scope, op.operator, op.version, op.name, [], {}, [])
 
-    def hand_over(
-        self, op: Builder, operator: str, inputs: Sequence[Slot | None], attributes: Mapping[str, Any]
-    ) -> list[Slot]:
-        names = [f"\0input {position}" if slot else "" for position, slot in enumerate(inputs)]
-        outputs = [f"\0output {position}" for position in range(len(op.wanted))]
-        scope = copy(self)  # no deeper, however often work is handed over
-        scope.values = self.values.new_child({name: slot for name, slot in zip(names, inputs, strict=True) if slot})
-        scope.node(Node(operator, "", op.name, names, outputs, attributes))
-        return [scope.slot(name) for name in outputs]
-
-    def _body(self, graph: Graph, inputs: Sequence[Slot]) -> list[Slot]:
+    def _graph(self, graph: Graph, inputs: Sequence[Slot]) -> list[Slot]:
         if len(inputs) != len(graph.inputs):
             raise LayerValidationError(f"a subgraph takes {len(graph.inputs)} input(s) but gets {len(inputs)}")
         self.values.update(graph.initializers)
@@ -156,7 +141,7 @@ class Scope:
                 return self.network.add_layer(value.nibbles, [], [value.nibbles.info], name).output
             if not isinstance(value, OutputSlot):
                 value = values[name] = self.network.add_constant(value, name=name, copy=False)
-            return value
+            return self.body.reach(value)
         raise ParseError(f"the tensor {name!r} is read before anything makes it")
 
     # Nodes
@@ -169,13 +154,12 @@ class Scope:
             try:
                 results = self._translate(node)
             except UnsupportedError as error:
-                if isinstance(error, LimitError) and not self.is_rehearsal:
+                if isinstance(error, LimitError):
                     raise
                 self.missing[f"{node.operator} with {error}" if str(error) else node.operator] += 1
                 results = self._stand_in(node)
             except (ArmnnError, ArithmeticError, LookupError, TypeError, ValueError) as error:
-                # After a stand-in, types are guesses; and a branch need not fit the shapes with which it is not taken.
-                if not (self.missing or self.is_rehearsal):
+                if not self.missing:  # after a stand-in, types are guesses
                     kind = ParseError if isinstance(error, ParseError) else LayerValidationError
                     raise kind(f"{node.operator} node {node.name!r}: {error}") from error
                 results = self._stand_in(node)
@@ -208,7 +192,6 @@ class Scope:
     def _defer(self, node: Node, op: Builder, translator: registry.Translator, needs: NotKnownYet) -> list[Slot | None]:
         operands = {f"\0{position}": slot for position, slot in enumerate(op.inputs) if slot}
         renamed = node._replace(inputs=[f"\0{position}" if slot else "" for position, slot in enumerate(op.inputs)])
-        operands |= {name: self.slot(name) for name in captured_names(node)}
         needs = NotKnownYet(*needs.values, *translator.value_operands(op), sizes=needs.sizes)
         outlined = translator.outline(op)
         if any(op.wanted[len(outlined) :]):
@@ -235,7 +218,7 @@ class Scope:
                 arguments[name] = value if isinstance(value, Foreign) else self.slot(actual)
         omitted = set(formal) - set(arguments)
         body = _instantiate(function.body._replace(inputs=()), {**function.defaults, **node.attributes}, omitted, node)
-        return self._inner(function.opsets, ChainMap(arguments))._body(body, ())
+        return self._inner(function.opsets, ChainMap(arguments))._graph(body, ())
 
 
 def _instantiate(graph: Graph, attributes: Mapping[str, Any], omitted: set[str], caller: Node) -> Graph:
@@ -279,7 +262,7 @@ class _Expansion:
 
     def __call__(self, network: Network, inputs: Sequence[Slot]) -> Sequence[Slot]:
         values: ChainMap[str, Value] = ChainMap(dict(zip(self.names, inputs, strict=True)))
-        scope = Scope(network, self.opsets, self.functions, Counter(), values, self.depth)
+        scope = Scope(Body(network), self.opsets, self.functions, Counter(), values, self.depth)
         scope.node(self.node)
         scope.refuse_if_incomplete()
         outputs = [scope.slot(name) for name in self.node.outputs if name]

@@ -9,7 +9,7 @@ from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite.importer import Scope, SubgraphImporter, stand_in_info
 from armnn_py.formats.tflite.model_file import ModelFile
 from armnn_py.formats.tflite.tensors import declared_shape, tensor_info
-from armnn_py.formats.tflite.variables import Variables
+from armnn_py.formats.tflite.variables import ModelVariables
 from armnn_py.graph import OPEN, Network, OutputSlot, Shape
 
 
@@ -33,20 +33,22 @@ def import_subgraph(
 ) -> Network:
     """`shapes` replaces the shapes of input tensors, and the others add inputs and outputs. All go by tensor index."""
     graph, network = file.subgraph(index), Network()
-    variables = Variables(network)
+    variables = ModelVariables(network)
     scope = Scope(file, variables, resized=bool(shapes))
     inputs = [
         _add_input(scope, network, file.tensor(index, i), (shapes or {}).get(i)) for i in graph["inputs"].tolist()
     ]
-    importer = SubgraphImporter(scope, network, index)
+    importer = SubgraphImporter(scope, variables, index)
     for tensor in more_inputs:
         importer.bind(tensor, _add_input(scope, network, file.tensor(index, tensor), (shapes or {}).get(tensor)))
-    results = [*importer.run(inputs), *map(importer.slot, more_outputs)]
+    importer.run(inputs)
+    outputs = [*graph["outputs"].tolist(), *more_outputs]
+    results = list(map(importer.slot, outputs))
     if variables.has_state:
         _keep_variables(scope, variables)
     if not stand_in_for_unsupported:
         scope.refuse_missing()
-    for tensor, result in zip([*graph["outputs"].tolist(), *more_outputs], results, strict=True):
+    for tensor, result in zip(outputs, results, strict=True):
         network.add_output(result, file.tensor(index, tensor)["name"])
     network.prune()
     network.metadata["subgraph_count"] = len(file.subgraphs)
@@ -71,10 +73,11 @@ def _add_input(scope: Scope, network: Network, tensor: Fields, shape: Shape | No
     return network.add_input(info, tensor["name"], default_shape=default_shape)
 
 
-def _keep_variables(scope: Scope, variables: Variables) -> None:
-    for index, graph in enumerate(scope.file.subgraphs):
+def _keep_variables(scope: Scope, variables: ModelVariables) -> None:
+    # Variable tensors belong to their subgraph, but any signature can assign to a resource.
+    for index, graph in enumerate(scope.file.subgraphs if scope.reads_resources else ()):
         names = [scope.file.code(operator)["name"] for operator in graph["operators"]]
-        if index not in variables.assigning_subgraphs and (count := names.count("ASSIGN_VARIABLE")):
+        if index not in scope.assigning_subgraphs and (count := names.count("ASSIGN_VARIABLE")):
             scope.missing["ASSIGN_VARIABLE (state shared between signatures)"] += count
     try:
         variables.finish()

@@ -10,12 +10,15 @@ import numpy as np
 from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.flatbuffer.writer import write_flatbuffer
 from armnn_py.formats.tflite import schema
+from armnn_py.formats.tflite.control import CALLING_OPERATORS
 from armnn_py.formats.tflite.node import find_translator
 from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS
 from armnn_py.graph import OPEN, Quantization
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, DTypeLike
+
+_OTHER_OPTIONS = VARIABLE_OPERATORS | CALLING_OPERATORS
 
 
 class ModelBuilder:
@@ -90,7 +93,7 @@ class ModelBuilder:
         if code not in (codes := self.root["operator_codes"]):
             codes.append(code)
         operator = {"opcode_index": codes.index(code), "inputs": inputs, "outputs": outputs, "custom_options": custom}
-        table = translator.options if (translator := find_translator(name)) else VARIABLE_OPERATORS.get(name)
+        table = translator.options if (translator := find_translator(name)) else _OTHER_OPTIONS.get(name)
         if table or options:
             field, tag, _ = schema.OPTIONS_BY_NAME[table or name]
             operator[field] = tag, options

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError, ParseError, UnsupportedError
 from armnn_py.formats.flatbuffer.schema import UNKNOWN_SLOTS, Fields
 from armnn_py.formats.tflite import schema
+from armnn_py.formats.tflite.control import CALLING_OPERATORS, Call, Value
 from armnn_py.formats.tflite.model_file import ModelFile
 from armnn_py.formats.tflite.node import Translator, find_translator
-from armnn_py.formats.tflite.operation import Operation
+from armnn_py.formats.tflite.operation import InvalidOperator, Operation
+from armnn_py.formats.tflite.rows import RowAccess
 from armnn_py.formats.tflite.tensors import declared_shape, is_blockwise, tensor_info
-from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS, Key, Variables
-from armnn_py.graph import OPEN, Network, OutputSlot, Shape, TensorInfo
+from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS, Key, ModelVariables, Variables
+from armnn_py.graph import OPEN, OutputSlot, Shape, TensorInfo
 from armnn_py.layers.placeholders import StandInDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.limits import LimitError, limits
@@ -28,41 +30,26 @@ _REMEDIES = {
 class Scope:
     """What a subgraph shares with those that it calls.
 
-    `missing` counts the operators that became StandIn layers, by name and reason. A deferred call has no
-    `variables`. With `resized`, the inputs are not of the file's shapes, so no size that it states can be trusted.
+    `missing` counts the operators that became StandIn layers, by name and reason. With `resized`, the inputs are not
+    of the file's shapes, so no size that it states can be trusted.
     """
 
-    def __init__(self, file: ModelFile, variables: Variables | None, *, resized: bool = False, depth: int = 0) -> None:
-        self.file, self.variables, self.resized, self.depth = file, variables, resized, depth
+    def __init__(self, file: ModelFile, variables: ModelVariables, *, resized: bool = False) -> None:
+        self.file, self.variables, self.resized = file, variables, resized
         self.missing: Counter[str] = Counter()
-        self.operator_count = 0
+        self.assigning_subgraphs: set[int] = set()
+        self.reads_resources = False
+        self.depth = self.operator_count = 0
 
-    def for_later(self) -> Scope:
-        """The scope of a call that is deferred."""
-        return Scope(self.file, None, resized=self.resized, depth=self.depth)
-
-    def call(self, network: Network, subgraph: int, inputs: Sequence[OutputSlot]) -> list[OutputSlot]:
-        """Adds a subgraph's layers, and returns its outputs."""
+    def call(self, variables: Variables, subgraph: int, inputs: Sequence[Value]) -> list[Value]:
+        """Adds a subgraph's layers to the network that the variables belong to, and returns its outputs."""
         limits.check_nesting(self.depth + 1)
         limits.check_layers(self.operator_count + self.file.inlined_size(subgraph))
         self.depth += 1
         try:
-            return SubgraphImporter(self, network, subgraph).run(inputs)
+            return SubgraphImporter(self, variables, subgraph).run(inputs)
         finally:
             self.depth -= 1
-
-    def survey(self, options: Fields) -> None:
-        """Counts the missing operators of the subgraphs that these options name, without translating them."""
-        pending, seen = [options], set[int]()
-        while pending:
-            for subgraph in {index for key, index in pending.pop().items() if key.endswith("_subgraph")} - seen:
-                seen.add(subgraph)
-                for operator in self.file.subgraph(subgraph)["operators"]:
-                    code = self.file.code(operator)
-                    try:
-                        pending.append(_options(operator, _translator(code).options))
-                    except UnsupportedError as reason:
-                        self.missing[_with_reason(code["name"], reason)] += 1
 
     def refuse_missing(self) -> None:
         if self.missing:
@@ -72,61 +59,66 @@ class Scope:
 
 
 class SubgraphImporter:
-    def __init__(self, scope: Scope, network: Network, index: int) -> None:
-        self._scope, self._network, self._index = scope, network, index
+    def __init__(self, scope: Scope, variables: Variables, index: int) -> None:
+        self._scope, self._variables, self._network, self._index = scope, variables, variables.body.network, index
         self._graph = scope.file.subgraph(index)
-        self._slots: dict[int, OutputSlot] = {}
-        self._states: dict[int, OutputSlot] = {}
-        self._handles: dict[int, Key] = {}
+        self._values: dict[int, Value] = {}
+        self._variable_tensors: dict[int, Key] = {}
+        self._rows = RowAccess(scope.file, index, self._network, self.slot) if scope.depth else None
 
     def bind(self, index: int, slot: OutputSlot) -> None:
         """Gives a tensor its first value, before `run`."""
-        self._slots[index] = slot
+        self._values[index] = slot
 
-    def run(self, inputs: Sequence[OutputSlot]) -> list[OutputSlot]:
+    def run(self, inputs: Sequence[Value]) -> list[Value]:
         expected = self._graph["inputs"].tolist()
         require(len(inputs) == len(expected), f"subgraph {self._index} takes {len(expected)} input(s)")
-        self._slots.update(zip(expected, inputs, strict=True))
+        self._values.update(zip(expected, inputs, strict=True))
         for operator in self._graph["operators"]:
             self._scope.operator_count += 1
             limits.check_layers(max(self._scope.operator_count, len(self._network)))
             self._add(operator)
-        for index, state in self._states.items():
-            self._network.update_state(state, self._slots[index])
-        return [self.slot(index) for index in self._graph["outputs"].tolist()]
+        for index, key in self._variable_tensors.items():
+            self._variables.assign(key, self.slot(index))
+        return [self._value(index) for index in self._graph["outputs"].tolist()]
 
     def _tensor(self, index: int) -> Fields:
         return self._scope.file.tensor(self._index, index)
 
     def slot(self, index: int) -> OutputSlot:
-        if (slot := self._slots.get(index)) is not None:
-            return slot
+        if not isinstance(value := self._value(index), OutputSlot):
+            raise UnsupportedError("resource tensors")
+        return value
+
+    def _value(self, index: int) -> Value:
+        if (value := self._values.get(index)) is not None:
+            return value
         tensor = self._tensor(index)
         if tensor["is_variable"]:
-            if self._scope.depth:
-                raise UnsupportedError("variable tensors in a called subgraph")
-            info = tensor_info(tensor, tensor["shape"].tolist())
-            slot = self._states[index] = self._network.add_state(info, tensor["name"])
+            key = self._variable_tensors[index] = f"\0tensor {index} of subgraph {self._index}", tensor["name"]
+            self._scope.variables.start_at_zero(key, info := tensor_info(tensor, tensor["shape"].tolist()))
+            value = self._variables.read(key, info)
         elif is_blockwise(tensor):
             from armnn_py.formats.tflite.blocks import add_blockwise
 
-            slot = add_blockwise(self._network, self._scope.file, self._index, index)
+            value = add_blockwise(self._network, self._scope.file, self._index, index)
         elif constant := self._scope.file.constant(self._index, index):
-            slot = self._network.add_layer(constant[0], [], [constant[1]], tensor["name"]).output
-        elif index in self._handles:
-            raise UnsupportedError("resource tensors")
+            value = self._network.add_layer(constant[0], [], [constant[1]], tensor["name"]).output
         else:
             raise ParseError(f"the file is damaged: tensor {index} ({tensor['name']!r}) is read before it has a value")
-        self._slots[index] = slot
-        return slot
+        self._values[index] = value
+        return value
 
     def _add(self, operator: Fields) -> None:
         code, missing = self._scope.file.code(operator), self._scope.missing
         inputs, outputs = operator["inputs"].tolist(), operator["outputs"].tolist()
         name = (self._tensor(outputs[0])["name"] if outputs else "") or f"{code['name']}_{self._scope.operator_count}"
+        results: Mapping[int, Value]
         try:
-            if code["name"] in VARIABLE_OPERATORS and self._scope.variables and code["version"] == 1:
-                results = self._use_variable(self._scope.variables, operator, code["name"], inputs, outputs)
+            if code["name"] in VARIABLE_OPERATORS and code["version"] == 1:
+                results = self._use_variable(operator, code["name"], inputs, outputs)
+            elif code["name"] in CALLING_OPERATORS and code["version"] == 1:
+                results = self._call(operator, code["name"], name, inputs, outputs)
             else:
                 results = self._translate(operator, code, name, inputs, outputs)
         except LimitError:
@@ -136,9 +128,9 @@ class SubgraphImporter:
             results = self._stand_in(code, inputs, outputs)
         except (LayerValidationError, InvalidArgumentError) as error:
             if not missing:  # otherwise a StandIn's guessed shape or type may be the cause
-                raise ParseError(f"{code['name']} operator {name!r} is not valid: {error}") from None
+                raise InvalidOperator(f"{code['name']} operator {name!r} is not valid: {error}") from None
             results = self._stand_in(code, inputs, outputs)
-        self._slots.update(results)
+        self._values.update(results)
 
     def _translate(
         self, operator: Fields, code: Fields, name: str, inputs: list[int], outputs: list[int]
@@ -149,6 +141,10 @@ class SubgraphImporter:
         written = outputs + [inputs[position] for position in translator.updates]
         tensors = [self._tensor(index) for index in written]
         require(tensors, "it has no output")
+        types = [tensor_info(tensor, None) for tensor in tensors]
+        if self._rows and len(types) == 1 and (row := self._rows.translate(code["name"], options, inputs, types[0])):
+            row.layer.name, row.layer.sources = name, (name,)
+            return {written[0]: row}
         if operator["intermediates"].size:
             options["intermediates"] = [tensor_info(self._tensor(i), None) for i in operator["intermediates"].tolist()]
         operation = Operation(
@@ -157,30 +153,43 @@ class SubgraphImporter:
             name,
             options,
             [index != -1 for index in inputs],
-            [tensor_info(tensor, None) for tensor in tensors],
+            types,
             [self._expected_shape(tensor) for tensor in tensors],
-            self._scope if any(key.endswith("_subgraph") for key in options) else None,
         )
         results = operation.add_to(self._network, [self.slot(index) for index in inputs if index != -1])
         return dict(zip(written, results, strict=True))
 
-    def _use_variable(
-        self, variables: Variables, operator: Fields, name: str, inputs: list[int], outputs: list[int]
-    ) -> dict[int, OutputSlot]:
-        options = _options(operator, VARIABLE_OPERATORS[name])
+    def _call(self, operator: Fields, kind: str, name: str, inputs: list[int], outputs: list[int]) -> dict[int, Value]:
+        options, values = _options(operator, CALLING_OPERATORS[kind]), list(map(self._value, inputs))
+        results = Call(name, options, values, self._variables, self._scope.call).results(kind)
+        require(len(results) == len(outputs), f"it has {len(outputs)} output(s), not {len(results)}")
+        for index, result in zip(outputs, results, strict=True):
+            if (
+                isinstance(result, OutputSlot)
+                and (dtype := tensor_info(self._tensor(index), None).dtype) != result.info.dtype
+            ):
+                raise UnsupportedError(f"{dtype} output from {result.info.dtype}")
+        return dict(zip(outputs, results, strict=True))
+
+    def _use_variable(self, operator: Fields, name: str, inputs: list[int], outputs: list[int]) -> dict[int, Value]:
+        options, variables = _options(operator, VARIABLE_OPERATORS[name]), self._variables
         if name == "CALL_ONCE":
-            self._scope.call(self._network, options["init_subgraph"], [])
-            variables.keep_as_initial()
+            if variables is not self._scope.variables:
+                raise UnsupportedError("in a branch or a loop")
+            self._scope.call(variables, options["init_subgraph"], [])
+            self._scope.variables.keep_as_initial()
             return {}
         require(len(outputs) == (name != "ASSIGN_VARIABLE"), f"it cannot have {len(outputs)} output(s)")
         if name == "VAR_HANDLE":
-            self._handles[outputs[0]] = options["container"], options["shared_name"]
-            return {}
-        require(len(inputs) == 2 - len(outputs) and inputs[0] in self._handles, "it lacks a variable or a value")
+            return {outputs[0]: (options["container"], options["shared_name"])}
+        key = self._values.get(inputs[0]) if len(inputs) == 2 - len(outputs) else None
+        if not isinstance(key, tuple):
+            raise LayerValidationError("it lacks a variable or a value")
         if name == "READ_VARIABLE":
-            return {outputs[0]: variables.read(self._handles[inputs[0]], tensor_info(self._tensor(outputs[0]), None))}
-        variables.assign(self._handles[inputs[0]], self.slot(inputs[1]))
-        variables.assigning_subgraphs.add(self._index)
+            self._scope.reads_resources = True
+            return {outputs[0]: variables.read(key, tensor_info(self._tensor(outputs[0]), None))}
+        variables.assign(key, self.slot(inputs[1]))
+        self._scope.assigning_subgraphs.add(self._index)
         return {}
 
     def _expected_shape(self, tensor: Fields) -> Shape | None:

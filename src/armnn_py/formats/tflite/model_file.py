@@ -15,7 +15,7 @@ from armnn_py.graph import Array, ConstantDescriptor, TensorInfo
 from armnn_py.limits import limits
 from armnn_py.pages import address
 
-_COMPOSITE = "STABLEHLO_COMPOSITE"
+_CALLED = ("body_subgraph", "cond_subgraph", "then_subgraph", "else_subgraph")
 
 
 def _item(items: Sequence[Fields], index: int, what: str) -> Fields:
@@ -48,12 +48,12 @@ class ModelFile:
         return _item(self.subgraphs, index, "subgraph")
 
     def inlined_size(self, index: int, depth: int = 0) -> int:
-        """Counts a subgraph's operators before any composite is inlined, because nested ones multiply."""
+        """Counts a subgraph's operators and its callees' before translating any, because nested calls multiply."""
         limits.check_nesting(depth)
         if index not in self._inlined_sizes:
             operators = self.subgraph(index)["operators"]
-            composites = [each["options_2"][1] for each in operators if self.code(each)["name"] == _COMPOSITE]
-            bodies = [options["body_subgraph"] for options in composites if options and "body_subgraph" in options]
+            tables = [each[field][1] for each in operators for field in ("options", "options_2") if each[field][1]]
+            bodies = [table[key] for table in tables for key in _CALLED if key in table]
             self._inlined_sizes[index] = len(operators) + sum(self.inlined_size(body, depth + 1) for body in bodies)
         return self._inlined_sizes[index]
 

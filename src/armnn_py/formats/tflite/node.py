@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import importlib
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from armnn_py.errors import UnsupportedError
 from armnn_py.formats.flatbuffer.schema import Fields
@@ -15,9 +15,6 @@ from armnn_py.layers.conversion import CastDescriptor, DequantizeDescriptor
 from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction
 from armnn_py.layers.shapes import require
 from armnn_py.limits import limits
-
-if TYPE_CHECKING:
-    from armnn_py.formats.tflite.importer import Scope
 
 Translate: TypeAlias = Callable[["Node"], OutputSlot | Sequence[OutputSlot]]
 
@@ -42,7 +39,6 @@ _FAMILIES = (
     "indexing",
     "detection",
     "recurrent",
-    "control",
     "signal",
     "sequences",
     "audio",
@@ -100,10 +96,9 @@ class Node:
         options: Fields,
         inputs: Sequence[OutputSlot | None],
         outputs: Sequence[TensorInfo],
-        scope: Scope | None,
     ) -> None:
         self.network, self.name, self.options = network, name, options
-        self.inputs, self.outputs, self.scope = inputs, outputs, scope
+        self.inputs, self.outputs = inputs, outputs
 
     def __getitem__(self, position: int) -> OutputSlot:
         slot = self.optional(position)

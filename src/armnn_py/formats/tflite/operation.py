@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
-from armnn_py.errors import LayerValidationError, UnsupportedError
+from armnn_py.errors import LayerValidationError, ParseError, UnsupportedError
 from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite.node import Node, Translator
 from armnn_py.formats.waiting import NotKnownYet, defer
@@ -14,8 +14,9 @@ from armnn_py.layers.shape_values import is_readable
 from armnn_py.layers.shapes import require
 from armnn_py.limits import limits
 
-if TYPE_CHECKING:
-    from armnn_py.formats.tflite.importer import Scope
+
+class InvalidOperator(ParseError):
+    """An operator does not fit its inputs, in a file that is otherwise sound."""
 
 
 class Operation(NamedTuple):
@@ -28,17 +29,16 @@ class Operation(NamedTuple):
     present: list[bool]  # for each input; optional ones may be absent
     outputs: list[TensorInfo]
     expected_shapes: list[Shape | None]
-    scope: Scope | None  # only for an operator that calls subgraphs
 
     def add_to(self, network: Network, inputs: Sequence[OutputSlot]) -> Sequence[OutputSlot]:
-        node = Node(network, self.name, self.options, self._spread(inputs), self.outputs, self.scope)
+        node = Node(network, self.name, self.options, self._spread(inputs), self.outputs)
         operands = [slot for slot in map(node.optional, self.translator.shape_operands) if slot is not None]
         if not all(map(is_readable, operands)) or any(slot.info.shape is None for slot in inputs):
-            return self.defer(network, inputs, NotKnownYet(*operands))
+            return self._defer(network, inputs, NotKnownYet(*operands))
         try:
             results = self._translate(node)
         except NotKnownYet as needs:
-            return self.defer(network, inputs, NotKnownYet(*operands, *needs.values, sizes=needs.sizes))
+            return self._defer(network, inputs, NotKnownYet(*operands, *needs.values, sizes=needs.sizes))
         require(len(results) == len(self.outputs), f"it has {len(self.outputs)} output(s), not {len(results)}")
         for slot, info in zip(results, self.outputs, strict=True):
             if slot.info.dtype != info.dtype:
@@ -72,28 +72,16 @@ class Operation(NamedTuple):
         ]
         return True
 
-    def defer(self, network: Network, inputs: Sequence[OutputSlot], needs: NotKnownYet) -> Sequence[OutputSlot]:
-        expansion = _Expansion(self._replace(scope=self.scope and self.scope.for_later()))
+    def _defer(self, network: Network, inputs: Sequence[OutputSlot], needs: NotKnownYet) -> Sequence[OutputSlot]:
         infos = [info.with_shape(shape) for info, shape in zip(self.outputs, self.expected_shapes, strict=True)]
-        if self.scope is not None:
-            self.scope.survey(self.options)
-        return defer(network, needs, expansion, inputs, infos, operator=self.operator, name=self.name)
+        return defer(network, needs, self._expand, inputs, infos, operator=self.operator, name=self.name)
+
+    def _expand(self, network: Network, inputs: Sequence[OutputSlot]) -> Sequence[OutputSlot]:
+        try:
+            return self.add_to(network, inputs)
+        except (UnsupportedError, LayerValidationError) as error:
+            raise type(error)(f"{self.operator} {self.name!r}: {error}") from None
 
     def _spread(self, inputs: Sequence[OutputSlot]) -> list[OutputSlot | None]:
         supply = iter(inputs)
         return [next(supply) if is_present else None for is_present in self.present]
-
-
-class _Expansion:
-    def __init__(self, operation: Operation) -> None:
-        self._operation = operation
-
-    def __call__(self, network: Network, inputs: Sequence[OutputSlot]) -> Sequence[OutputSlot]:
-        operation, scope = self._operation, self._operation.scope and self._operation.scope.for_later()
-        try:
-            results = operation._replace(scope=scope).add_to(network, inputs)
-        except (UnsupportedError, LayerValidationError) as error:
-            raise type(error)(f"{operation.operator} {operation.name!r}: {error}") from None
-        if scope is not None:
-            scope.refuse_missing()
-        return results

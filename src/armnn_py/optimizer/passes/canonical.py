@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 from armnn_py.graph import AnyLayer, Network
 from armnn_py.graph.rewrite import rewrite
+from armnn_py.layers.control import ControlFlowBase
 from armnn_py.optimizer.passes import (
     affine,
     attention_operands,
@@ -80,6 +81,15 @@ def _first_walk(network: Network) -> Counter[str]:
     return dead + rewrite(network, block_weights.RULES) + propagate(network, widen_weights=False).changes
 
 
+def _control_flow(network: Network) -> Counter[str]:
+    if not any(isinstance(layer.descriptor, ControlFlowBase) for layer in network):
+        return Counter()
+    from armnn_py.optimizer.passes.bodies import prepare_bodies
+    from armnn_py.optimizer.passes.unrolling import unroll_short_loops
+
+    return prepare_bodies(network, run_canonical_passes) + unroll_short_loops(network)
+
+
 def _fold_constants(network: Network) -> Counter[str]:
     return rewrite(network, hybrid.RULES) + propagate(network).changes
 
@@ -90,6 +100,7 @@ def _tidy(network: Network) -> Counter[str]:
 
 CANONICAL_PASSES: tuple[tuple[str, Callable[[Network], Counter[str]]], ...] = (
     ("resolve_shapes", _first_walk),
+    ("control_flow", _control_flow),
     ("merge_equal_siblings", merge_equal_siblings),
     ("simplify_and_fuse", lambda network: rewrite(network, _BEFORE_LAYOUT)),
     # Only now is it clear which quantised weights belong to layers that stay in float.
@@ -97,6 +108,11 @@ CANONICAL_PASSES: tuple[tuple[str, Callable[[Network], Counter[str]]], ...] = (
     ("prefer_channels_last", prefer_channels_last),
     ("tidy", _tidy),
 )
+
+
+def run_canonical_passes(network: Network) -> None:
+    for _, run in CANONICAL_PASSES:
+        run(network)
 
 
 def resolve_shapes(network: Network) -> Counter[str]:
@@ -129,4 +145,6 @@ def _is_or_reads_new(layer: AnyLayer, first_new: int) -> bool:
 
 def _may_change_layout(network: Network, changes: Counter[str]) -> bool:
     """Deferred layers hold up the transposes around layers with a layout until they are expanded."""
-    return changes["expand_deferred"] > 0 and any(isinstance(layer.descriptor, WITH_LAYOUT) for layer in network)
+    return changes["expand_deferred"] + changes["inline_branch"] > 0 and any(
+        isinstance(layer.descriptor, WITH_LAYOUT) for layer in network
+    )

@@ -12,6 +12,7 @@ import numpy as np
 
 from armnn_py.graph import AnyLayer, Array, Descriptor, Layer, Network, OutputSlot, PreCompiledDescriptor
 from armnn_py.graph.rewrite import Replacement, rewrite
+from armnn_py.layers.control import ControlFlowBase
 from armnn_py.layers.conversion import (
     CastDescriptor,
     ConvertFp16ToFp32Descriptor,
@@ -29,6 +30,7 @@ _HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
 _OVERFLOWS, _VANISHES = 65520.0, 2.0**-25  # the magnitudes from which fp16 rounds to infinity and to zero
 _FIXED_TYPES = (
     CastDescriptor,
+    ControlFlowBase,
     ConvertFp16ToFp32Descriptor,
     ConvertFp32ToFp16Descriptor,
     DeferredDescriptor,
@@ -37,13 +39,19 @@ _FIXED_TYPES = (
 )
 
 
-def reduce_to_fp16(network: Network, keep_fp32: Collection[str] = ()) -> Counter[str]:
+def reduce_to_fp16(network: Network, keep_fp32: Collection[str] = (), *, is_body: bool = False) -> Counter[str]:
     """Makes float32 layers compute in float16, with conversions wherever they meet one that does not.
 
-    Inputs, outputs, state, shape arithmetic, statistics and the layers named in `keep_fp32` stay in float32.
+    Inputs, outputs, state, shape arithmetic, statistics and the layers named in `keep_fp32` stay in float32. So do the
+    inputs and outputs of a branch or a loop's body, and its single values, which may count turns.
     """
     layers, kept_names = list(network), set(keep_fp32)
     exact = _shape_arithmetic(layers) | find_statistics(layers, _SINGLE)
+    for layer in layers:
+        if isinstance(layer.descriptor, ControlFlowBase):
+            layer.descriptor = layer.descriptor.with_bodies(lambda body: reduce_to_fp16(body, keep_fp32, is_body=True))
+        elif is_body and all(slot.info.size == 1 for slot in layer.inputs):
+            exact.add(layer)
     reduced = {
         layer
         for layer in layers

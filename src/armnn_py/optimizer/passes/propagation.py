@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
 from armnn_py.graph import OPEN, AnyLayer, Network, OutputSlot, Shape
 from armnn_py.graph.rewrite import is_ranked
 from armnn_py.graph.tensor import merge_shapes
+from armnn_py.layers.control import ControlFlowBase
 from armnn_py.layers.conversion import DequantizeDescriptor, QuantizeDescriptor
 from armnn_py.layers.counting import SizesDescriptor
 from armnn_py.layers.deferred import DeferredDescriptor
@@ -17,11 +19,13 @@ from armnn_py.layers.elementwise import ArithmeticBase, ElementwiseBase
 from armnn_py.layers.movement import RankDescriptor, ShapeDescriptor
 from armnn_py.layers.shape_values import is_short
 from armnn_py.limits import limits
+from armnn_py.optimizer.passes.control_flow import inferred_outputs, inline, known_branch
 from armnn_py.optimizer.passes.folding import VIEWS, fold_constants, fold_sizes
 from armnn_py.optimizer.passes.matching import source
 from armnn_py.sizes import provably_equal
 
 _LAYERS_TO_QUANTIZE = 4
+_DEEPEST_BODY = 3  # a loop's body may take several walks, which multiply with each level
 
 
 class Propagation(NamedTuple):
@@ -32,10 +36,11 @@ class Propagation(NamedTuple):
     kept_weights: bool
 
 
-def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
+def propagate(network: Network, *, widen_weights: bool = True, depth: int = 0) -> Propagation:
     """Infers shapes, folds constants and expands the deferred layers that are ready.
 
     Without `widen_weights`, quantised constants stay behind their Dequantize layers for the 8-bit rules to find.
+    `depth` counts the If and Loop layers whose outputs this walk is to tell.
     """
     changes: Counter[str] = Counter()
     touched: dict[AnyLayer, None] = {}
@@ -54,8 +59,19 @@ def propagate(network: Network, *, widen_weights: bool = True) -> Propagation:
             pending.extendleft(reversed(added))
             touched.update(dict.fromkeys(added))
             changes["expand_deferred"] += 1
+        elif isinstance(layer.descriptor, ControlFlowBase):
+            if (branch := known_branch(layer)) is None:
+                if depth < _DEEPEST_BODY and _may_change(layer, changed):
+                    outputs = inferred_outputs(layer, partial(propagate, widen_weights=False, depth=depth + 1))
+                    _update_shapes(layer, [info.shape for info in outputs], changed)
+                continue
+            mark = network.newest
+            replacement, added = inline(network, *branch), network.added_after(mark)
+            pending.extendleft(reversed(added))
+            touched.update(dict.fromkeys(added))
+            changes["inline_branch"] += 1
         else:
-            if _infer(layer, changed):
+            if _may_change(layer, changed) and _update_shapes(layer, layer.inferred_shapes(), changed):
                 touched[layer] = None
             if _dequantizes_constant(layer) and _is_too_early(layer.output, widen_weights):
                 kept_weights = True
@@ -130,12 +146,14 @@ def _expand(
     return replacement, added
 
 
-def _infer(layer: AnyLayer, changed: set[OutputSlot]) -> bool:
+def _may_change(layer: AnyLayer, changed: set[OutputSlot]) -> bool:
+    return not (changed.isdisjoint(layer.inputs) and all(slot.info.is_static for slot in layer.outputs))
+
+
+def _update_shapes(layer: AnyLayer, shapes: Sequence[Shape | None], changed: set[OutputSlot]) -> bool:
     """Updates the layer's output shapes, notes those that change, and says whether a rule may care."""
-    if changed.isdisjoint(layer.inputs) and all(slot.info.is_static for slot in layer.outputs):
-        return False
     matters = False
-    for slot, inferred in zip(layer.outputs, layer.inferred_shapes(), strict=True):
+    for slot, inferred in zip(layer.outputs, shapes, strict=True):
         declared = slot.info.shape
         if inferred is None or provably_equal(shape := _refined(declared, inferred), declared):
             continue

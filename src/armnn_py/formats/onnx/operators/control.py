@@ -3,32 +3,40 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import suppress
 
+import numpy as np
+
+from armnn_py.errors import LayerValidationError
+from armnn_py.formats.bodies import Body, if_layer
 from armnn_py.formats.onnx.builder import Builder, Slot
 from armnn_py.formats.onnx.document import Graph
 from armnn_py.formats.onnx.registry import operator
 from armnn_py.formats.onnx.sequences import ITEM_OF_LIST, JOINED_LIST, PART_OF_SPLIT
-from armnn_py.graph import OPEN, Array, TensorInfo
+from armnn_py.formats.waiting import NotKnownYet
+from armnn_py.graph import Array, TensorInfo
 from armnn_py.integers import ceil_div
 from armnn_py.layers.movement import StackDescriptor
 from armnn_py.layers.shapes import require
 
 
-def _either(first: TensorInfo, second: TensorInfo) -> TensorInfo:
-    if first.shape is None or second.shape is None or first.rank != second.rank:
-        return (second if first.shape is None else first).with_shape(None)
-    return first.with_shape(a if a == b else OPEN for a, b in zip(first.shape, second.shape, strict=True))
+def _branch(op: Builder, graph: Graph) -> Body | str:
+    """A branch need not fit the shapes with which it is not taken."""
+    body, inner = op.subgraphs.nested(op)
+    try:
+        body.finish(inner.subgraphs.call(graph, []))
+    except LayerValidationError as error:
+        return str(error)
+    return body
 
 
-def _if_outline(op: Builder) -> Sequence[TensorInfo]:
-    first, second = (op.subgraphs.rehearse(op.attributes[name], []) for name in ("then_branch", "else_branch"))
-    require(len(first) == len(second), "the branches differ in their number of outputs")
-    return list(map(_either, first, second))
-
-
-@operator("If", outline=_if_outline)
-def if_(op: Builder, condition: bool, *, then_branch: Graph, else_branch: Graph) -> list[Slot]:
-    return [op.labelled(each, None) for each in op.subgraphs.run(then_branch if condition else else_branch, [])]
+@operator("If")
+def if_(op: Builder, condition: Slot, *, then_branch: Graph, else_branch: Graph) -> list[Slot]:
+    with suppress(NotKnownYet):
+        return op.subgraphs.call(then_branch if op.values(condition).item() else else_branch, [])
+    branches = _branch(op, then_branch), _branch(op, else_branch)
+    descriptor, inputs = if_layer(op.cast(condition, np.bool_), branches)
+    return op.add_many(descriptor, *inputs)
 
 
 def _item_outline(op: Builder) -> Sequence[TensorInfo]:

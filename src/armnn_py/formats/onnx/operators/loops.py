@@ -1,46 +1,67 @@
-"""Scan and Loop, which are unrolled."""
+"""Loop and Scan, which both become Loop layers."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import chain
-from typing import Final, TypeVar
+from functools import reduce
+from typing import TypeVar
 
 import numpy as np
 
-from armnn_py.errors import UnsupportedError
+from armnn_py.formats.bodies import Body
 from armnn_py.formats.onnx.builder import Builder, Ints, Slot
-from armnn_py.formats.onnx.document import Graph
+from armnn_py.formats.onnx.document import Graph, Node, Port
 from armnn_py.formats.onnx.registry import operator
-from armnn_py.graph import TensorInfo
-from armnn_py.layers.movement import StackDescriptor
+from armnn_py.formats.onnx.sequences import APPENDING_LOOP
+from armnn_py.graph import OPEN, TensorInfo
+from armnn_py.layers.control import UNCOUNTED, LoopDescriptor
+from armnn_py.layers.indexing import GatherDescriptor, ReverseV2Descriptor
+from armnn_py.layers.movement import ShapeDescriptor
 from armnn_py.layers.shapes import require
-from armnn_py.limits import limits
 
 T = TypeVar("T")
 
-_REST_OF_LOOP: Final = "rest of Loop"  # the turns that wait for a condition
+
+def _with_new_axes(body: Graph, first: int, axes: Ints) -> Graph:
+    """A Loop layer joins its items along an axis that they have, so outputs from `first` on are given one."""
+    nodes, outputs = list(body.nodes), list(body.outputs)
+    for position, axis in enumerate(axes, first):
+        item, outputs[position] = outputs[position].name, Port(f"\0item {position}", None)
+        nodes.append(Node("Unsqueeze", "", item, [item], [outputs[position].name], {"axes": (axis,)}))
+    return body._replace(nodes=nodes, outputs=outputs)
 
 
-def _layers_per_turn(body: Graph) -> int:
-    return 1 + len(body.nodes) + len(body.inputs) + len(body.outputs)
+def _add_loop(op: Builder, body: Body, bounds: Sequence[Slot], carried: int, axes: Ints) -> list[Slot]:
+    return op.add_many(LoopDescriptor(body.network, tuple(range(carried)), axes), *bounds, *body.operands)
 
 
-def _unrolled(op: Builder, body: Graph, steps: int) -> range:
-    if steps <= 0:
-        raise UnsupportedError("no iterations")
-    limits.check_layers(len(op.network) + steps * _layers_per_turn(body))
-    return range(steps)
+def _as_declared(op: Builder, scalar: Slot, port: Port) -> Slot:
+    """Some exporters take the turn's number and the condition as vectors."""
+    return op.reshape(scalar, (1,)) if isinstance(port.info, TensorInfo) and port.info.shape == (1,) else scalar
 
 
-def _iterate(op: Builder, body: Graph, inputs: Sequence[Slot]) -> list[Slot]:
-    limits.check_layers(len(op.network))
-    return [op.labelled(each, None) for each in op.subgraphs.run(body, inputs)]
+@operator("Loop")
+def loop(op: Builder, count: Slot | None, condition: Slot | None, *initial: Slot, body: Graph) -> list[Slot]:
+    return appending_loop(op, count, condition, *initial, body=body, axes=())
 
 
-def _anything_like(op: Builder, x: Slot) -> Slot:
-    """A tensor for a rehearsal, of which only the type is known."""
-    return op.subgraphs.unknown(x.info.with_shape(None))
+@operator(APPENDING_LOOP)
+def appending_loop(
+    op: Builder, count: Slot | None, condition: Slot | None, *initial: Slot, body: Graph, axes: Ints
+) -> list[Slot]:
+    """The body's last outputs are joined along `axes`. Those before them, after the carried ones, are stacked."""
+    stacked = len(body.outputs) - 1 - len(initial) - len(axes)
+    require(len(body.inputs) == 2 + len(initial) and stacked >= 0, "the body does not take and give every state")
+    require(count or condition, "it has neither a count nor a condition, so it would never end")
+    nested, inner = op.subgraphs.nested(op)
+    counters = nested.add_turn_number(), inner.constant(True)
+    inputs = [_as_declared(inner, slot, port) for slot, port in zip(counters, body.inputs, strict=False)]
+    inputs += map(nested.add_carried, initial)
+    goes_on, *results = inner.subgraphs.call(_with_new_axes(body, 1 + len(initial), (0,) * stacked), inputs)
+    nested.finish([inner.cast(goes_on, np.bool_) if condition else inner.constant(True), *results])
+    most = op.cast(count, np.int64) if count else op.constant(UNCOUNTED, np.int64)
+    starts = op.cast(condition, np.bool_) if condition else op.constant(True)
+    return _add_loop(op, nested, [most, starts], len(initial), (0,) * stacked + axes)
 
 
 def _with_settings(items: Sequence[T], axes: Ints, directions: Ints) -> list[tuple[T, int, int]]:
@@ -51,12 +72,18 @@ def _with_settings(items: Sequence[T], axes: Ints, directions: Ints) -> list[tup
     return list(zip(items, axes or zeros, directions or zeros, strict=True))
 
 
-def _scan_outline(op: Builder) -> Sequence[TensorInfo]:
-    infos = op.subgraphs.rehearse(op.attributes["body"], [_anything_like(op, each) for each in op.inputs if each])
-    return [info.with_shape(None) for info in infos]
+def _common_length(op: Builder, scanned: Sequence[tuple[Slot, int, int]]) -> Slot:
+    """Where lengths are still open it is the longest, so that reading a shorter input fails."""
+    known = {x.shape[op.axis(x, axis)] for x, axis, _ in scanned if x.info.shape is not None}
+    require(len(known - {OPEN}) <= 1, "the scanned inputs differ in length")
+    lengths = [
+        op.add(GatherDescriptor(), op.add(ShapeDescriptor(), x, output=TensorInfo(None, np.int64)), op.constant(axis))
+        for x, axis, _ in scanned
+    ]
+    return reduce(op.maximum, lengths)
 
 
-@operator("Scan", since=9, outline=_scan_outline)
+@operator("Scan", since=9)
 def scan(
     op: Builder,
     first: Slot,
@@ -70,87 +97,20 @@ def scan(
 ) -> list[Slot]:
     count = 1 + len(others) - num_scan_inputs
     require(num_scan_inputs > 0 and 0 <= count <= len(body.outputs), "num_scan_inputs does not fit the inputs")
-    states, sequences = [first, *others][:count], [first, *others][count:]
-    scanned = _with_settings(sequences, scan_input_axes, scan_input_directions)
-    steps, *rest = {op.size(x, axis) for x, axis, _ in scanned}
-    require(not rest, "the scanned inputs differ in length")
-    collected = []
-    for step in _unrolled(op, body, steps):
-        items = [op.pick(x, axis, steps - 1 - step if is_reversed else step) for x, axis, is_reversed in scanned]
-        results = _iterate(op, body, states + items)
-        states = results[:count]
-        collected.append(results[count:])
-    outputs = _with_settings(list(zip(*collected, strict=True)), scan_output_axes, scan_output_directions)
-    return states + [op.add(StackDescriptor(axis), *parts[:: -1 if back else 1]) for parts, axis, back in outputs]
+    scanned = _with_settings([first, *others][count:], scan_input_axes, scan_input_directions)
+    collected = _with_settings(range(count, len(body.outputs)), scan_output_axes, scan_output_directions)
+    axes = tuple(axis for _, axis, _ in collected)
 
-
-def _is_counted(op: Builder, body: Graph) -> bool:
-    """Whether the count alone ends the loop: it has no condition, or its body hands that on unchanged."""
-    aliases = {body.inputs[1].name}
-    for node in body.nodes:
-        if node.operator == "Identity" and aliases.issuperset(node.inputs):
-            aliases.update(node.outputs)
-    return not op.input(1) or body.outputs[0].name in aliases
-
-
-def _count_states(op: Builder, body: Graph) -> int:
-    require(2 <= len(body.inputs) <= len(body.outputs) + 1, "the body lacks its counter, its condition or a state")
-    require(len(op.inputs) >= len(body.inputs) and all(op.inputs[2:]), "a state has no initial value")
-    return len(body.inputs) - 2
-
-
-def _loop_outline(op: Builder) -> Sequence[TensorInfo]:
-    body: Graph = op.attributes["body"]
-    counters = [op.subgraphs.unknown(TensorInfo((), dtype)) for dtype in (np.int64, np.bool_)]
-    states = [_anything_like(op, x) for x in op.inputs[2 : 2 + _count_states(op, body)] if x]
-    return [info.with_shape(None) for info in op.subgraphs.rehearse(body, counters + states)[1:]]
-
-
-def _turn(op: Builder, body: Graph, number: int, states: Sequence[Slot]) -> tuple[Slot, list[Slot], list[Slot]]:
-    """The condition, the next states and the items to collect."""
-    condition, *results = _iterate(op, body, [op.constant(number, np.int64), op.constant(True), *states])
-    return condition, results[: len(states)], results[len(states) :]
-
-
-@operator("Loop", outline=_loop_outline)
-def loop(op: Builder, count: int | None, condition: bool | None, *initial: Slot, body: Graph) -> list[Slot]:
-    require(_count_states(op, body) == len(initial), "the body does not take every state")
-    if condition is False or (count is not None and count <= 0):
-        if len(op.wanted) > len(initial):
-            raise UnsupportedError("no iterations")
-        return list(initial)
-    if not _is_counted(op, body):
-        return rest_of_loop(op, count, True, *initial, body=body, done=0)
-    require(count is not None, "it has neither a count nor a condition that changes, so it would never end")
-    states, collected = list(initial), []
-    for number in _unrolled(op, body, count or 0):
-        _, states, items = _turn(op, body, number, states)
-        collected.append(items)
-    return states + [op.add(StackDescriptor(0), *parts) for parts in zip(*collected, strict=True)]
-
-
-@operator(_REST_OF_LOOP, outline=_loop_outline)
-def rest_of_loop(op: Builder, count: int | None, condition: bool, *carried: Slot, body: Graph, done: int) -> list[Slot]:
-    """Unrolls turns until a condition is not known yet. `carried` holds the states, then runs of collected items."""
-    state_count = _count_states(op, body)
-    width = len(body.outputs) - 1 - state_count
-    states, runs = list(carried[:state_count]), [list(carried[state_count + at :: width]) for at in range(width)]
-    while condition and (count is None or done < count):
-        limits.check_layers(done * _layers_per_turn(body))  # folding leaves no trace of some endless loops
-        goes_on, states, items = _turn(op, body, done, states)
-        runs = [_appended(op, each, item, done) for each, item in zip(runs, items, strict=True)]
-        done += 1
-        if goes_on.value is None and done != count:
-            inputs = [op.input(0), goes_on, *states, *chain.from_iterable(zip(*runs, strict=True))]
-            return op.subgraphs.hand_over(op, _REST_OF_LOOP, inputs, {"body": body, "done": done})
-        condition = goes_on.value is not None and bool(goes_on.value.item())
-    return states + [op.concat(each, 0) for each in runs]
-
-
-def _appended(op: Builder, runs: Sequence[Slot], item: Slot, earlier_items: int) -> list[Slot]:
-    """Runs of equal length join, as the bits of a counter carry, so each turn hands only a few tensors on."""
-    joined = [*runs, op.add(StackDescriptor(0), item)]
-    while earlier_items % 2 and len(joined) > 1:
-        joined[-2:] = [op.concat(joined[-2:], 0)]
-        earlier_items //= 2
-    return joined
+    nested, inner = op.subgraphs.nested(op)
+    turn = nested.add_turn_number()
+    inputs = [nested.add_carried(state) for state in [first, *others][:count]]
+    for x, axis, is_reversed in scanned:
+        inputs.append(
+            inner.add(GatherDescriptor(axis), nested.reach(x), inner.minus(-1, turn) if is_reversed else turn)
+        )
+    nested.finish([inner.constant(True), *inner.subgraphs.call(_with_new_axes(body, count, axes), inputs)])
+    outputs = _add_loop(op, nested, [_common_length(op, scanned), op.constant(True)], count, axes)
+    for position, axis, is_reversed in collected:
+        if is_reversed:
+            outputs[position] = op.add(ReverseV2Descriptor(), outputs[position], op.constant([axis], np.int32))
+    return outputs
