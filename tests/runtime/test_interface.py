@@ -34,6 +34,16 @@ GROUPED = parsed("""grouped (float[b, n, 32] x, float[b, 1, p, 8] keys, float[b,
         x, "", "", keys, values, last, total)
     y = Gather<axis = 1>(mixed, row) }""")
 
+MERGED = parsed("""merged (float[b, n] x, bool[1] later, float[b, p] past, float[b, e] heard)
+    => (float[b, 1] y, float[b, t] present, float[b, e] kept) {
+    y, present, kept = If(later) <
+        then_branch = tokens () => (float[b, 1] sum, float[b, t] longer, float[b, e] nothing) {
+            longer = Concat<axis = 1>(past, x)  all = Concat<axis = 1>(longer, heard)
+            columns = Constant<value_ints = [1]>()  sum = ReduceSum(all, columns)
+            nothing = Constant<value = float[0, 1] {}>() },
+        else_branch = prompt () => (float[b, 1] most, float[b, t] same, float[b, e] twice) {
+            axes = Constant<value_ints = [1]>()  most = ReduceMax(x, axes)  same = Identity(x)  twice = Add(x, x) }> }""")
+
 TABLE, CACHE = floats(9, 2, 4), {"past": "present"}
 CACHES = {"keys": "all_keys", "values": "all_values"}
 
@@ -181,6 +191,13 @@ def test_a_cache_takes_padded_batches_and_steps_back():
     model, by_hand = ann.load(GROUPED, state=CACHES), ByHand(GROUPED, CACHES, (2, 1, 0, 8))
     for lengths, count in [([4, 2], 4), ([5, 3], 1), ([6, 4], 1), ([3, 3], 1), ([4, 4], 1)]:
         assert_alike(model, by_hand, grouped(lengths, count))
+
+
+@on_each_backend
+def test_a_branch_with_nothing_new_keeps_a_state(backends):
+    model = ann.load(MERGED, backends=backends, state={"past": "present", "heard": "kept"})
+    calls = [([[1, 2]], False), ([[10]], True), ([[100]], True), ([[5]], False), ([[1]], True)]
+    assert [model.run([np.float32(x), np.array([later])])[0].item() for x, later in calls] == [2, 19, 119, 5, 16]
 
 
 def test_a_window_that_slides_starts_empty():

@@ -9,7 +9,7 @@ from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import OPEN, Descriptor, InputDescriptor, Layer, Network, OutputDescriptor, Shape, TensorInfo
 from armnn_py.graph.tensor import merge_shapes
 from armnn_py.optimizer.input_shapes import InputShapes, shapes_by_layer
-from armnn_py.optimizer.states import growing_axis
+from armnn_py.optimizer.states import growing_axis, pass_through_placeholders
 
 D = TypeVar("D", bound=Descriptor)
 Input = Layer[InputDescriptor]
@@ -40,6 +40,8 @@ def choose_interface(
     for layer in set(network.outputs).difference(kept):
         network.remove_output(layer)
     network.outputs[:] = kept
+    if pairs:
+        pass_through_placeholders(network)
     return shapes
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import Final, NamedTuple
 
-from armnn_py.graph import OPEN, InputSlot, Network, OutputSlot
+from armnn_py.graph import OPEN, AnyLayer, InputSlot, Network, OutputSlot
 from armnn_py.layers.attention import CacheUpdateDescriptor
+from armnn_py.layers.control import IfDescriptor, results_of
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.movement import ConcatDescriptor, PermutationBase, ShapeDescriptor, TransposeDescriptor
 from armnn_py.sizes import provably_equal
@@ -50,11 +51,46 @@ def _joins(reader: InputSlot, axis: int, rank: int) -> bool:
 
 def _followers(reader: InputSlot, axis: int, rank: int) -> list[tuple[OutputSlot, int]]:
     match reader.layer.descriptor:
+        case IfDescriptor() as choice:
+            operands = [layer.output for branch in choice.bodies.values() for layer in branch.inputs]
+            return [(operands[reader.index - 1], axis)] if reader.index else []
         case PermutationBase() as permutation if len(permutation.axes) == rank:
             return [(reader.layer.output, permutation.axes.index(axis + rank) - rank)]
         case ShapeDescriptor():
             return []
     return [(slot, axis) for slot in reader.layer.outputs] if reader.index == 0 else []
+
+
+def pass_through_placeholders(network: Network) -> None:
+    """A branch that has nothing new for a state gives a constant with an empty batch. It is to give the state itself.
+
+    So Whisper's merged decoder keeps the encoder's keys from its first call.
+    """
+    states = {layer.descriptor.binding_id: layer for layer in network.state_inputs}
+    fed_back: dict[AnyLayer, dict[int, OutputSlot]] = {}
+    for output in network.state_outputs:
+        new, old = output.inputs[0], states[output.descriptor.binding_id]
+        if isinstance(new.layer.descriptor, IfDescriptor) and (old.descriptor.default_shape or (0,))[0] != 0:
+            fed_back.setdefault(new.layer, {})[new.index] = old.output
+    for layer, by_output in fed_back.items():
+        _pass_through(network, layer, by_output)
+
+
+def _pass_through(network: Network, layer: AnyLayer, states: dict[int, OutputSlot]) -> None:
+    assert isinstance(layer.descriptor, IfDescriptor)
+    descriptor, operands = layer.descriptor.with_bodies(len), layer.inputs[:1]
+    for branch, taken in [descriptor.chosen(True), descriptor.chosen(False)]:
+        operands += layer.inputs[taken]
+        if isinstance(branch, str):
+            continue
+        for index, state in states.items():
+            if (result := results_of(branch)[index]).is_constant and result.shape[:1] == (0,):
+                branch.reconnect(branch.outputs[index].input_slots[0], branch.add_input(state.info, state.layer.name))
+                operands.append(state)
+    passing = network.add_layer(descriptor, operands, [slot.info for slot in layer.outputs], layer.name)
+    for old, new in zip(layer.outputs, passing.outputs, strict=True):
+        network.redirect(old, new)
+    network.prune([layer])
 
 
 class Update(NamedTuple):

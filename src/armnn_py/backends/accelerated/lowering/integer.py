@@ -22,6 +22,7 @@ from armnn_py.layers.conversion import CastDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation
 from armnn_py.layers.integer import DynamicQuantizeDescriptor, MatMulIntegerDescriptor
 from armnn_py.pages import CACHE_LINE
+from armnn_py.sizes import is_one
 
 
 def _unless_plain(layer: AnyLayer) -> str | None:
@@ -49,7 +50,7 @@ def dynamic_quantize(plan: Planner, layer: AnyLayer) -> None:
 
 
 def _is_per_column(slot: OutputSlot) -> bool:
-    return all(size == 1 for size in slot.shape[:-1])
+    return all(map(is_one, slot.shape[:-1]))
 
 
 def _product_refusal(layer: AnyLayer) -> str | None:
