@@ -74,7 +74,7 @@ def attentions(draw, dtype):
 @given(data=st.data())
 def test_attention(dtype, data):
     kernels = check_against_reference(*data.draw(attentions(dtype)))
-    assert [name for name in kernels if name != "copy_any"] == [f"attention_f{dtype[-2:]}"]
+    assert [name for name in kernels if not name.startswith(("copy", "join_chunks"))] == [f"attention_f{dtype[-2:]}"]
 
 
 @pytest.mark.parametrize("leading", [(), (3,), (2, 1, 2, 1, 2)])
@@ -88,13 +88,24 @@ def test_any_rank(leading, length):
 def test_one_query_copies_and_packs_no_keys(order):
     arrays = normal((1, 6, 1, 64), (1, 2, 4000, 64), (1, 2, 4000, 64))
     network, inputs = one_layer(ann.AttentionDescriptor(0.125), *arrays, orders={1: order, 2: order})
-    assert check_against_reference(network, inputs) == ["attention_f32"]
+    assert check_against_reference(network, inputs) == ["attention_f32", "join_chunks_f32"]
     assert compile_network(network).arena_bytes < arrays[1].nbytes / 16
 
 
 def test_memory_grows_with_the_length_and_not_with_its_square():
     arrays = [np.zeros((1, 20_000, 8), np.float32)] * 3
     assert compile_network(one_layer(ann.AttentionDescriptor(), *arrays)[0]).arena_bytes < 20_000**2 * 4 / 100
+
+
+@pytest.mark.parametrize("order", [(0, 1, 2, 3), (2, 0, 1, 3)])
+@pytest.mark.parametrize("fields", [{}, {"zeroes_blind_rows": True}, {"zeroes_nan_rows": True}, {"keys_after": 1}])
+def test_chunks_of_a_tokens_keys_are_joined_as_one_softmax(order, fields):
+    queries, keys, values, mask = normal((1, 6, 1, 8), (1, 2, 300, 8), (1, 2, 300, 8), (6, 1, 300))
+    mask[0], mask[1], mask[2, :, :200], mask[3, :, 299], mask[4, :, 7] = -np.inf, -3e38, -np.inf, np.nan, 200
+    descriptor = ann.AttentionDescriptor(masks=["add"], **fields)
+    expected, *others = everywhere(*one_layer(descriptor, queries, keys, values, mask, orders={1: order, 2: order}))
+    for result in others:
+        np.testing.assert_allclose(result, expected, atol=1e-5)
 
 
 @pytest.mark.parametrize("length", [3, 40])

@@ -1,5 +1,7 @@
 ann_kernels(attention.c f32 f16)
 ann_kernels(rotary.c f32 f16)
+ann_kernels(join_chunks.c f32 f16)
+ann_sources(in_place.c f32 f16)
 ann_sources(thin_product.c f32 f16)
 ann_sources(weighing.c f32 f16)
 ann_kernels(cache_update.c any)

@@ -8,14 +8,19 @@ ANN_ENUM(mask_kind, {MASK_ADD, MASK_SUBTRACT, MASK_MULTIPLY, MASK_KEEP, MASK_DRO
 // For each matrix of the stack: `queries` is [rows, depth], `keys` [key_count, depth], `values` [key_count, width] and
 // `output` [rows, width]; the masks and the optional `weights` are [rows, key_count]. Keys and values are contiguous
 // along either axis, and the others along their rows. A unit is one of a matrix's `bands`, which are of even heights.
-// But each `group` of neighbouring matrices shares its keys and values, and if they have one row each, it is the group
-// that is cut into bands. So a token reads the cache once.
+//
+// Matrices of one row are a token's heads, and are cut so that it reads the cache once and in order. Each `group` of
+// neighbours shares its keys and values, and it is the group that is cut into bands. A unit is such a band of each of
+// `interleaved` groups, with one of `chunks` even parts of the keys. If there are several chunks, their results go to
+// `partials`, for `join_chunks`.
 //
 // Row m is at `first_position + m`; the optional `key_counts`, of `count_bytes` each, add to that.
 // The other fields are those of AttentionDescriptor, with its scale split between the queries and the scores.
 ANN_ARGUMENTS(attention_args, {
     matrices_args queries, keys, values, output, weights, key_counts, masks[4];
-    ptrdiff_t rows, group, bands, key_count, depth, width, count_bytes, mask_count;
+    ann_tensor partials;
+    ptrdiff_t rows, bands, group, interleaved, chunks;
+    ptrdiff_t key_count, depth, width, count_bytes, mask_count;
     ptrdiff_t first_position, keys_before, keys_after;
     int32_t mask_kinds[4];
     float query_scale, score_scale, softcap, fill, beta;
@@ -27,6 +32,22 @@ ANN_ARGUMENTS(attention_args, {
 typedef struct {
     ptrdiff_t begin, end;
 } key_range;
+
+// What a softmax has subtracted from some scores, and then divided their powers by.
+typedef struct {
+    float largest, sum;
+} softmax_terms;
+
+// For each head and each chunk of the keys: the result if they were all that there is.
+typedef struct {
+    softmax_terms terms;  // the sum is negative if the chunk is empty
+    float values[];
+} partial_result;
+
+ANN_INLINE partial_result *partial_at(void *partials, ptrdiff_t index, ptrdiff_t width) {
+    return (partial_result *)((char *)partials +
+                              (size_t)index * (sizeof(partial_result) + (size_t)width * sizeof(float)));
+}
 
 // Some neighbouring rows of one matrix, or with `spans_heads` the only rows of neighbouring matrices.
 typedef struct {

@@ -3,6 +3,7 @@
 // A few queries read the keys and values in place. Many repay packing them for the GEMM, once for each head.
 #include <math.h>
 
+#include "attention/in_place.h"
 #include "attention/integers.h"
 #include "attention/runs.h"
 #include "attention/thin_product.h"
@@ -12,41 +13,6 @@
 enum { MOST_BAND_ROWS = 96 };
 enum { PANEL_COLUMNS = PREFERRED_VECTORS * REAL_LANES };
 enum { MIXED_KEYS = 24576 / (PANEL_COLUMNS * ELEMENT_BYTES) };  // this much of a panel of values stays in L1
-
-_Static_assert((int)THIN_ROWS <= (int)WEIGHED_ROWS, "a thin band is weighed in one go");
-
-static void mix_in_place(const attention_args *args, const char *values, const float *weights, float *totals,
-                         ptrdiff_t rows, key_range keys) {
-    const matrices_args *stack = &args->values;
-    const plane b = {(char *)values + keys.begin * stack->row_stride, stack->row_stride, stack->column_stride};
-    multiply_thin(&(thin_product){weights + keys.begin, b, totals, args->score_pitch, args->sum_pitch, rows,
-                                  keys.end - keys.begin, args->width});
-}
-
-static void attend_in_place(const attention_args *args, const ann_task *task, const query_band *band) {
-    float *queries = (float *)(task->scratch + args->queries_at), *totals = (float *)(task->scratch + args->sums_at);
-    float *scores = (float *)(task->scratch + args->floats_at);
-    const key_range keys = reach_of_band(args, band);
-    const band_rows given = rows_of(&args->queries, task, band), output = rows_of(&args->output, task, band);
-    for (ptrdiff_t m = 0; m < band->rows; m++) {
-        widen_run(queries + m * args->query_pitch, (const element *)(given.start + m * given.stride), args->depth,
-                  args->query_scale);
-    }
-    const plane b = {matrix_row(&args->keys, task, band->matrix, keys.begin), args->keys.column_stride,
-                     args->keys.row_stride};
-    multiply_thin(&(thin_product){queries, b, scores + keys.begin, args->query_pitch, args->score_pitch, band->rows,
-                                  args->depth, keys.end - keys.begin});
-    weigh(args, task, band, keys, scores);
-
-    const char *values = matrix_row(&args->values, task, band->matrix, 0);
-    const ptrdiff_t together = has_one_reach(args, band) ? band->rows : 1;
-    for (ptrdiff_t m = 0; m < band->rows; m += together) {
-        mix_in_place(args, values, scores + m * args->score_pitch, totals + m * args->sum_pitch, together,
-                     reach_of_row(args, band, m));
-    }
-    for (ptrdiff_t m = 0; m < band->rows; m++)
-        narrow_run((element *)(output.start + m * output.stride), totals + m * args->sum_pitch, args->width);
-}
 
 // The distance between the rows of a panel of this many columns.
 ANN_INLINE ptrdiff_t panel_pitch(ptrdiff_t columns) {
@@ -112,17 +78,17 @@ static void weigh_packed(const attention_args *args, const ann_task *task, const
     for (ptrdiff_t done = 0; done < band->rows; done += WEIGHED_ROWS) {
         query_band few = *band;
         few.first += done, few.rows = ann_min(WEIGHED_ROWS, band->rows - done);
-        real *scores = (real *)(task->scratch + args->scores_at) + done * args->score_pitch;
+        real *scores = (real *)(task->scratch + args->scores_at) + done * args->score_pitch + keys.begin;
 #if defined(ANN_NATIVE_F16)
         float *floats = (float *)(task->scratch + args->floats_at);
         const ptrdiff_t end = few.rows * args->score_pitch, count = keys.end - keys.begin;
-        for (ptrdiff_t at = keys.begin; at < end; at += args->score_pitch)
+        for (ptrdiff_t at = 0; at < end; at += args->score_pitch)
             widen_run(floats + at, (element *)scores + at, count, 1);
-        weigh(args, task, &few, keys, floats);
-        for (ptrdiff_t at = keys.begin; at < end; at += args->score_pitch)
+        weigh(args, task, &few, keys, floats, NULL);
+        for (ptrdiff_t at = 0; at < end; at += args->score_pitch)
             narrow_run((element *)scores + at, floats + at, count);
 #else
-        weigh(args, task, &few, keys, scores);
+        weigh(args, task, &few, keys, scores, NULL);
 #endif
     }
 }
@@ -155,7 +121,7 @@ static bool is_finite(const element *row, ptrdiff_t count) {
     return vf_sum(zeros) == 0;
 }
 
-static void attend_packed(const attention_args *args, const ann_task *task, workspace *space, const query_band *band) {
+static void attend_packed(const attention_args *args, const ann_task *task, workspace *space, query_band *band) {
     char *keys = matrix_row(&args->keys, task, band->matrix, 0),
          *values = matrix_row(&args->values, task, band->matrix, 0);
     if (keys != space->keys || values != space->values || band->key_count != space->key_count) {
@@ -165,6 +131,7 @@ static void attend_packed(const attention_args *args, const ann_task *task, work
         pack(task->scratch + args->values_at, (plane){values, args->values.row_stride, args->values.column_stride},
              band->key_count, args->width);
     }
+    skip_barred_keys(args, task, band);
     const key_range reach = reach_of_band(args, band);
     score_packed(args, task, space, band, reach);
     weigh_packed(args, task, band, reach);
@@ -182,9 +149,9 @@ static void attend_packed(const attention_args *args, const ann_task *task, work
 static bool locate_band(const attention_args *args, const ann_task *task, ptrdiff_t unit, query_band *band) {
     const bool spans_heads = args->rows == 1;
     const ptrdiff_t whole = spans_heads ? args->group : args->rows, height = whole / args->bands;
-    const ptrdiff_t outer = unit / args->bands, index = unit % args->bands, taller = whole % args->bands;
+    const ptrdiff_t outer = unit / args->bands / args->chunks, index = unit % args->bands, taller = whole % args->bands;
     const ptrdiff_t first = index * height + ann_min(index, taller);
-    *band = (query_band){.matrix = spans_heads ? outer * args->group + first : outer,
+    *band = (query_band){.matrix = spans_heads ? outer * args->interleaved * args->group + first : outer,
                          .first = spans_heads ? 0 : first,
                          .rows = height + (index < taller),
                          .spans_heads = spans_heads,
@@ -196,7 +163,6 @@ static bool locate_band(const attention_args *args, const ann_task *task, ptrdif
         band->key_count = (ptrdiff_t)count, band->position += count;
     }
     band->unbarred = (key_range){0, band->key_count};
-    skip_barred_keys(args, task, band);
     return true;
 }
 
@@ -221,7 +187,7 @@ static void attention(const void *arguments, const ann_task *task) {
         } else if (packs) {
             attend_packed(args, task, space, &band);
         } else {
-            attend_in_place(args, task, &band);
+            attend_in_place(args, task, band, unit / args->bands % args->chunks);
         }
     }
 }
@@ -231,7 +197,7 @@ ANN_ARGUMENTS(describe_attention_args, { ptrdiff_t *facts; });
 // In the order of the planner's `_Limits`.
 static void describe_attention(const void *arguments, const ann_task *task) {
     (void)task;
-    const ptrdiff_t facts[] = {THIN_ROWS, MOST_BAND_ROWS, sizeof(workspace)};
+    const ptrdiff_t facts[] = {THIN_ROWS, MOST_BAND_ROWS, sizeof(workspace), sizeof(partial_result)};
     memcpy(((const describe_attention_args *)arguments)->facts, facts, sizeof facts);
 }
 

@@ -5,8 +5,8 @@
 
 typedef float quartet __attribute__((vector_size(16)));
 
-enum { LINE_ELEMENTS = 64 / ELEMENT_BYTES };
-enum { LINES_AHEAD = 32 };  // rows or columns of B. It comes from memory, and is read in several streams
+// B comes from memory, which serves several streams about twice as fast as one. So its quarters are read side by side.
+enum { STREAMS = 4 };
 
 #if VECTOR_BYTES > 16
 ANN_INLINE vf fold(vf a, vf b) {
@@ -32,84 +32,97 @@ ANN_INLINE quartet sum_each(const vf x[4]) {
 #endif
 }
 
-ANN_INLINE void dot_vectors(vf totals[][4], const float *a, ptrdiff_t a_pitch, const element *const columns[4],
+ANN_INLINE void dot_vectors(vf totals[][STREAMS], const float *a, ptrdiff_t a_pitch, const char *const columns[STREAMS],
                             ptrdiff_t k, ptrdiff_t left, const int rows) {
-    vf b[4];
+    vf x[THIN_ROWS];
     ANN_UNROLL
-    for (int n = 0; n < 4; n++) b[n] = read_up_to(columns[n] + k, left);
+    for (int m = 0; m < rows; m++)
+        x[m] = left < LANES ? vf_load_n(a + m * a_pitch + k, left) : vf_load(a + m * a_pitch + k);
     ANN_UNROLL
-    for (int m = 0; m < rows; m++) {
-        const vf x = left < LANES ? vf_load_n(a + m * a_pitch + k, left) : vf_load(a + m * a_pitch + k);
+    for (int n = 0; n < STREAMS; n++) {
+        const vf b = read_up_to((const element *)columns[n] + k, left);
         ANN_UNROLL
-        for (int n = 0; n < 4; n++) totals[m][n] = vf_fma(x, b[n], totals[m][n]);
+        for (int m = 0; m < rows; m++) totals[m][n] = vf_fma(x[m], b, totals[m][n]);
     }
 }
 
-// For a B with contiguous columns, four of which are taken at a time.
+// For a B with contiguous columns. Streams that run out do the last column again.
 ANN_INLINE void dot_columns(const thin_product p, const int rows) {
-    const ptrdiff_t stride = p.b.column_stride;
-    for (ptrdiff_t first = 0; first < p.columns; first += 4) {
-        const element *columns[4];
-        vf totals[THIN_ROWS][4];
+    const ptrdiff_t quarter = ann_divide_up(p.columns, STREAMS);
+    for (ptrdiff_t first = 0; first < quarter; first++) {
+        ptrdiff_t places[STREAMS];
+        const char *columns[STREAMS];
         ANN_UNROLL
-        for (int n = 0; n < 4; n++) {
-            columns[n] = (const element *)(p.b.start + ann_min(first + n, p.columns - 1) * stride);
-            ANN_UNROLL
-            for (int m = 0; m < rows; m++) totals[m][n] = vf_set(0);
+        for (int n = 0; n < STREAMS; n++) {
+            places[n] = ann_min(first + n * quarter, p.columns - 1);
+            columns[n] = p.b.start + places[n] * p.b.column_stride;
         }
-        ptrdiff_t k = 0;
-        for (; k + LANES <= p.depth; k += LANES) {
-            dot_vectors(totals, p.a, p.a_pitch, columns, k, LANES, rows);
-            if (k % LINE_ELEMENTS) continue;
+        for (ptrdiff_t product = 0; product < p.count; product++) {
+            const float *a = p.a + product * THIN_ROWS * p.a_pitch;
+            float *c = p.c + product * THIN_ROWS * p.c_pitch;
+            vf totals[THIN_ROWS][STREAMS];
             ANN_UNROLL
-            for (int n = 0; n < 4; n++)
-                __builtin_prefetch((const void *)((uintptr_t)(columns[n] + k) + (uintptr_t)(LINES_AHEAD * stride)));
+            for (int sum = 0; sum < rows * STREAMS; sum++) totals[sum / STREAMS][sum % STREAMS] = vf_set(0);
+            ptrdiff_t k = 0;
+            for (; k + LANES <= p.depth; k += LANES) dot_vectors(totals, a, p.a_pitch, columns, k, LANES, rows);
+            if (k < p.depth) dot_vectors(totals, a, p.a_pitch, columns, k, p.depth - k, rows);
+            ANN_UNROLL
+            for (int m = 0; m < rows; m++) {
+                const quartet sums = sum_each(totals[m]);
+                ANN_UNROLL
+                for (int n = 0; n < STREAMS; n++) c[m * p.c_pitch + places[n]] = sums[n];
+            }
+            ANN_UNROLL
+            for (int n = 0; n < STREAMS; n++) columns[n] += p.b_stride;
         }
-        if (k < p.depth) dot_vectors(totals, p.a, p.a_pitch, columns, k, p.depth - k, rows);
-        ANN_UNROLL
-        for (int m = 0; m < rows; m++) store16(p.c + m * p.c_pitch + first, (bytes16)sum_each(totals[m]));
     }
 }
 
-// Adds some rows of B, each times its element of A, to `vectors` vectors of C, of which `left` columns exist.
-ANN_INLINE void add_rows_to(const thin_product p, ptrdiff_t column, ptrdiff_t left, const int rows, const int vectors) {
-    vf totals[THIN_ROWS][4], b[4];
+ANN_INLINE void add_vectors(float *c, ptrdiff_t c_pitch, const char *const b[STREAMS], vf factors[][STREAMS],
+                            ptrdiff_t at, ptrdiff_t left, const int rows, const int streams) {
+    vf totals[THIN_ROWS];
     ANN_UNROLL
-    for (int sum = 0; sum < rows * vectors; sum++)
-        totals[sum / vectors][sum % vectors] =
-            vf_load(p.c + sum / vectors * p.c_pitch + column + sum % vectors * LANES);
-    for (ptrdiff_t k = 0; k < p.depth; k++) {
-        const element *row = (const element *)(p.b.start + k * p.b.row_stride) + column;
+    for (int m = 0; m < rows; m++) totals[m] = vf_load(c + m * c_pitch + at);
+    ANN_UNROLL
+    for (int n = 0; n < streams; n++) {
+        const vf x = read_up_to((const element *)b[n] + at, left);
         ANN_UNROLL
-        for (int v = 0; v < vectors; v++) {
-            b[v] = read_up_to(row + v * LANES, left);
-            if (v * LANES % LINE_ELEMENTS == 0)
-                __builtin_prefetch(
-                    (const void *)((uintptr_t)(row + v * LANES) + (uintptr_t)(LINES_AHEAD * p.b.row_stride)));
+        for (int m = 0; m < rows; m++) totals[m] = vf_fma(factors[m][n], x, totals[m]);
+    }
+    ANN_UNROLL
+    for (int m = 0; m < rows; m++) vf_store(c + m * c_pitch + at, totals[m]);
+}
+
+// Adds row `k` of each B, and those that are `spacing` apart after it, each times its element of A.
+ANN_INLINE void add_rows_from(const thin_product p, ptrdiff_t k, ptrdiff_t spacing, const int rows, const int streams) {
+    for (ptrdiff_t product = 0; product < p.count; product++) {
+        const float *a = p.a + product * THIN_ROWS * p.a_pitch + k;
+        float *c = p.c + product * THIN_ROWS * p.c_pitch;
+        const char *b[STREAMS];
+        vf factors[THIN_ROWS][STREAMS];
+        ANN_UNROLL
+        for (int n = 0; n < streams; n++) {
+            b[n] = p.b.start + product * p.b_stride + (k + n * spacing) * p.b.row_stride;
+            ANN_UNROLL
+            for (int m = 0; m < rows; m++) factors[m][n] = vf_set(a[m * p.a_pitch + n * spacing]);
         }
-        ANN_UNROLL
+        ptrdiff_t at = 0;
+        for (; at + LANES <= p.columns; at += LANES) add_vectors(c, p.c_pitch, b, factors, at, LANES, rows, streams);
+        if (at < p.columns) add_vectors(c, p.c_pitch, b, factors, at, p.columns - at, rows, streams);
+    }
+}
+
+// For a B with contiguous rows.
+ANN_INLINE void add_rows(const thin_product p, const int rows) {
+    for (ptrdiff_t product = 0; product < p.count; product++) {
         for (int m = 0; m < rows; m++) {
-            const vf factor = vf_set(p.a[m * p.a_pitch + k]);
-            ANN_UNROLL
-            for (int v = 0; v < vectors; v++) totals[m][v] = vf_fma(factor, b[v], totals[m][v]);
+            float *c = p.c + (product * THIN_ROWS + m) * p.c_pitch;
+            for (ptrdiff_t at = 0; at < p.columns; at += LANES) vf_store(c + at, vf_set(0));
         }
     }
-    ANN_UNROLL
-    for (int sum = 0; sum < rows * vectors; sum++)
-        vf_store(p.c + sum / vectors * p.c_pitch + column + sum % vectors * LANES,
-                 totals[sum / vectors][sum % vectors]);
-}
-
-// For a B with contiguous rows. A few are taken at a time, so that all the passes across them find them in L1.
-ANN_INLINE void add_rows(thin_product p, const int rows) {
-    const int vectors = VECTOR_BYTES == 32 && rows > 2 ? 2 : 4;  // AVX2 has 16 registers
-    for (int m = 0; m < rows; m++) memset(p.c + m * p.c_pitch, 0, (size_t)p.columns * sizeof(float));
-    for (ptrdiff_t left = p.depth; left > 0; left -= p.depth, p.a += p.depth, p.b.start += p.depth * p.b.row_stride) {
-        p.depth = ann_min(left, LINES_AHEAD);
-        ptrdiff_t n = 0;
-        for (; n + vectors * LANES <= p.columns; n += vectors * LANES) add_rows_to(p, n, LANES, rows, vectors);
-        for (; n < p.columns; n += LANES) add_rows_to(p, n, p.columns - n, rows, 1);
-    }
+    const ptrdiff_t quarter = p.depth / STREAMS;
+    for (ptrdiff_t k = 0; k < quarter; k++) add_rows_from(p, k, quarter, rows, STREAMS);
+    for (ptrdiff_t k = quarter * STREAMS; k < p.depth; k++) add_rows_from(p, k, 0, rows, 1);
 }
 
 ANN_INLINE void multiply_rows(const thin_product *product, const int rows) {

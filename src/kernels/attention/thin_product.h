@@ -6,12 +6,14 @@
 enum { THIN_ROWS = 4 };
 
 // B holds elements, and is contiguous along either axis. The rows of C are written up to a whole vector.
+// There are `count` products, whose Bs may be interleaved, as the heads of a cache are.
 typedef struct {
     const float *a;
     plane b;
     float *c;
-    ptrdiff_t a_pitch, c_pitch;  // in floats
+    ptrdiff_t a_pitch, c_pitch;  // in floats. The products' As and Cs are THIN_ROWS rows apart
     ptrdiff_t rows, depth, columns;
+    ptrdiff_t count, b_stride;
 } thin_product;
 
 #define multiply_thin ANN_NAME(multiply_thin)

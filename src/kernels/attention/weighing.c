@@ -36,7 +36,8 @@ void skip_barred_keys(const attention_args *args, const ann_task *task, query_ba
             if (begin == last) return;  // a row that is barred from all keys weighs them all alike
             begin = ann_min(begin + BARRED_BLOCK, last);
         }
-        while (end - BARRED_BLOCK > begin && end > open.end && bars(kind, mask, end - BARRED_BLOCK)) end -= BARRED_BLOCK;
+        while (end - BARRED_BLOCK > begin && end > open.end && bars(kind, mask, end - BARRED_BLOCK))
+            end -= BARRED_BLOCK;
         open = (key_range){ann_min(open.begin, begin), ann_max(open.end, end)};
         if (open.begin == 0 && open.end == band->key_count) return;
     }
@@ -77,30 +78,34 @@ ANN_INLINE float exponentiate(float *row, ptrdiff_t count, float largest, float 
     return vf_sum(sum);
 }
 
-ANN_INLINE void normalize(const attention_args *args, float *row, ptrdiff_t count, float sum) {
+ANN_INLINE void normalize(const attention_args *args, float *row, ptrdiff_t count, float sum, bool is_chunk) {
     const float share = 1 / sum;  // for a blind row this is infinite, and its weights NaN
-    if (ANN_UNLIKELY(!(sum > 0)) && (args->zeroes_nan_rows || (sum == 0 && args->zeroes_blind_rows))) {
+    if (ANN_UNLIKELY(!(sum > 0)) && (args->zeroes_nan_rows || (sum == 0 && (is_chunk || args->zeroes_blind_rows)))) {
         memset(row, 0, (size_t)count * sizeof(float));
     } else {
         EACH_VECTOR(count, vf_store(row + at, vf_load(row + at) * share))
     }
 }
 
+// The row starts with the first of the outer keys.
 ANN_INLINE void clear_outside(void *row, size_t item_bytes, key_range inner, key_range outer) {
-    if (outer.begin < inner.begin)
-        memset((char *)row + (size_t)outer.begin * item_bytes, 0, (size_t)(inner.begin - outer.begin) * item_bytes);
-    if (inner.end < outer.end)
-        memset((char *)row + (size_t)inner.end * item_bytes, 0, (size_t)(outer.end - inner.end) * item_bytes);
+    if (outer.begin < inner.begin) memset(row, 0, (size_t)(inner.begin - outer.begin) * item_bytes);
+    if (inner.end < outer.end) {
+        memset((char *)row + (size_t)(inner.end - outer.begin) * item_bytes, 0,
+               (size_t)(outer.end - inner.end) * item_bytes);
+    }
 }
 
-void weigh(const attention_args *args, const ann_task *task, const query_band *band, key_range needed, float *scores) {
+void weigh(const attention_args *args, const ann_task *task, const query_band *band, key_range needed, float *scores,
+           softmax_terms *terms) {
     const ptrdiff_t rows = band->rows;
     key_range reach[WEIGHED_ROWS];
     ptrdiff_t counts[WEIGHED_ROWS];
     float *seen[WEIGHED_ROWS], largest[WEIGHED_ROWS], sums[WEIGHED_ROWS];
     for (ptrdiff_t m = 0; m < rows; m++) {
         reach[m] = reach_of_row(args, band, m);
-        seen[m] = scores + m * args->score_pitch + reach[m].begin, counts[m] = reach[m].end - reach[m].begin;
+        seen[m] = scores + m * args->score_pitch + (reach[m].begin - needed.begin),
+        counts[m] = reach[m].end - reach[m].begin;
         if (args->score_scale != 1 || args->softcap > 0) scale_row(args, seen[m], counts[m]);
     }
     for (ptrdiff_t index = 0; index < args->mask_count; index++) {
@@ -122,8 +127,9 @@ void weigh(const attention_args *args, const ann_task *task, const query_band *b
     }
     for (ptrdiff_t m = 0; m < rows; m++) sums[m] = exponentiate(seen[m], counts[m], largest[m], args->beta * LOG2_E);
     for (ptrdiff_t m = 0; m < rows; m++) {
-        normalize(args, seen[m], counts[m], sums[m]);
-        clear_outside(seen[m] - reach[m].begin, sizeof(float), reach[m], needed);
+        normalize(args, seen[m], counts[m], sums[m], terms != NULL);
+        if (terms) terms[m] = (softmax_terms){largest[m], counts[m] ? sums[m] : -1};
+        clear_outside(scores + m * args->score_pitch, sizeof(float), reach[m], needed);
     }
     if (!ann_address(task, args->weights.data)) return;
     const band_rows outputs = rows_of(&args->weights, task, band);

@@ -11,7 +11,8 @@ enum { WEIGHED_ROWS = 4 };
 #define skip_barred_keys ANN_NAME(skip_barred_keys)
 void skip_barred_keys(const attention_args *args, const ann_task *task, query_band *band);
 
-// Works in place on the scores of a band of at most WEIGHED_ROWS, which are indexed by key, and writes the weights out
-// if they are wanted. Keys that are `needed` but beyond a row's reach get zero.
+// Works in place on the scores that a band of at most WEIGHED_ROWS has for the `needed` keys, and writes the weights
+// out if they are wanted. Keys beyond a row's reach get zero. With `terms`, the keys are only a chunk of them all.
 #define weigh ANN_NAME(weigh)
-void weigh(const attention_args *args, const ann_task *task, const query_band *band, key_range needed, float *scores);
+void weigh(const attention_args *args, const ann_task *task, const query_band *band, key_range needed, float *scores,
+           softmax_terms *terms);

@@ -22,16 +22,20 @@ from armnn_py.graph import Layer, Shape
 from armnn_py.integers import ceil_div, round_up
 from armnn_py.layers.attention import AttentionDescriptor
 from armnn_py.sizes import if_less, is_one, larger, provably_equal, smaller
+from armnn_py.sizes.substitution import presumed
 
 _CYCLES_PER_VECTOR_OF_SCORES = 14
-_LINE_FLOATS = 16
+_LINE_FLOATS, _LONG = 16, 1024
 _FARTHEST = 2**31 - 1
+# A token has this many units for threads to share, unless they would have too few keys or too many.
+_UNITS_OF_A_TOKEN, _FEWEST_KEYS, _MOST_KEYS = 4, 64, 512
 
 
 class _Limits(NamedTuple):
     thin_rows: int
     band_rows: int
     workspace_bytes: int
+    partial_header_bytes: int
 
 
 @cache
@@ -80,6 +84,33 @@ def _pitch(items: int) -> int:
     return round_up(items, 2 * _LINE_FLOATS) + _LINE_FLOATS
 
 
+class _Units(NamedTuple):
+    """How the work is cut, as `attention_args` explains. No result may depend on the threads, so neither does this."""
+
+    count: int
+    bands: int
+    group: int
+    interleaved: int
+    chunks: int
+
+
+def _cut(stacks: _Stacks, keys: View, key_counts: View | None, limits: _Limits, *, gives_weights: bool) -> _Units:
+    heads, (shared, group) = math.prod(stacks.shape), stacks.shape[-2:]
+    if key_counts and not is_one(math.prod(key_counts.shape[-1:])):  # each head has keys of its own
+        shared = group = 1
+    elif is_one(shared) or presumed(keys.strides[-3], _LONG) > presumed(keys.strides[-2], _LONG):
+        shared = 1
+    bands, chunks = ceil_div(group, limits.thin_rows), 1
+    whole_units = heads // (shared * group) * bands
+    if not gives_weights:
+        wanted = larger(ceil_div(keys.shape[-2], _MOST_KEYS), _UNITS_OF_A_TOKEN)
+        chunks = smaller(ceil_div(wanted, whole_units), ceil_div(keys.shape[-2], _FEWEST_KEYS))
+    of_token = _Units(whole_units * chunks, bands, group, shared, chunks)
+    bands = ceil_div(stacks.rows, limits.band_rows)
+    of_many = _Units(heads * bands, bands, group, 1, 1)
+    return _Units._make(if_less(stacks.rows, 2, *choices) for choices in zip(of_token, of_many, strict=True))
+
+
 def add_attention(plan: Planner, layer: Layer[AttentionDescriptor]) -> None:
     inputs = [plan.tensor(slot) for slot in layer.inputs]
     outputs = [stack_output(plan, layer.output), *map(plan.output, layer.outputs[1:])]
@@ -105,10 +136,21 @@ def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[Vie
     depth, (count, width) = queries.shape[-1], values.shape[-2:]
     tiles, limits = tiles_of(plan.target, f"f{8 * queries.dtype.itemsize}"), _limits(plan.target)
     stacks, all_rows = _Stacks(queries.shape, shared_heads(layer) or 1), math.prod(queries.shape[:-1])
-    group = stacks.group if not key_counts or is_one(math.prod(key_counts.shape[-1:])) else 1
-    bands = if_less(stacks.rows, 2, ceil_div(group, limits.thin_rows), ceil_div(stacks.rows, limits.band_rows))
-    packs, matrices = if_less(limits.thin_rows, stacks.rows, 1, 0), math.prod(stacks.shape)
-    band_rows = larger(smaller(stacks.rows, limits.band_rows), limits.thin_rows)
+    units = _cut(stacks, keys, key_counts, limits, gives_weights=len(outputs) > 1)
+    packs, thin_rows = if_less(limits.thin_rows, stacks.rows, 1, 0), limits.thin_rows * units.interleaved
+    band_rows = larger(smaller(stacks.rows, limits.band_rows), thin_rows)
+    heads, is_chunked = math.prod(stacks.shape), if_less(1, units.chunks, 1, 0)
+    partials = plan.temporary((is_chunked * heads * units.chunks, limits.partial_header_bytes + 4 * width), np.uint8)
+    score_pitch = _pitch(ceil_div(count, units.chunks))
+    ending: dict[str, Any] = {
+        "output": stacks.per_query(outputs[0], width),
+        "partials": None if provably_equal(is_chunked, 0) else partials,
+        "chunks": units.chunks,
+        "width": width,
+        "beta": descriptor.beta,
+        "zeroes_blind_rows": descriptor.zeroes_blind_rows,
+        "zeroes_nan_rows": descriptor.zeroes_nan_rows,
+    }
 
     def mask_arguments(mask: View) -> dict[str, Any]:
         rows = mask.broadcast_to((*mask.shape[:-1], count))
@@ -121,14 +163,13 @@ def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[Vie
     weighing = count * 4 / plan.target.vector_bytes * _CYCLES_PER_VECTOR_OF_SCORES
     plan.step(
         f"attention_{tiles.precision}",
-        if_less(stacks.rows, 2, matrices // group, matrices) * bands,
+        units.count,
         tiles.cycles(all_rows, count, depth) + all_rows * weighing + tiles.cycles(all_rows, width, count),
         macs=all_rows * count * (depth + width),
         complaint=f"{layer}: a count of keys is out of range: it is negative, or there are not so many",
         queries=stacks.per_query(with_contiguous_rows(plan, queries), depth),
         keys=stacks.per_key(_contiguous_along_either_axis(plan, keys)),
         values=stacks.per_key(_contiguous_along_either_axis(plan, values)),
-        output=stacks.per_query(outputs[0], width),
         weights=stacks.per_query(outputs[1], count) if outputs[1:] else None,
         key_counts=key_counts and stacks.per_query(key_counts, 1),
         count_bytes=key_counts and key_counts.dtype.itemsize,
@@ -136,11 +177,11 @@ def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[Vie
         mask_kinds=[shared_enum("mask_kind")[kind] for kind, _ in masks],
         mask_count=len(masks),
         rows=stacks.rows,
-        group=group,
-        bands=bands,
+        bands=units.bands,
+        group=units.group,
+        interleaved=units.interleaved,
         key_count=count,
         depth=depth,
-        width=width,
         first_position=descriptor.first_position,
         keys_before=smaller(descriptor.keys_before, _FARTHEST),
         keys_after=smaller(descriptor.keys_after, _FARTHEST),
@@ -148,17 +189,19 @@ def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[Vie
         score_scale=1 if scales_queries else descriptor.scale,
         softcap=descriptor.softcap,
         fill=descriptor.fill,
-        beta=descriptor.beta,
-        zeroes_blind_rows=descriptor.zeroes_blind_rows,
-        zeroes_nan_rows=descriptor.zeroes_nan_rows,
         query_pitch=_pitch(depth),
-        score_pitch=_pitch(count),
+        score_pitch=score_pitch,
         sum_pitch=_pitch(width),
         queries_at=scratch.take(band_rows * _pitch(depth) * 4),
-        floats_at=scratch.take(limits.thin_rows * _pitch(count) * 4),
-        sums_at=scratch.take(limits.thin_rows * _pitch(width) * 4),
-        scores_at=scratch.take(packs * band_rows * _pitch(count) * tiles.operand_bytes),
+        floats_at=scratch.take(thin_rows * score_pitch * 4),
+        sums_at=scratch.take(thin_rows * _pitch(width) * 4),
+        scores_at=scratch.take(packs * band_rows * score_pitch * tiles.operand_bytes),
         keys_at=scratch.take(packs * tiles.packed_bytes(count, depth)),
         values_at=scratch.take(packs * tiles.packed_bytes(width, count)),
         scratch=scratch.size,
+        **ending,
     )
+    if ending["partials"]:
+        plan.step(
+            f"join_chunks_{tiles.precision}", is_chunked * heads, heads * width, scratch=4 * units.chunks, **ending
+        )
