@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from armnn_py.pages import CACHE_LINE, address, allocate, allocate_divisible, detach
+from armnn_py.pages import CACHE_LINE, Recycler, address, allocate, allocate_divisible, detach
 
 MB = 1 << 20
 
@@ -24,6 +24,18 @@ def test_allocations_are_aligned_and_survive_their_neighbours():
 def test_an_impossible_size_is_a_memory_error():
     with pytest.raises(MemoryError):
         allocate(1 << 60)
+
+
+def test_memory_is_recycled_only_when_no_view_of_it_is_left():
+    recycler, form = Recycler(), ((MB, 2), np.dtype(np.float32))
+    first = recycler.empty(*form)
+    place, view = address(first), first[5:].T
+    del first
+    second = recycler.empty(*form)
+    assert not np.shares_memory(second, view)
+    del view
+    assert address(recycler.empty(*form)) == place
+    assert recycler.empty((2 * MB, 2), form[1]).shape == (2 * MB, 2)
 
 
 def test_detached_views_keep_their_values_as_the_others_go():

@@ -6,8 +6,11 @@ weights miss the TLB less on huge ones.
 
 from __future__ import annotations
 
+import math
 import mmap
 import weakref
+from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
 from typing import Any, TypeAlias
@@ -124,6 +127,28 @@ def _from_tray(size: int) -> _Array:
         tray = _from_slab(_BLOCK)
     _open_trays.append(tray[size + -size % CACHE_LINE :])
     return tray[:size]
+
+
+class Recycler:
+    """Makes a large array in the memory of an earlier one, if that has been dropped.
+
+    The C library gives such memory straight back, and the system then clears each page again when it is first written.
+    """
+
+    LEAST_BYTES = 32 << 20
+
+    def __init__(self) -> None:
+        self._idle: deque[_Mapping] = deque(maxlen=1)
+
+    def empty(self, shape: Sequence[int], dtype: np.dtype[Any]) -> _Array:
+        size = math.prod(shape) * dtype.itemsize
+        try:
+            mapping = self._idle.popleft()
+        except IndexError:
+            mapping = None
+        if mapping is None or not size <= len(mapping) < 2 * size:
+            mapping = _Mapping(size + -size % _HUGE_PAGE)
+        return mapping.lend(0, size, [_Lease(self._idle.append, mapping)]).view(dtype).reshape(shape)
 
 
 class _DivisibleMapping(_Mapping):

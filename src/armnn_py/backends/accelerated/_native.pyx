@@ -12,7 +12,7 @@ from libc.string cimport memcpy
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError, UnsupportedError
-from armnn_py.pages import allocate
+from armnn_py.pages import Recycler, allocate
 
 
 cdef extern from "plan/plan.h" nogil:
@@ -65,6 +65,7 @@ MAX_THREADS, ARENA_ALIGNMENT, FIRST_ARRAY_BASE = ANN_MAX_THREADS, ALIGNMENT, FIR
 
 cdef object empty = np.empty
 cdef object ndarray = np.ndarray
+cdef Py_ssize_t least_recycled = Recycler.LEAST_BYTES
 
 
 def variant_names():
@@ -186,6 +187,7 @@ cdef class Template:
     cdef readonly Tape tape
     cdef readonly tuple ranks, dtypes
     cdef readonly Py_ssize_t input_count
+    cdef dict recyclers
 
     def __init__(self, bytes image, Tape tape=None, bytes patches=b"", tuple ranks=(), tuple dtypes=(), input_count=0):
         self.image, self.tape, self.patches = image, tape, patches
@@ -194,6 +196,17 @@ cdef class Template:
     def __dealloc__(self):
         if idle_arenas:
             idle_arenas[:] = [arena for arena in idle_arenas if (<Arena>arena).made_for != <void *>self]
+
+    cdef new_output(self, Py_ssize_t index, const ptrdiff_t *shape):
+        cdef int rank = self.ranks[index]
+        cdef Py_ssize_t size = 1
+        for axis in range(rank):
+            size *= shape[axis]
+        sizes, dtype = [shape[axis] for axis in range(rank)], self.dtypes[index]
+        if size < least_recycled // 16 or size * dtype.itemsize < least_recycled:  # the first test is quicker
+            return empty(sizes, dtype)
+        self.recyclers = self.recyclers or {}
+        return self.recyclers.setdefault(index, Recycler()).empty(sizes, dtype)
 
     cdef int patch(self, ann_plan *image, tuple variables) except -1:
         cdef int64_t *values = NULL
@@ -324,7 +337,7 @@ cdef class Plan:
                     if not borrow(inputs[index], dtypes[index], shape, rank, &views[index], 0):
                         return None
                 elif out is None or (extends and out[index - input_count] is None):
-                    outputs.append(empty([shape[axis] for axis in range(rank)], dtypes[index]))
+                    outputs.append(self.template.new_output(index, shape))
                     PyObject_GetBuffer(outputs[index - input_count], &views[index], PyBUF_WRITABLE)
                 else:
                     outputs.append(out[index - input_count])
