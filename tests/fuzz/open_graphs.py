@@ -52,6 +52,8 @@ class OpenGraph(RandomGraph):
             return None
         if x.shape[-1] != OPEN and self._flag():
             return self._layer(ann.BatchMatMulDescriptor(), x, self._constant(x.shape[-1], self._width(), spread=0.2))
+        if not self.is_float:  # one step in a probability would be many in the product
+            return self._layer(ann.BatchMatMulDescriptor(transpose_y=True), x, x) if x is self.tensors[0] else None
         turned = self._flag()
         return self._layer(ann.BatchMatMulDescriptor(turned, not turned), x, self._softened(x))
 

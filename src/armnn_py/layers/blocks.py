@@ -46,7 +46,7 @@ def _split_axes(
     """The batch, the axes before the blocked ones, those, and the axes after them."""
     require(block and min(block) > 0, f"the block shape {block} must be positive")
     require(len(pairs) == len(block), f"the block shape {block} needs one (before, after) pair per axis")
-    require(min(map(min, pairs)) >= 0, "padding and crops must not be negative")
+    require(all(each >= 0 for pair in pairs for each in pair), "padding and crops must not be negative")
     first = 1 if layout.channels_last else 2
     stop = first + len(block)
     require(len(shape) >= stop, f"shape {shape} has too few axes for the block shape {block}")

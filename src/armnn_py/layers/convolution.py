@@ -100,7 +100,7 @@ class TransposeConvolution2dDescriptor(ConvolutionBase):
         require_rank(image, 4)
         (height, width), (rows, columns) = self.data_layout.unpack(image)[1], self.kernel_size(weights)
         sizes = self.data_layout.unpack(self.output_shape, "output_shape")[1] if self.output_shape else (OPEN, OPEN)
-        require(min(sizes) >= OPEN, f"output_shape {self.output_shape} has a negative size")
+        require(all(size >= OPEN for size in sizes), f"output_shape {self.output_shape} has a negative size")
         vertical = Window(rows, self.stride_y, self.dilation_y, self.pad_top, self.pad_bottom, sizes[0])
         horizontal = Window(columns, self.stride_x, self.dilation_x, self.pad_left, self.pad_right, sizes[1])
         extra_rows, extra_columns = self.output_padding

@@ -49,9 +49,9 @@ class GridSampleDescriptor(Descriptor):
     def input_count(self) -> int:
         return 2
 
-    def scale_and_shift(self, length: int) -> tuple[float, float]:
-        """What turns a place along an axis into the number of a pixel."""
-        return (1, 0) if self.in_pixels else ((length - self.align_corners) / 2, (length - 1) / 2)
+    def doubled_scale_and_shift(self, length: int) -> tuple[int, int]:
+        """What turns a place along an axis into twice the number of a pixel."""
+        return (2, 0) if self.in_pixels else (length - self.align_corners, length - 1)
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         image, grid = inputs

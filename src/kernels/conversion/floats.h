@@ -4,8 +4,7 @@
 
 #include "kernel.h"
 
-// converting.py holds the same list.
-typedef enum { TYPE_FLOAT32, TYPE_FLOAT16, TYPE_INT8, TYPE_UINT8, TYPE_INT16, TYPE_INT32, TYPE_INT64 } value_type;
+ANN_ENUM(value_type, {TYPE_FLOAT32, TYPE_FLOAT16, TYPE_INT8, TYPE_UINT8, TYPE_INT16, TYPE_INT32, TYPE_INT64});
 
 // An integer stands for `(stored - zero_point) * scale`. Writing multiplies by the reciprocal and rounds halves to
 // even. With `is_exact` it divides, gives NaN the zero point, and rounds halves as `half_away` says.

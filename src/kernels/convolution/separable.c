@@ -211,4 +211,18 @@ static void separable(const void *arguments, const ann_task *task) {
     }
 }
 
-ANN_EXPORT(separable, ANN_KERNEL(separable, separable_args));
+ANN_ARGUMENTS(plane_facts_args, { bool *facts; });
+
+// Says whether planes can hold bytes, and whether their weights may then have a zero point or be -128.
+static void describe_planes(const void *arguments, const ann_task *task) {
+    const plane_facts_args *args = arguments;
+    (void)task;
+#if defined(HAS_BYTE_WINDOW)
+    args->facts[0] = true;
+    args->facts[1] = TAKES_WEIGHT_ZERO_POINT;
+#else
+    args->facts[0] = args->facts[1] = false;
+#endif
+}
+
+ANN_EXPORT(separable, ANN_KERNEL(separable, separable_args), ANN_KERNEL(describe_planes, plane_facts_args));

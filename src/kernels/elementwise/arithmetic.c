@@ -1,4 +1,5 @@
 // Element-wise layers of one or two operands, which broadcast.
+#include "elementwise/operations.h"
 #include "elementwise/runs.h"
 #include "movement/walk.h"
 #include "simd/reals.h"
@@ -40,9 +41,6 @@ static void gated(const void *arguments, const ann_task *task) {
 }
 #endif
 
-// lowering/elementwise.py holds the same list. The last two serve q8 tensors that share one quantisation.
-typedef enum { ADD, SUB, MUL, DIV, MAXIMUM, MINIMUM, SQ_DIFF, PRELU, STORED_MAXIMUM, STORED_MINIMUM } operation;
-
 // `add` bounds every operation. The scales and zero points are for q8, in the order of the operands.
 ANN_ARGUMENTS(binary_args, {
     walk_args walk;
@@ -52,17 +50,17 @@ ANN_ARGUMENTS(binary_args, {
     int32_t zero_points[3];
 });
 
-ANN_INLINE vr apply(operation op, vr a, vr b) {
+ANN_INLINE vr apply(binary_operation op, vr a, vr b) {
     const vr zero = vr_set(0);
     // clang-format off
     switch (op) {
-        case SUB:     return a - b;
-        case MUL:     return a * b;
-        case DIV:     return a / b;
-        case MAXIMUM: return (vr)((vi)vr_max(a, b) | (vi)(a != a));  // all ones is a NaN
-        case MINIMUM: return (vr)((vi)vr_min(a, b) | (vi)(a != a));
-        case SQ_DIFF: return (a - b) * (a - b);
-        default:      return vr_min(zero, a) * b + vr_max(zero, a);
+        case BINARY_SUB:     return a - b;
+        case BINARY_MUL:     return a * b;
+        case BINARY_DIV:     return a / b;
+        case BINARY_MAXIMUM: return (vr)((vi)vr_max(a, b) | (vi)(a != a));  // all ones is a NaN
+        case BINARY_MINIMUM: return (vr)((vi)vr_min(a, b) | (vi)(a != a));
+        case BINARY_SQ_DIFF: return (a - b) * (a - b);
+        default:             return vr_min(zero, a) * b + vr_max(zero, a);
     }
     // clang-format on
 }
@@ -87,14 +85,14 @@ ANN_INLINE constants constants_of(const binary_args *args) {
                        {1 / args->scales[0], args->scales[1], args->scales[2]}};
 }
 
-ANN_INLINE vb compute(operation op, const constants *c, vb a, vb b) {
-    if (op == STORED_MAXIMUM || op == STORED_MINIMUM) {
-        const vb chosen = op == STORED_MAXIMUM ? vb_max(a, b) : vb_min(a, b);
+ANN_INLINE vb compute(binary_operation op, const constants *c, vb a, vb b) {
+    if (op == BINARY_STORED_MAXIMUM || op == BINARY_STORED_MINIMUM) {
+        const vb chosen = op == BINARY_STORED_MAXIMUM ? vb_max(a, b) : vb_min(a, b);
         return vb_min(vb_max(chosen, vb_set((int8_t)c->low)), vb_set((int8_t)c->high));
     }
     const quantizer q = make_quantizer(c->zero_points[0], c->low, c->high);
     vf x[4], y[4];
-    if (op == MUL) {
+    if (op == BINARY_MUL) {
         vf_multiply_bytes(x, a, c->zero_points[1], b, c->zero_points[2]);
         ANN_UNROLL
         for (int part = 0; part < 4; part++) x[part] *= c->scales[1] * c->scales[0] * c->scales[2];
@@ -105,7 +103,7 @@ ANN_INLINE vb compute(operation op, const constants *c, vb a, vb b) {
     ANN_UNROLL
     for (int part = 0; part < 4; part++) {
         x[part] = apply(op, x[part], y[part]) * c->scales[0];
-        if (op == DIV) x[part] = (vf)((vi)x[part] & (x[part] == x[part]));
+        if (op == BINARY_DIV) x[part] = (vf)((vi)x[part] & (x[part] == x[part]));
     }
     return vb_quantize(x, &q);
 }
@@ -125,12 +123,12 @@ ANN_INLINE constants constants_of(const binary_args *args) {
     return (constants){vr_set(args->add.low), vr_set(args->add.high)};
 }
 
-ANN_INLINE vr compute(operation op, const constants *c, vr a, vr b) {
+ANN_INLINE vr compute(binary_operation op, const constants *c, vr a, vr b) {
     return vr_clamp(apply(op, a, b), c->low, c->high);
 }
 #endif
 
-ANN_INLINE void compute_run(operation op, const binary_args *args, void *const operands[], ptrdiff_t count) {
+ANN_INLINE void compute_run(binary_operation op, const binary_args *args, void *const operands[], ptrdiff_t count) {
     const constants c = constants_of(args);
     const element *a = operands[1], *b = operands[2];
     element *out = operands[0];
@@ -143,19 +141,19 @@ static void binary_run(const void *arguments, void *const operands[], ptrdiff_t 
     const binary_args *args = arguments;
     // clang-format off
     switch (args->operation) {
-        case MUL:            compute_run(MUL, args, operands, count); break;
-        case DIV:            compute_run(DIV, args, operands, count); break;
-        case MAXIMUM:        compute_run(MAXIMUM, args, operands, count); break;
-        case MINIMUM:        compute_run(MINIMUM, args, operands, count); break;
-        case SQ_DIFF:        compute_run(SQ_DIFF, args, operands, count); break;
-        case PRELU:          compute_run(PRELU, args, operands, count); break;
+        case BINARY_MUL:            compute_run(BINARY_MUL, args, operands, count); break;
+        case BINARY_DIV:            compute_run(BINARY_DIV, args, operands, count); break;
+        case BINARY_MAXIMUM:        compute_run(BINARY_MAXIMUM, args, operands, count); break;
+        case BINARY_MINIMUM:        compute_run(BINARY_MINIMUM, args, operands, count); break;
+        case BINARY_SQ_DIFF:        compute_run(BINARY_SQ_DIFF, args, operands, count); break;
+        case BINARY_PRELU:          compute_run(BINARY_PRELU, args, operands, count); break;
 #if defined(ANN_Q8)  // where a difference is a sum with a negative scale
-        case STORED_MAXIMUM: compute_run(STORED_MAXIMUM, args, operands, count); break;
-        case STORED_MINIMUM: compute_run(STORED_MINIMUM, args, operands, count); break;
+        case BINARY_STORED_MAXIMUM: compute_run(BINARY_STORED_MAXIMUM, args, operands, count); break;
+        case BINARY_STORED_MINIMUM: compute_run(BINARY_STORED_MINIMUM, args, operands, count); break;
 #else
-        case SUB:            compute_run(SUB, args, operands, count); break;
+        case BINARY_SUB:            compute_run(BINARY_SUB, args, operands, count); break;
 #endif
-        default:             ANN_NAME(add_run)(&args->add, operands[1], operands[2], operands[0], count);
+        default:                    ANN_NAME(add_run)(&args->add, operands[1], operands[2], operands[0], count);
     }
     // clang-format on
 }

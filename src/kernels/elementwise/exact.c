@@ -1,32 +1,8 @@
 // Element-wise work that rounds nothing: integer arithmetic, comparisons, logic, selection and casts of plain values.
+#include "elementwise/operations.h"
 #include "movement/walk.h"
 
-// exact.py holds the same lists.
-typedef enum { BOOL, INT32, INT64, FLOAT32 } plain_type;
-typedef enum {
-    ADD,
-    SUB,
-    MUL,
-    MAXIMUM,
-    MINIMUM,
-    DIV,
-    FLOOR_DIV,
-    FLOOR_MOD,
-    TRUNCATE_MOD,
-    EQUAL,
-    NOT_EQUAL,
-    LESS,
-    LESS_OR_EQUAL,
-    LOGICAL_AND,
-    LOGICAL_OR,
-    SELECT,
-    TO_BOOL,
-    TO_INT32,
-    TO_INT64,
-    TO_FLOAT32,
-} exact_operation;
-
-// `type` is that of the last operand. SELECT goes by the size of an element alone.
+// `type` is that of the last operand. EXACT_SELECT goes by the size of an element alone.
 ANN_ARGUMENTS(exact_args, {
     walk_args walk;
     int32_t operation, type;
@@ -56,40 +32,40 @@ enum { BLOCK = 16 };
 
 // Sums and products wrap, which C defines only for the unsigned type.
 #define ARITHMETIC(type, wrapping)                  \
-    case ADD:                                       \
+    case EXACT_ADD:                                 \
         EACH(wrapping, wrapping, a[i] + b[i])       \
-    case SUB:                                       \
+    case EXACT_SUB:                                 \
         EACH(wrapping, wrapping, a[i] - b[i])       \
-    case MUL:                                       \
+    case EXACT_MUL:                                 \
         EACH(wrapping, wrapping, a[i] * b[i])       \
-    case MAXIMUM:                                   \
+    case EXACT_MAXIMUM:                             \
         EACH(type, type, a[i] > b[i] ? a[i] : b[i]) \
-    case MINIMUM:                                   \
+    case EXACT_MINIMUM:                             \
         EACH(type, type, a[i] < b[i] ? a[i] : b[i]) \
-    case DIV:                                       \
-    case FLOOR_DIV:                                 \
-    case FLOOR_MOD:                                 \
-    case TRUNCATE_MOD:                              \
+    case EXACT_DIV:                                 \
+    case EXACT_FLOOR_DIV:                           \
+    case EXACT_FLOOR_MOD:                           \
+    case EXACT_TRUNCATE_MOD:                        \
         EACH(type, type, divide(c, a[i], b[i]))
 
 #define COMPARISONS(type)                 \
-    case EQUAL:                           \
+    case EXACT_EQUAL:                     \
         EACH(uint8_t, type, a[i] == b[i]) \
-    case NOT_EQUAL:                       \
+    case EXACT_NOT_EQUAL:                 \
         EACH(uint8_t, type, a[i] != b[i]) \
-    case LESS:                            \
+    case EXACT_LESS:                      \
         EACH(uint8_t, type, a[i] < b[i])  \
-    case LESS_OR_EQUAL:                   \
+    case EXACT_LESS_OR_EQUAL:             \
         EACH(uint8_t, type, a[i] <= b[i]) \
-    case TO_BOOL:                         \
+    case EXACT_TO_BOOL:                   \
         EACH(uint8_t, type, a[i] != 0)
 
 #define CASTS(type, value)         \
-    case TO_INT32:                 \
+    case EXACT_TO_INT32:           \
         EACH(int32_t, type, value) \
-    case TO_INT64:                 \
+    case EXACT_TO_INT64:           \
         EACH(int64_t, type, value) \
-    case TO_FLOAT32:               \
+    case EXACT_TO_FLOAT32:         \
         EACH(float, type, value)
 
 static int64_t divide(const context *c, int64_t a, int64_t b) {
@@ -101,11 +77,11 @@ static int64_t divide(const context *c, int64_t a, int64_t b) {
     const int64_t quotient = b == -1 ? (int64_t)(0 - (uint64_t)a) : a / b, rest = b == -1 ? 0 : a % b;
     const bool rounded_up = rest != 0 && (rest < 0) != (b < 0);
     switch (c->args->operation) {
-        case FLOOR_DIV:
+        case EXACT_FLOOR_DIV:
             return quotient - rounded_up;
-        case FLOOR_MOD:
+        case EXACT_FLOOR_MOD:
             return rounded_up ? rest + b : rest;
-        case TRUNCATE_MOD:
+        case EXACT_TRUNCATE_MOD:
             return rest;
         default:
             return quotient;
@@ -133,23 +109,23 @@ static void select_run(const void *arguments, void *const operands[], ptrdiff_t 
 static void exact_run(const void *arguments, void *const operands[], ptrdiff_t count) {
     const context *c = arguments;
     const ptrdiff_t first = 1, last = c->args->walk.operand_count - 1, operation = c->args->operation;
-    if (c->args->type == BOOL) {
+    if (c->args->type == PLAIN_BOOL) {
         switch (operation) {
-            case EQUAL: EACH(uint8_t, uint8_t, !a[i] == !b[i])
-            case NOT_EQUAL: EACH(uint8_t, uint8_t, !a[i] != !b[i])
-            case LOGICAL_AND: EACH(uint8_t, uint8_t, (a[i] != 0) & (b[i] != 0))
-            case LOGICAL_OR: EACH(uint8_t, uint8_t, (a[i] | b[i]) != 0)
+            case EXACT_EQUAL: EACH(uint8_t, uint8_t, !a[i] == !b[i])
+            case EXACT_NOT_EQUAL: EACH(uint8_t, uint8_t, !a[i] != !b[i])
+            case EXACT_LOGICAL_AND: EACH(uint8_t, uint8_t, (a[i] != 0) & (b[i] != 0))
+            case EXACT_LOGICAL_OR: EACH(uint8_t, uint8_t, (a[i] | b[i]) != 0)
             CASTS(uint8_t, a[i] != 0)
         }
-    } else if (c->args->type == INT32) {
+    } else if (c->args->type == PLAIN_INT32) {
         switch (operation) { ARITHMETIC(int32_t, uint32_t) COMPARISONS(int32_t) CASTS(int32_t, a[i]) }
-    } else if (c->args->type == INT64) {
+    } else if (c->args->type == PLAIN_INT64) {
         switch (operation) { ARITHMETIC(int64_t, uint64_t) COMPARISONS(int64_t) CASTS(int64_t, a[i]) }
     } else {
         switch (operation) {
             COMPARISONS(float)
-            case TO_INT32: EACH(int32_t, float, truncate_float(a[i], INT32_MAX))
-            case TO_INT64: EACH(int64_t, float, truncate_float(a[i], INT64_MAX))
+            case EXACT_TO_INT32: EACH(int32_t, float, truncate_float(a[i], INT32_MAX))
+            case EXACT_TO_INT64: EACH(int64_t, float, truncate_float(a[i], INT64_MAX))
         }
     }
 }
@@ -157,7 +133,7 @@ static void exact_run(const void *arguments, void *const operands[], ptrdiff_t c
 
 static void exact(const void *arguments, const ann_task *task) {
     const context c = {arguments, task->rejected};
-    ANN_SHARED(map)(&c.args->walk, task, c.args->operation == SELECT ? select_run : exact_run, &c);
+    ANN_SHARED(map)(&c.args->walk, task, c.args->operation == EXACT_SELECT ? select_run : exact_run, &c);
 }
 
 ANN_EXPORT(exact, ANN_KERNEL(exact, exact_args));

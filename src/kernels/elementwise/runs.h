@@ -3,8 +3,9 @@
 
 #include "kernel.h"
 
-// runs.py holds the same list.
-typedef enum {
+// The names are those of ActivationFunction and UnaryOperation, where those have one.
+// clang-format off
+ANN_ENUM(activation_function, {
     FUNCTION_NONE,
     FUNCTION_TABLE,  // the only other one in q8
     FUNCTION_CLAMP,  // between b and a
@@ -38,7 +39,8 @@ typedef enum {
     FUNCTION_WHOLE_POWER,       // x to the a
     FUNCTION_HALF_POWER,        // likewise
     FUNCTION_FRACTIONAL_POWER,  // likewise
-} activation_function;
+});
+// clang-format on
 
 // `a` and `b` are ActivationDescriptor's. The table is indexed by the stored byte, taken as unsigned.
 // With `rescales`, a float function's result is then multiplied by `scale` and moved by `shift`.

@@ -7,6 +7,7 @@ enum { ANN_MAX_THREADS = 64 };
 
 typedef struct {
     const char *name;
+    ptrdiff_t vector_bytes;
     const ann_kernel *const *files;  // ends with NULL; each file's list ends with a NULL name
 } ann_variant;
 
@@ -18,6 +19,14 @@ ptrdiff_t ann_cache_bytes(int level);
 
 // The declaration of a struct or enum that Python reads by name, or NULL.
 const char *ann_shared_layout(const char *name);
+
+typedef struct {
+    const char *name;
+    ptrdiff_t value;
+} ann_constant;
+
+// The numbers that Python must agree on with the kernels. The list ends with a NULL name.
+const ann_constant *ann_shared_constants(void);
 
 // A plan is one block of memory, its image, that starts with this header. Each `_at` is an offset in the image.
 // The dimensions are those of the inputs and then of the outputs, end to end.

@@ -6,11 +6,16 @@
 
 #include "elementwise/runs.h"
 
-// In ONNX's order.
-typedef enum { GATE_INPUT, GATE_OUTPUT, GATE_FORGET, GATE_CELL, GATE_COUNT } lstm_gate;
+ANN_ENUM(cell_kind, {CELL_RNN, CELL_GRU, CELL_GRU_LINEAR_BEFORE_RESET, CELL_LSTM});
 
-// Which of an LSTM's gates is one minus another. sequences.py holds the same list.
-typedef enum { COUPLING_NONE, COUPLING_INPUT_FROM_FORGET, COUPLING_FORGET_FROM_INPUT } lstm_coupling;
+// The scratch of sequence.c holds these matrices, each a band of rows that are `pitch` bytes apart.
+typedef enum { HIDDEN, CELL, INNER, RECALLED, STAGED, WORK, SCRATCH_MATRICES } scratch_matrix;
+
+// In ONNX's order.
+ANN_ENUM(lstm_gate, {GATE_INPUT, GATE_OUTPUT, GATE_FORGET, GATE_CELL, GATE_COUNT});
+
+// Which of an LSTM's gates is one minus another.
+ANN_ENUM(lstm_coupling, {COUPLING_NONE, COUPLING_INPUT_FROM_FORGET, COUPLING_FORGET_FROM_INPUT});
 
 // The activations are those of the gates, of the candidate and of an LSTM's cell state; an RNN has just the first.
 // `gate_clip` bounds what the first two are given.

@@ -3,12 +3,6 @@
 #include "matmul/band.h"
 #include "recurrent/cells.h"
 
-// sequences.py holds the same list.
-typedef enum { CELL_RNN, CELL_GRU, CELL_GRU_LINEAR_BEFORE_RESET, CELL_LSTM } cell_kind;
-
-// The scratch holds these matrices, each a band of rows that are `pitch` bytes apart.
-typedef enum { HIDDEN, CELL, INNER, RECALLED, STAGED, WORK } scratch_matrix;
-
 // A unit is a band of sequences. `gates` and `outputs` have a matrix for each step, and a row for each sequence.
 //
 // `weights` turn the hidden state into gates. `inner_weights` are an LSTM's projection, if it has one, whose input is

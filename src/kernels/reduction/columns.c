@@ -5,7 +5,6 @@
 #include "simd/reals.h"
 
 enum {
-    CHUNK = 256,                 // the columns of a unit
     WIDE = 64,                   // narrower rows are joined to about this width, for enough independent totals
     BATCH = 8,                   // the rows that are converted, or added in float32, at a time
     BYTE_ROWS = 256,             // how many bytes can be added in 16 bits
@@ -102,9 +101,9 @@ void ANN_SHARED(reduce_columns)(reduction op, const format_args *format, const c
         sum_byte_columns(format, source, stride, rows, columns, totals);
         return;
     }
-    _Alignas(64) float batch[BATCH][CHUNK];  // after the first batch, row 0 carries the totals so far
-    for (ptrdiff_t at = 0; at < columns; at += CHUNK) {
-        const ptrdiff_t count = ann_min(CHUNK, columns - at);
+    _Alignas(64) float batch[BATCH][COLUMN_CHUNK];  // after the first batch, row 0 carries the totals so far
+    for (ptrdiff_t at = 0; at < columns; at += COLUMN_CHUNK) {
+        const ptrdiff_t count = ann_min(COLUMN_CHUNK, columns - at);
         for (ptrdiff_t row = 0, held = 0; row < rows; row++) {
             ANN_SHARED(read_floats)(format, source + row * stride + at * format->element_bytes, batch[held++], count);
             if (held < BATCH && row + 1 < rows) continue;
@@ -131,10 +130,10 @@ ANN_INLINE void add_batch(const float *const lines[], const int rows, ptrdiff_t 
 #undef ADD_VECTOR
 }
 
-// Adds up to CHUNK columns to their totals.
+// Adds up to COLUMN_CHUNK columns to their totals.
 static void add_columns(const format_args *format, const char *source, ptrdiff_t stride, ptrdiff_t rows,
                         ptrdiff_t columns, vd *totals) {
-    _Alignas(64) float batch[BATCH][CHUNK];
+    _Alignas(64) float batch[BATCH][COLUMN_CHUNK];
     const float *lines[BATCH] = {batch[0]};
     if (format->type == TYPE_INT8 && rows < LONGEST_BYTE_SUM) {
         sum_byte_columns(format, source, stride, rows, columns, batch[0]);
@@ -156,8 +155,8 @@ static void add_columns(const format_args *format, const char *source, ptrdiff_t
     }
 }
 
-// The input is [outer, rows, columns] with `stride` bytes between rows, and the output is dense. A unit is up to CHUNK
-// columns of one matrix.
+// The input is [outer, rows, columns] with `stride` bytes between rows, and the output is dense. A unit is up to
+// COLUMN_CHUNK columns of one matrix.
 ANN_ARGUMENTS(reduce_args, {
     ann_tensor input, output;
     format_args source, target;
@@ -169,8 +168,8 @@ ANN_ARGUMENTS(reduce_args, {
 static void sum_unit(const reduce_args *args, const char *source, ptrdiff_t joined, ptrdiff_t count, float *results) {
     const ptrdiff_t rows = args->rows, stride = args->stride, rest = rows % joined;
     union {
-        vd vectors[2 * CHUNK / LANES];
-        double columns[CHUNK];
+        vd vectors[2 * COLUMN_CHUNK / LANES];
+        double columns[COLUMN_CHUNK];
     } totals;
     memset(&totals, 0, (size_t)ann_divide_up(joined * count, LANES) * 2 * sizeof(vd));
     add_columns(&args->source, source, joined * stride, rows / joined, joined * count, totals.vectors);
@@ -199,14 +198,15 @@ static void combine_unit(const reduce_args *args, const char *source, ptrdiff_t 
 
 static void reduce(const void *arguments, const ann_task *task) {
     const reduce_args *args = arguments;
-    const ptrdiff_t chunks = ann_divide_up(args->columns, CHUNK), element_bytes = args->source.element_bytes;
+    const ptrdiff_t chunks = ann_divide_up(args->columns, COLUMN_CHUNK), element_bytes = args->source.element_bytes;
     const bool is_dense = args->stride == args->columns * element_bytes;
     const ptrdiff_t joined = is_dense && args->rows >= WIDE ? ann_divide_up(WIDE, args->columns) : 1;
     const char *input = ann_address(task, args->input);
     char *output = ann_address(task, args->output);
-    _Alignas(64) float results[CHUNK];
+    _Alignas(64) float results[COLUMN_CHUNK];
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
-        const ptrdiff_t matrix = unit / chunks, at = unit % chunks * CHUNK, count = ann_min(CHUNK, args->columns - at);
+        const ptrdiff_t matrix = unit / chunks, at = unit % chunks * COLUMN_CHUNK,
+                        count = ann_min(COLUMN_CHUNK, args->columns - at);
         const char *source = input + matrix * args->rows * args->stride + at * element_bytes;
         (is_sum((reduction)args->operation) ? sum_unit : combine_unit)(args, source, joined, count, results);
         ANN_SHARED(write_floats)

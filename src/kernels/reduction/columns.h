@@ -4,8 +4,9 @@
 #include "conversion/floats.h"
 #include "simd/simd.h"
 
-// columns.py holds the same list.
-typedef enum { REDUCE_SUM, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD, REDUCE_MEAN } reduction;
+enum { COLUMN_CHUNK = 256 };  // the columns in a unit of columns.c
+
+ANN_ENUM(reduction, {REDUCE_SUM, REDUCE_MAX, REDUCE_MIN, REDUCE_PROD, REDUCE_MEAN});
 
 ANN_INLINE bool is_sum(reduction op) { return op == REDUCE_SUM || op == REDUCE_MEAN; }
 

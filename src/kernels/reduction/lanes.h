@@ -13,7 +13,7 @@ ANN_ARGUMENTS(lanes_args, {
     ptrdiff_t input_strides[3], output_strides[3];
 });
 
-enum { LANE_GROUP = 64 };  // lanes.py holds the same figure
+enum { LANE_GROUP = 64 };
 
 #if defined(ANN_VARIANT)
 #include "simd/simd.h"

@@ -4,7 +4,7 @@
 #define vf_fma(a, b, c) ((a) * (b) + (c))  // 8-bit layers need the same bits with and without fused multiply-adds
 #include "simd/functions.h"
 
-enum { CHUNK = 256, LARGEST_RADIUS = 32 };  // lowering/normalization.py holds the same radius
+enum { CHUNK = 256 };
 
 // x * (k + alpha * sum(x * x)) ^ -beta, summed over the channels up to `radius` away. `beta` is not a whole number.
 ANN_ARGUMENTS(local_response_args, {

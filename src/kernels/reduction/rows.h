@@ -15,6 +15,7 @@ ANN_ARGUMENTS(rows_args, {
 // Rows are read and written in whole blocks. Sums keep one total per place in a block, whatever the vector width, so
 // they are the same on every variant.
 enum { ROW_BLOCK = 16 };
+enum { LARGEST_RADIUS = 32 };  // of the window in local_response.c
 
 // May read, and write if it has as many results, up to the end of a row's last block.
 typedef void row_function(const void *arguments, const float *row, float *results, ptrdiff_t length);

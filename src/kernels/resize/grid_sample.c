@@ -11,7 +11,8 @@ ANN_ARGUMENTS(grid_sample_args, {
     ann_tensor image, grid, output;
     ptrdiff_t points, channels;
     ptrdiff_t lengths[2];
-    float scales[2], shifts[2], margin;
+    ptrdiff_t doubled_scales[2], doubled_shifts[2];
+    float margin;
 });
 
 // The two pixels around a place. One beyond the edge is moved inside, and weighs nothing.
@@ -23,7 +24,7 @@ typedef struct {
 ANN_INLINE neighbours locate(const grid_sample_args *args, int axis, const float *point) {
     const ptrdiff_t last = args->lengths[axis] - 1;
     const float low = -args->margin, high = (float)last + args->margin;
-    const float wanted = point[axis] * args->scales[axis] + args->shifts[axis];
+    const float wanted = point[axis] * ((float)args->doubled_scales[axis] / 2) + (float)args->doubled_shifts[axis] / 2;
     const float place = wanted > high ? high : wanted >= low ? wanted : low;  // NaN is low
     const float whole = floorf(place), fraction = place - whole;
     const ptrdiff_t before = (ptrdiff_t)whole;

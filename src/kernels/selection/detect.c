@@ -1,4 +1,6 @@
 // An SSD's post-processing. Candidates leave a heap best first, so only the few boxes that are tried get decoded.
+#include "selection/detect.h"
+
 #include <math.h>
 
 #include "conversion/floats.h"
@@ -6,7 +8,7 @@
 
 // All tensors are dense. `scores` starts at the first class that is not background, and its rows and the encodings'
 // are a number of bytes apart. With `best_scores`, each box's highest, boxes compete once; without, the scores are
-// float32 and boxes compete in each class. The one unit needs SCRATCH_BYTES_PER_ITEM for each box, class and row.
+// float32 and boxes compete in each class. The one unit needs DETECTION_SCRATCH_BYTES for each box, class and row.
 ANN_ARGUMENTS(detect_args, {
     ann_tensor encodings, scores, best_scores, anchors;
     ann_tensor boxes, labels, confidences, count;
@@ -27,8 +29,7 @@ typedef struct {
     int32_t index, label;
 } detection;
 
-enum { SCRATCH_BYTES_PER_ITEM = 64 };  // lowering/detection.py holds the same figure
-_Static_assert(2 * sizeof(detection) <= SCRATCH_BYTES_PER_ITEM, "two lists of detections must fit");
+_Static_assert(2 * sizeof(detection) <= DETECTION_SCRATCH_BYTES, "two lists of detections must fit");
 
 typedef struct {
     const detect_args *args;

@@ -72,7 +72,6 @@ PROGRAMS = {
     "angles": f"{_HEIGHT} r = Range(start, h, step)  f = Cast<to = 1>(r)  u = Unsqueeze(f, one) "
     "a = MatMul(u, frequencies)  y = Sin(a)",
     "size as a number": "n = Size(x)  f = Cast<to = 1>(n)  q = Sqrt(f)  y = Div(x, q)",
-    "one hot": f"{_HEIGHT} i = ArgMax<axis = 3, keepdims = 0>(x)  y = OneHot(i, w, off_on)",
     "attention": f"{_TOKENS} a = MatMul(t, r)  p = Softmax(a)  y = MatMul(p, t)",
     "einsum": 'y = Einsum<equation = "bchw,bcgw->bhg">(x, x)',
     "flatten": "y = Flatten<axis = 2>(x)",
@@ -107,3 +106,10 @@ def test_one_trace_serves_every_size(name, threads):
         counts.append(model._specializer.trace_count)
     assert [step.layers for step in model.profile(inputs) if step.kernel == "planning" and step.layers] == []
     assert counts[-1] == counts[0]
+
+
+def test_the_profile_names_a_layer_that_pins_a_size():
+    model = load(parsed(f"{_HEIGHT} i = ArgMax<axis = 3>(x)  y = OneHot(i, w, off_on)"))
+    for count, width in enumerate((5, 6), model._specializer.trace_count + 1):
+        (planning, *_) = model.profile(floats(2, 4, 3, width))
+        assert (planning.kernel, planning.layers, model._specializer.trace_count) == ("planning", ("y",), count)

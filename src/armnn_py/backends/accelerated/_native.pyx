@@ -28,7 +28,12 @@ cdef extern from "plan/plan.h" nogil:
 
     ctypedef struct ann_variant:
         const char *name
+        ptrdiff_t vector_bytes
         const ann_kernel *const *files
+
+    ctypedef struct ann_constant:
+        const char *name
+        ptrdiff_t value
 
     ctypedef struct ann_plan:
         ptrdiff_t threads, tensor_bytes, scratch_bytes, step_count, dimensions_at
@@ -51,6 +56,7 @@ cdef extern from "plan/plan.h" nogil:
     const ann_variant *ann_supported_variant(int index)
     ptrdiff_t ann_cache_bytes(int level)
     const char *ann_shared_layout(const char *name)
+    const ann_constant *ann_shared_constants()
     bint ann_evaluate(const ann_instruction *tape, ptrdiff_t length, const int64_t *variables, int64_t *values)
     bint ann_apply_patches(ann_plan *image, const ann_patch *patches, ptrdiff_t count, const int64_t *values)
     void *ann_make_grids(ann_plan *image)
@@ -95,6 +101,19 @@ def shared_layout(str name):
     if layout == NULL:
         raise KeyError(name)
     return layout.decode()
+
+
+def shared_constant(str name):
+    cdef const ann_constant *constant = ann_shared_constants()
+    while constant.name != NULL:
+        if constant.name.decode() == name:
+            return constant.value
+        constant += 1
+    raise KeyError(name)
+
+
+def vector_bytes(str variant):
+    return ann_supported_variant(variant_names().index(variant)).vector_bytes
 
 
 def cache_bytes(int level):

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
+from armnn_py.backends.accelerated._native import shared_constant
 from armnn_py.backends.accelerated.gemm.filters import Filter
 from armnn_py.backends.accelerated.gemm.packing import signed_form
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
+from armnn_py.backends.accelerated.plan.steps import run_now
 from armnn_py.backends.accelerated.plan.target import Target
 from armnn_py.graph import Array
 from armnn_py.integers import ceil_div
@@ -17,8 +20,7 @@ from armnn_py.pages import allocate
 
 _WIDEST_PANEL = 128  # bytes per pixel in all of a panel's planes
 _BYTE_PLANE_COST = 1.5  # in planes of reals, which have a quarter of the channels
-_LOW_BIAS_BITS = 0xFFF
-_WITH_BYTE_WINDOW = ("neon", "dotprod", "i8mm", "avx512")  # as in convolution/byte_window.h
+_LOW_BIAS_BITS = shared_constant("LOW_BIAS_BITS")
 
 
 class Planes(NamedTuple):
@@ -31,15 +33,23 @@ class Planes(NamedTuple):
         return 1 if self.hold_bytes else self.panel_vectors
 
 
+@cache
+def _plane_facts(target: Target) -> list[bool]:
+    facts = np.zeros(2, bool)
+    run_now(target, 1, "describe_planes_q8", 1, 0, facts=facts)
+    return list(map(bool, facts))
+
+
 def choose_planes(target: Target, filter: Filter, vertical: Window, horizontal: Window) -> Planes:
     tiles = tiles_of(target, filter.precision)
     reals = Planes(False, tiles.lanes, tiles.panel_vectors(filter.columns, _WIDEST_PANEL // target.vector_bytes))
     stride = horizontal.stride
     slides = vertical.size == horizontal.size == 3 and (stride == 1 or (stride == 2 and horizontal.dilation == 1))
-    if filter.precision != "q8" or not slides or target.name not in _WITH_BYTE_WINDOW:
+    has_byte_window, takes_any_weights = _plane_facts(target)
+    if filter.precision != "q8" or not slides or not has_byte_window:
         return reals
     _, zero_point, has_extreme_weights = signed_form(filter)
-    if zero_point == -128 or (target.name == "neon" and (zero_point or has_extreme_weights)):
+    if zero_point == -128 or (not takes_any_weights and (zero_point or has_extreme_weights)):
         return reals
     if ceil_div(filter.columns, target.vector_bytes) * _BYTE_PLANE_COST >= ceil_div(filter.columns, tiles.lanes):
         return reals

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from armnn_py.backends.accelerated.elementwise.runs import table_arguments
+from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.copying import copy, map_elements
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_dtype, stored_zero_point
@@ -12,7 +13,7 @@ from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, TensorInfo
 from armnn_py.layers.conversion import QuantizeDescriptor, Rounding
 
-_TYPES = ("float32", "float16", "int8", "uint8", "int16", "int32", "int64")  # `value_type` in conversion/floats.h
+_TYPES = shared_enum("value_type")
 FLOAT32 = TensorInfo(None, "float32")
 
 
@@ -34,7 +35,7 @@ def unless_reals(layer: AnyLayer, inputs: int = 1) -> str | None:
 def format_of(info: TensorInfo) -> dict[str, Any]:
     """A tensor's `format_args`."""
     dtype = stored_dtype(info)
-    kind = _TYPES.index(dtype.name)
+    kind = _TYPES[dtype.name]
     return {
         "type": kind,
         "element_bytes": dtype.itemsize,

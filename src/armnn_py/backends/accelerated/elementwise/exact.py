@@ -2,19 +2,14 @@
 
 from __future__ import annotations
 
+from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.copying import map_elements
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, TensorInfo
 
-# In the order of `plain_type` and `exact_operation`.
-PLAIN_TYPES = ("bool", "int32", "int64", "float32")
+PLAIN_TYPES, _OPERATIONS = shared_enum("plain_type"), shared_enum("exact_operation")
 INTEGER_OPERATIONS = ("add", "sub", "mul", "maximum", "minimum", "div", "floor_div", "floor_mod", "truncate_mod")
-_OPERATIONS = (
-    *INTEGER_OPERATIONS,
-    *("equal", "not_equal", "less", "less_or_equal", "logical_and", "logical_or", "select"),
-    *(f"to_{name}" for name in PLAIN_TYPES),
-)
 
 
 def is_plain(info: TensorInfo, *names: str) -> bool:
@@ -29,7 +24,7 @@ def exact_step(plan: Planner, layer: AnyLayer, operation: str, *sources: View, o
         4,
         output or plan.output(layer.output),
         *sources,
-        operation=_OPERATIONS.index(operation),
-        type=0 if operation == "select" else PLAIN_TYPES.index(sources[-1].dtype.name),
+        operation=_OPERATIONS[operation],
+        type=0 if operation == "select" else PLAIN_TYPES[sources[-1].dtype.name],
         complaint=f"{layer}: an integer is divided by zero",
     )

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from armnn_py.backends.accelerated._native import shared_constant
+from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.constants import derived
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, stored_values, stored_zero_point
@@ -15,21 +17,9 @@ from armnn_py.errors import ArmnnError
 from armnn_py.graph import AnyLayer, Array, Descriptor, InputDescriptor, Layer, OutputSlot, TensorInfo
 from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction, ElementwiseBase, clamp_bounds
 
-# In the order of `activation_function`. The names are those of ActivationFunction and UnaryOperation.
-_FUNCTIONS = {
-    name: number
-    for number, name in enumerate(
-        (
-            *("none", "table", "bounded_relu", "linear", "leaky_relu", "hard_sigmoid", "hard_swish", "abs", "neg"),
-            *("soft_sign", "thresholded_relu"),
-            *("square", "sigmoid", "tanh", "swish", "gelu", "gelu_tanh", "elu", "soft_relu", "exp", "log", "erf"),
-            *("sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round", "sin", "cos"),
-            *("whole_power", "half_power", "fractional_power"),
-        )
-    )
-}
+_FUNCTIONS = shared_enum("activation_function")
 _BYTES = np.arange(256, dtype=np.uint8).view(np.int8)
-_ADD_FRACTION_BITS = 6
+_ADD_FRACTION_BITS = shared_constant("ADD_FRACTION_BITS")
 _LARGEST_EXPONENT = 64  # an exponent multiplies the rounding errors
 
 
@@ -132,7 +122,7 @@ def activation_arguments(layer: AnyLayer) -> dict[str, Any] | None:
 def function_arguments(descriptor: Descriptor) -> dict[str, Any] | None:
     """The `activation_args` of an activation or a unary operation on floats, if there are any."""
     if (bounds := clamp_bounds(descriptor)) is not None:
-        return {"function": _FUNCTIONS["bounded_relu"], "a": bounds[1], "b": bounds[0]}
+        return {"function": _FUNCTIONS["clamp"], "a": bounds[1], "b": bounds[0]}
     if isinstance(descriptor, ActivationDescriptor):
         return {"function": _FUNCTIONS[descriptor.function], "a": descriptor.a, "b": descriptor.b}
     operation = getattr(descriptor, "operation", None)

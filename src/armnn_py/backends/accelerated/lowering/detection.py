@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from armnn_py.backends.accelerated._native import shared_constant
 from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, converted, format_of, holds_reals
 from armnn_py.backends.accelerated.elementwise.exact import is_plain
 from armnn_py.backends.accelerated.lowering import lowers
@@ -17,7 +18,7 @@ from armnn_py.layers.detection import DetectionPostProcessDescriptor, PaddedSupp
 from armnn_py.layers.reduction import ReduceOperation
 from armnn_py.sizes import larger
 
-_SCRATCH_BYTES_PER_ITEM = 64  # as in selection/detect.c
+_SCRATCH_BYTES_PER_ITEM = shared_constant("DETECTION_SCRATCH_BYTES")
 
 
 def _refusal(layer: AnyLayer) -> str | None:

@@ -18,6 +18,7 @@ from armnn_py.backends.accelerated.elementwise.runs import (
 )
 from armnn_py.backends.accelerated.elementwise.tables import lower_as_table
 from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.copying import map_elements
 from armnn_py.backends.accelerated.plan.planner import Planner, other_operand
 from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, shared_precision, stored_zero_point
@@ -35,8 +36,7 @@ from armnn_py.layers.elementwise import (
 )
 from armnn_py.layers.normalization import LayerNormalizationDescriptor
 
-# In the order of `operation` in elementwise/arithmetic.c.
-_OPERATIONS = ("add", "sub", "mul", "div", "maximum", "minimum", "sq_diff", "prelu", "stored_maximum", "stored_minimum")
+_OPERATIONS = shared_enum("binary_operation")
 _MIRRORED = {"greater": "less", "greater_or_equal": "less_or_equal"}
 
 
@@ -138,7 +138,7 @@ def binary(plan: Planner, layer: AnyLayer) -> None:
             _apply_function(plan, layer, power_arguments(layer))
     elif precision is None:
         unbounded = {"low": -np.inf, "high": np.inf}
-        _through_floats(plan, layer, "binary_f32", a, b, operation=_OPERATIONS.index(operation), add=unbounded)
+        _through_floats(plan, layer, "binary_f32", a, b, operation=_OPERATIONS[operation], add=unbounded)
     elif not (lower_as_table(plan, layer) or _lower_with_normalization(plan, layer)):
         _binary_step(plan, layer, operation, precision)
 
@@ -157,7 +157,7 @@ def _binary_step(plan: Planner, layer: AnyLayer, operation: str, precision: str)
         plan.output(output),
         first,
         second,
-        operation=_OPERATIONS.index(operation),
+        operation=_OPERATIONS[operation],
         add=add_arguments(a.info, b.info, output.info, low, high, subtract=operation == "sub"),
         scales=list(map(scale_of, infos)),
         zero_points=list(map(stored_zero_point, infos)),

@@ -27,7 +27,7 @@ from armnn_py.backends.accelerated.recurrent.lstm_weights import (
     parameters_of,
     projected_info,
 )
-from armnn_py.backends.accelerated.recurrent.sequences import CellKind, Coupling, add_sequence, bound_of
+from armnn_py.backends.accelerated.recurrent.sequences import CELL_KINDS, COUPLINGS, add_sequence, bound_of
 from armnn_py.graph import OutputSlot
 from armnn_py.integers import round_up
 from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction
@@ -101,7 +101,7 @@ def sequence_lstm(plan: Planner, layer: SequenceLstm) -> None:
         }
     add_sequence(
         plan,
-        CellKind.LSTM,
+        CELL_KINDS["lstm"],
         _cell_arguments(layer, weights),
         gates=_input_shares(plan, x, weights).transposed(order),
         outputs=plan.output(outputs).transposed(order),
@@ -134,7 +134,7 @@ def _cell_arguments(layer: SequenceLstm, weights: LstmWeights) -> dict[str, Any]
         "units": units,
         "activations": list(map(function_arguments, (_ACTIVATIONS["sigmoid"], activation, activation))),
         "cell_clip": bound_of(descriptor.clipping_thres_cell),
-        "coupling": Coupling.INPUT_FROM_FORGET if descriptor.cifg_enabled else Coupling.NONE,
+        "coupling": COUPLINGS["input_from_forget"] if descriptor.cifg_enabled else COUPLINGS["none"],
         "places": [(index - descriptor.cifg_enabled) * units for index in range(len(GATES))],
         "gate_scales": [gate_scale(layer, gate) for gate in GATES] if c.info.quantization else None,
         "cell_scale": scale_of(c.info),

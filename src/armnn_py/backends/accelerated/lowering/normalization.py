@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from armnn_py.backends.accelerated._native import shared_constant
 from armnn_py.backends.accelerated.elementwise.converting import unless_reals
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.movement.rearranging import output_in_order
@@ -27,7 +28,7 @@ from armnn_py.layers.normalization import (
     SoftmaxBase,
 )
 
-_LARGEST_RADIUS = 32  # as in reduction/local_response.c
+_LARGEST_RADIUS = shared_constant("LARGEST_RADIUS")
 
 
 def _along(plan: Planner, layer: AnyLayer, axes: Sequence[int], kernel: str, cycles: float, **values: Any) -> None:

@@ -15,7 +15,7 @@ from armnn_py.backends.accelerated.plan.constants import once_if_constant
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
-from armnn_py.backends.accelerated.recurrent.sequences import CellKind, Coupling, add_sequence, bound_of
+from armnn_py.backends.accelerated.recurrent.sequences import CELL_KINDS, COUPLINGS, add_sequence, bound_of
 from armnn_py.graph import Layer, OutputSlot
 from armnn_py.layers.recurrent import RecurrentCell, RecurrentDescriptor
 
@@ -51,15 +51,15 @@ def _packed(plan: Planner, weights: OutputSlot, first: int, end: int, bias: Outp
 def recurrent(plan: Planner, layer: Layer[RecurrentDescriptor]) -> None:
     descriptor, (gates, weights, *others), (outputs, *last_states) = layer.descriptor, layer.inputs, layer.outputs
     (columns, units), inner_weights = weights.shape, None
-    kind = CellKind[descriptor.cell.name]
+    kind = CELL_KINDS[descriptor.cell]
     if descriptor.cell is RecurrentCell.GRU:
-        kind = CellKind.GRU_LINEAR_BEFORE_RESET if descriptor.linear_before_reset else kind
+        kind = CELL_KINDS["gru_linear_before_reset"] if descriptor.linear_before_reset else kind
         columns, inner_weights = 2 * units, _packed(plan, weights, 2 * units, columns, others[1])
     cell = {
         "units": units,
         "activations": list(map(function_arguments, descriptor.activations or descriptor.cell.usual_activations)),
         "gate_clip": bound_of(descriptor.clip),
-        "coupling": Coupling.FORGET_FROM_INPUT if descriptor.input_forget else Coupling.NONE,
+        "coupling": COUPLINGS["forget_from_input"] if descriptor.input_forget else COUPLINGS["none"],
         "places": range(0, 4 * units, units),
         "peepholes": compact(plan, _floats(plan, others[2])) if descriptor.peephole_enabled else None,
     }

@@ -28,7 +28,7 @@ def _refusal(layer: Layer[GridSampleDescriptor]) -> str | None:
 def grid_sample(plan: Planner, layer: Layer[GridSampleDescriptor]) -> None:
     image, grid = layer.inputs
     (batch, channels, height, width), points = image.shape, math.prod(grid.shape[1:3])
-    scales, shifts = zip(*map(layer.descriptor.scale_and_shift, (width, height)), strict=True)
+    scales, shifts = zip(*map(layer.descriptor.doubled_scale_and_shift, (width, height)), strict=True)
     plan.step(
         "grid_sample_any",
         batch * points,
@@ -39,7 +39,7 @@ def grid_sample(plan: Planner, layer: Layer[GridSampleDescriptor]) -> None:
         points=points,
         channels=channels,
         lengths=(width, height),
-        scales=scales,
-        shifts=shifts,
+        doubled_scales=scales,
+        doubled_shifts=shifts,
         margin=float(layer.descriptor.outside is Outside.ZEROS),
     )

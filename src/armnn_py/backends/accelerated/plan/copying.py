@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from armnn_py.backends.accelerated._native import shared_constant
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.views import View, coalesce
 from armnn_py.sizes import is_one, provably_equal
 from armnn_py.sizes.substitution import presumed
 
-_STAGE_BYTES = 1024 * 8 + 64  # as in movement/walk.h
+_STAGE_BYTES = shared_constant("STAGE_BYTES")
 _WORTHWHILE_ROWS, _LONG = 8, 1024
 
 

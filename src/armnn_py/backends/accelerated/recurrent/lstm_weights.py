@@ -10,6 +10,7 @@ import numpy as np
 from armnn_py.backends.accelerated.gemm.bounds import LARGEST_SCALE
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.matmul.panels import ByteTerms, Panels, pack
+from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.storage import scale_of, stored_zero_point
 from armnn_py.graph import Array, Layer, OutputSlot, Quantization, TensorInfo
@@ -17,7 +18,7 @@ from armnn_py.layers.lstm import UnidirectionalSequenceLstmDescriptor, bias_name
 
 SequenceLstm = Layer[UnidirectionalSequenceLstmDescriptor]
 
-GATES = ("input", "output", "forget", "cell")  # `lstm_gate` in recurrent/cells.h
+GATES = tuple(gate for gate in shared_enum("lstm_gate") if gate != "count")
 _GATE_STEP = 2**-12  # of the integer cell, unless a layer norm follows
 _NORM_BIAS_STEP = 2**-10  # of the norm's own step
 

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from enum import IntEnum
 from typing import Any
 
+from armnn_py.backends.accelerated._native import shared_constant
 from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, with_contiguous_rows
 from armnn_py.backends.accelerated.matmul.panels import Panels
+from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import scratch_pitch
 from armnn_py.backends.accelerated.plan.views import View
@@ -17,24 +18,8 @@ from armnn_py.integers import ceil_div, even_part, round_up
 from armnn_py.sizes import smaller
 
 _MOST_ROWS = 24  # per band
-_SCRATCH_MATRICES = 6  # `scratch_matrix` in recurrent/sequence.c
-
-
-class CellKind(IntEnum):
-    """`cell_kind` in recurrent/sequence.c."""
-
-    RNN = 0
-    GRU = 1
-    GRU_LINEAR_BEFORE_RESET = 2
-    LSTM = 3
-
-
-class Coupling(IntEnum):
-    """`lstm_coupling` in recurrent/cells.h."""
-
-    NONE = 0
-    INPUT_FROM_FORGET = 1
-    FORGET_FROM_INPUT = 2
+_SCRATCH_MATRICES = shared_constant("SCRATCH_MATRICES")
+CELL_KINDS, COUPLINGS = shared_enum("cell_kind"), shared_enum("lstm_coupling")
 
 
 def bound_of(clip: float) -> float:
@@ -44,7 +29,7 @@ def bound_of(clip: float) -> float:
 
 def add_sequence(
     plan: Planner,
-    kind: CellKind,
+    kind: int,
     cell: dict[str, Any],
     *,
     gates: View,

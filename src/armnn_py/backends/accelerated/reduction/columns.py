@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import math
 
+from armnn_py.backends.accelerated._native import shared_constant
 from armnn_py.backends.accelerated.elementwise.converting import format_of
 from armnn_py.backends.accelerated.movement.rearranging import dense_as
+from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.backends.accelerated.reduction.rows import as_rows, row_step
@@ -14,8 +16,8 @@ from armnn_py.integers import ceil_div
 from armnn_py.layers.reduction import ReduceOperation
 from armnn_py.sizes import is_one
 
-OPERATIONS = {"sum": 0, "max": 1, "min": 2, "prod": 3, "mean": 4}  # `reduction` in reduction/columns.h
-_CHUNK = 256  # as in reduction/columns.c
+OPERATIONS = shared_enum("reduction")
+_CHUNK = shared_constant("COLUMN_CHUNK")
 LONGEST_ROW = 2**23 - 1  # twice a position must be exact in float32
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any
 
+from armnn_py.backends.accelerated._native import shared_constant
 from armnn_py.backends.accelerated.elementwise.converting import format_of
 from armnn_py.backends.accelerated.movement.rearranging import reshaped
 from armnn_py.backends.accelerated.plan.planner import Planner
@@ -12,7 +13,7 @@ from armnn_py.graph import AnyLayer, Shape
 from armnn_py.integers import ceil_div
 from armnn_py.sizes import is_one, is_traced
 
-LANE_GROUP = 64  # as in reduction/lanes.h
+LANE_GROUP = shared_constant("LANE_GROUP")
 # The choice of frame orders the sums, so these limits must not depend on the instruction set.
 _FEWEST_LANES, _LONGEST_TURNED_ROW, _LONGEST_CROSSING_ROW = 16, 96, 512
 

@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from armnn_py.backends.accelerated._native import shared_constant
 from armnn_py.backends.accelerated.elementwise.converting import format_of
 from armnn_py.backends.accelerated.movement.rearranging import dense_as
 from armnn_py.backends.accelerated.plan.planner import Planner
@@ -13,7 +14,7 @@ from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import TensorInfo
 from armnn_py.sizes import larger, provably_equal
 
-ROW_BLOCK = 16  # as in reduction/rows.h
+ROW_BLOCK = shared_constant("ROW_BLOCK")
 _GROUP_ELEMENTS = 1024
 
 

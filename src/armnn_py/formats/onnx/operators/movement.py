@@ -294,7 +294,7 @@ def pad(
 @operator("CenterCropPad", outline=same_rank)
 def center_crop_pad(op: Builder, x: Slot, shape: Ints, *, axes: Ints = ()) -> Slot:
     axes = axes or tuple(range(op.rank(x)))
-    require(len(shape) == len(axes) and min(shape, default=0) >= 0, f"{list(shape)} is no size for each axis")
+    require(len(shape) == len(axes) and all(size >= 0 for size in shape), f"{list(shape)} is no size for each axis")
     growth = [size - op.size(x, axis) for axis, size in zip(axes, shape, strict=True)]
     before = [int(total / 2) for total in growth]
     return pad(op, x, (*before, *(total - first for total, first in zip(growth, before, strict=True))), None, axes)

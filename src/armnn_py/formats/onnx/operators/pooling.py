@@ -180,6 +180,6 @@ def max_unpool(
     require(len(sizes) == len(kernel_shape) + 2, f"the kernel {list(kernel_shape)} does not fit {x.info}")
     axes = zip(sizes[2:], kernel_shape, geometry.strides, geometry.before, geometry.after, strict=True)
     shape = output_shape or (*sizes[:2], *[(n - 1) * step + size - start - end for n, size, step, start, end in axes])
-    require(min(shape) >= 0, f"the shape {list(shape)} is negative")
+    require(all(size >= 0 for size in shape), f"the shape {list(shape)} is negative")
     zeros = op.filled([math.prod(shape)], 0, x.info.dtype)
     return op.reshape(op.add(ScatterElementsDescriptor(), zeros, op.reshape(indices, [-1]), op.reshape(x, [-1])), shape)

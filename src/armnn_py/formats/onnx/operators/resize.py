@@ -170,7 +170,9 @@ def _plan(op: Builder, x: Slot, axes: Ints, roi: Floats, scales: Floats, sizes: 
     axes = tuple(op.axis(x, axis) for axis in axes or range(op.rank(x)))
     require(len(scales) + len(sizes) == len(sizes or scales) == len(set(axes)), "each axis needs a scale or a size")
     require(len(roi) in (0, 2 * len(axes)), "each axis needs a start and an end in the region")
-    require(min(sizes, default=0) >= 0 and all(0 < each < math.inf for each in scales), "a size or scale is invalid")
+    require(
+        all(size >= 0 for size in sizes) and all(0 < each < math.inf for each in scales), "a size or scale is invalid"
+    )
     regions = list(zip(roi[: len(axes)], roi[len(axes) :], strict=True)) or [(0.0, 1.0)] * len(axes)
     if sizes:
         lengths = [op.size(x, axis) for axis in axes]

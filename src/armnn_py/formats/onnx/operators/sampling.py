@@ -44,7 +44,10 @@ def _affine_grid_outline(op: Builder) -> Sequence[TensorInfo]:
 @operator("AffineGrid", outline=_affine_grid_outline)
 def affine_grid(op: Builder, theta: Slot, size: Ints, *, align_corners: bool = False) -> Slot:
     lengths = size[2:]
-    require(len(lengths) in (2, 3) and min(size) > 0, f"{list(size)} is not the shape of an image or a volume")
+    require(
+        len(lengths) in (2, 3) and all(each > 0 for each in size),
+        f"{list(size)} is not the shape of an image or a volume",
+    )
     reserve_table(op.network, (*lengths, 4), "a grid")
     edges = [1.0 if align_corners else 1 - 1 / length for length in lengths]
     axes = np.meshgrid(
@@ -142,7 +145,7 @@ def crop_and_resize(
     """Boxes are (y1, x1, y2, x2), as shares of the image. Only the pixels that are read are gathered."""
     require_rank(op.sizes(x), 4)
     same_shape(op.shape(boxes), (OPEN, 4), "the boxes")
-    require(len(size) == 2 and min(size) > 0, f"{list(size)} is not a height and a width")
+    require(len(size) == 2 and all(each > 0 for each in size), f"{list(size)} is not a height and a width")
     batch, channels, height, width = x.shape
     pixels = op.reshape(op.move_axis(x, 1, 3), (batch * height * width, channels))
     wanted = [

@@ -83,7 +83,7 @@ def _convolution_3d(node: Node) -> OutputSlot:
 def _transposed(options: dict[str, Any], shape: Shape, kernel: Shape) -> TransposeConvolution2dDescriptor:
     """With SAME padding, the result is cropped by what the forward convolution would pad."""
     descriptor = TransposeConvolution2dDescriptor(**_window(options), output_shape=shape)
-    require(min(shape[1:3]) > 0, f"{shape} is not an output shape")
+    require(all(size > 0 for size in shape[1:3]), f"{shape} is not an output shape")
     if descriptor.padding is Padding.EXPLICIT:
         return descriptor
     vertical, horizontal = Convolution2dDescriptor(**_window(options)).windows(shape, kernel)
