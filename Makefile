@@ -19,12 +19,13 @@ export ORT_DISABLE_TELEMETRY := 1
 requirements = $(VENV)/bin/python -c 'import tomllib; print(*tomllib.load(open("pyproject.toml", "rb"))$(1), sep="\n")' \
 	> $@.txt && $(INSTALL) -r $@.txt
 
-.PHONY: help build demo test test-arm fuzz lint bench microbench dist clean always
+.PHONY: help build demo test test-arm tosa-tools fuzz lint bench microbench dist clean always
 
 help:
 	@echo "make demo        build, and classify a sample with the model that ships in the package"
 	@echo "make test        run the tests (ARGS are passed to pytest)"
 	@echo "make test-arm    cross-build, and test on four emulated Arm cores"
+	@echo "make tosa-tools  install Arm's TOSA reference model and Vela, for the tests of TOSA export"
 	@echo "make fuzz        fuzz a build that has ASan and UBSan"
 	@echo "make lint        run ruff and mypy"
 	@echo "make bench       race the other runtimes (MODELS='a.tflite b.onnx' for your own)"
@@ -38,11 +39,13 @@ demo: build
 	$(VENV)/bin/armnn-py --version
 	$(VENV)/bin/armnn-py run $(DEMO)/model.tflite $(DEMO)/seven.npy --labels $(DEMO)/labels.txt
 
-test: build $(VENV)/extra-test.stamp $(VENV)/peers.stamp
+test: build $(VENV)/extra-test.stamp $(VENV)/peers.stamp $(VENV)/opencl.stamp
 	$(VENV)/bin/python -m pytest $(ARGS)
 
 test-arm: build
 	$(VENV)/bin/python -m scripts.arm $(ARGS)
+
+tosa-tools: $(VENV)/tosa-tools.stamp
 
 # Python itself leaks at exit, and a failed allocation must be a MemoryError.
 fuzz: $(SANITIZED)/package.stamp $(VENV)/extra-test.stamp $(VENV)/peers.stamp
@@ -106,4 +109,15 @@ $(VENV)/peers.stamp: $(VENV)/dependencies.stamp
 # Without its dependencies, of which one is numpy and the other reports usage over the network.
 $(VENV)/openvino.stamp: $(VENV)/dependencies.stamp
 	@$(INSTALL) --only-binary=:all: --no-deps openvino 2>/dev/null || echo "openvino could not be installed, and is left out"
+	@touch $@
+
+$(VENV)/opencl.stamp: $(VENV)/dependencies.stamp
+	@$(INSTALL) --only-binary=:all: pyopencl 2>/dev/null || echo "pyopencl could not be installed, and is left out"
+	@touch $@
+
+# In an environment of their own, since they pin numpy and flatbuffers.
+$(VENV)/tosa-tools.stamp: | $(VENV)/tools.stamp
+	$(PYTHON) -m venv --without-pip $(VENV)/tosa
+	$(VENV)/bin/python -m pip --python $(VENV)/tosa/bin/python install --quiet --disable-pip-version-check \
+		--no-compile --only-binary=:all: tosa-tools ethos-u-vela
 	@touch $@

@@ -18,7 +18,7 @@ ORDER = [
 ]
 PUBLIC = """
     ArmnnError InvalidArgumentError LayerValidationError OutOfMemoryError ParseError UnsupportedError
-    load Model Binding StepProfile Fallback read_network write_network to_dot limits
+    load Model Binding StepProfile Fallback read_network write_network with_quantized_io to_dot limits
     Network Layer InputSlot OutputSlot TensorInfo Quantization Strategy
     Descriptor ConstantDescriptor InputDescriptor OutputDescriptor PreCompiledDescriptor
     optimize OptimizedNetwork PassProfile OptimizerOptions BackendOptions ShapeInferenceMethod

@@ -38,6 +38,7 @@ from armnn_py.options import BackendOptions, OptimizerOptions, ShapeInferenceMet
 # The readers, the passes and the runtime are most of the import time, so they wait for their first use.
 if TYPE_CHECKING:
     from armnn_py.export import write_network
+    from armnn_py.export.edges import with_quantized_io
     from armnn_py.formats import read_network
     from armnn_py.graph.dot import to_dot
     from armnn_py.optimizer.pipeline import optimize
@@ -51,6 +52,7 @@ else:
         "optimize": "optimizer.pipeline",
         "read_network": "formats",
         "to_dot": "graph.dot",
+        "with_quantized_io": "export.edges",
         "write_network": "export",
     }
 
@@ -107,6 +109,7 @@ __all__ = [
     "read_network",
     "register_backend",
     "to_dot",
+    "with_quantized_io",
     "write_network",
 ]
 __all__ += layers.__all__

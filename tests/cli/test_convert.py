@@ -21,7 +21,7 @@ def test_nothing_is_replaced_by_accident():
     before = {path: path.read_bytes() for path in Path().iterdir()}
     assert "exists" in refusal("convert", "float.tflite")
     assert "would replace" in refusal("convert", "float.armnn", "float.armnn")
-    assert "only the .armnn format" in refusal("convert", "float.tflite", "int8.tflite")
+    assert "only .armnn and .tosa files" in refusal("convert", "float.tflite", "int8.tflite")
     assert "1999" in refusal("convert", "int8.tflite", "float.armnn", "--target", "1999")
     assert {path: path.read_bytes() for path in Path().iterdir()} == before
 

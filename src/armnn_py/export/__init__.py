@@ -8,6 +8,8 @@ from pathlib import Path
 from armnn_py.atomic import write_atomically
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.export.armnn import to_armnn
+from armnn_py.export.tosa import to_tosa
+from armnn_py.formats.armnn.schema import Target
 from armnn_py.graph import Network
 from armnn_py.optimizer.garbage import collect_once_afterwards
 from armnn_py.optimizer.input_shapes import InputShapes
@@ -22,13 +24,20 @@ def write_network(
 ) -> None:
     """Writes a .armnn file in the newest schema, or with `target="20.08"` for that Arm NN.
 
-    The format has no open dimensions: they take `input_shapes`, or else the file's default, or 1.
+    With `target="tosa"`, or with no target and a path that ends in .tosa, it writes TOSA 1.0.
+    The formats have no open dimensions: they take `input_shapes`, or else the file's default, or 1.
     The file appears whole or not at all.
     """
     if not isinstance(network, Network):
         raise InvalidArgumentError(f"write_network takes a Network, not {type(network).__name__}")
     if not isinstance(path, str | os.PathLike):
         raise InvalidArgumentError(f"write_network writes to a path, not to {type(path).__name__}")
+    if target is None and Path(path).suffix.lower() == ".tosa":
+        target = "tosa"
+    if target not in (None, *Target, "tosa"):
+        raise InvalidArgumentError(
+            f"the target is {', '.join(repr(each.value) for each in Target)} or 'tosa', not {target!r}"
+        )
     with collect_once_afterwards():
-        data = to_armnn(network, target, input_shapes)
+        data = to_tosa(network, input_shapes) if target == "tosa" else to_armnn(network, target, input_shapes)
     write_atomically(Path(path), data)

@@ -5,33 +5,21 @@ from __future__ import annotations
 from contextlib import suppress
 
 from armnn_py.errors import UnsupportedError
+from armnn_py.export.canonical import make_canonical, with_static_inputs
 from armnn_py.formats.armnn import serialize
 from armnn_py.graph import Network
 from armnn_py.layers.control import ControlFlowBase
-from armnn_py.optimizer.input_shapes import InputShapes, bind_input_shapes
-from armnn_py.optimizer.passes import resolve_shapes
-from armnn_py.optimizer.passes.canonical import run_canonical_passes
-from armnn_py.optimizer.passes.unrolling import unroll_all_loops
+from armnn_py.optimizer.input_shapes import InputShapes
 from armnn_py.optimizer.staging import blocked_layers
-from armnn_py.optimizer.validation import validate
-from armnn_py.options import OptimizerOptions, ShapeInferenceMethod
-
-_LENIENT = OptimizerOptions(shape_inference_method=ShapeInferenceMethod.INFER_AND_VALIDATE, allow_expanded_dims=True)
 
 
 def to_armnn(network: Network, target: str | None, input_shapes: InputShapes | None) -> bytes:
     """Writes the layers as they are if the format can hold them, and else in their canonical forms."""
-    resolved = network.copy()
-    validate(resolved, _LENIENT)
-    bind_input_shapes(resolved, input_shapes)
+    resolved = with_static_inputs(network, input_shapes)
     if all(slot.info.is_static for layer in network for slot in layer.outputs) and not blocked_layers(network):
         with suppress(UnsupportedError):
             return serialize(network, target)
-    resolved.prune()
-    run_canonical_passes(resolved)
-    if unroll_all_loops(resolved):
-        run_canonical_passes(resolved)
-    resolve_shapes(resolved)
+    make_canonical(resolved)
     for layer in blocked_layers(resolved):
         raise UnsupportedError(f"a .armnn file holds only static shapes, but those of {layer} depend on computed data")
     for layer in resolved:

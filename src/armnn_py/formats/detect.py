@@ -43,6 +43,7 @@ _FOREIGN = (
     (0, b"\x80\x04\x95", _PYTORCH),
     (0, b"\x80\x05\x95", _PYTORCH),
     (4, b"ORTM", "this is in ONNX Runtime's own .ort format; load the .onnx file that it was made from"),
+    (4, b"TOSA", "this is a TOSA file, which we write but do not run; load the model that it was made from"),
     (4, b"ET12", "this is an ExecuTorch program; export the model with torch.onnx.export"),
     (0, b"GGUF", "this is a GGUF file for llama.cpp; use an ONNX or TFLite export of the model"),
     (8, b'{"', "this is a safetensors file, which has weights but no graph; export the model to ONNX"),

@@ -57,6 +57,12 @@ def read_source(name: str) -> Source:
     return Source(name, text, parameters, structs)
 
 
+@cache
+def function_names() -> frozenset[str]:
+    """The element-wise functions that there are."""
+    return frozenset(re.findall(r"^DEFINE_\w+\((\w+),", _with_includes("functions.cl", set()), re.MULTILINE))
+
+
 def _with_includes(file: str, seen: set[str]) -> str:
     """Each file comes once. The driver gets one text, so that it needs no path and the cache's key covers all."""
     if file in seen:

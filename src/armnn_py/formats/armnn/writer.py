@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from armnn_py import layers
-from armnn_py.errors import InvalidArgumentError, UnsupportedError
+from armnn_py.errors import InvalidArgumentError
 from armnn_py.formats.armnn.row import Row
 from armnn_py.formats.armnn.schema import IDENTIFIER, Choice, Target, encode_field
 from armnn_py.formats.armnn.support import listed_outputs, output_refusals, refusals
@@ -18,6 +18,7 @@ from armnn_py.formats.armnn.table import GRAPH, ROWS
 from armnn_py.formats.armnn.tensors import Tensor, encode_constant, encode_info, encode_old_depthwise
 from armnn_py.formats.flatbuffer.schema import Fields, Scalar
 from armnn_py.formats.flatbuffer.writer import write_flatbuffer
+from armnn_py.formats.refusals import refuse_layers
 from armnn_py.graph import AnyLayer, Array, ConstantDescriptor, Descriptor, InputSlot, Layer, OutputSlot, Strategy
 from armnn_py.layers.deferred import DeferredDescriptor
 
@@ -57,12 +58,8 @@ class Writer(Strategy):
         outputs = listed_outputs(self._bound["Output"])
         for reason, name in output_refusals(outputs, self.target):
             self._refused[reason].append(name)
-        if self._refused:
-            whose = "a .armnn file" if self.target is Target.NEWEST else f"a file for Arm NN {self.target}"
-            listed = "".join(
-                f"\n  {why} ({len(names)} layer(s), first {names[0]!r})" for why, names in self._refused.items()
-            )
-            raise UnsupportedError(f"{whose} cannot hold:{listed}")
+        whose = "a .armnn file" if self.target is Target.NEWEST else f"a file for Arm NN {self.target}"
+        refuse_layers(f"{whose} cannot hold", self._refused)
         if not self._stored:
             raise InvalidArgumentError("the network has no layers to write")
         input_ids = sorted(layer.descriptor.binding_id for layer in self._bound["Input"])

@@ -35,6 +35,7 @@ Formulas = Mapping[Any, Callable[..., Term]]
 FORMULAS: Formulas = {
     ActivationFunction.SWISH: lambda d, x: x * x.activation("sigmoid"),
     ActivationFunction.HARD_SIGMOID: lambda d, x: x.linear(d.a, d.b).activation("bounded_relu", 1, 0),
+    ActivationFunction.SOFT_SIGN: lambda d, x: x / x.activation("abs").linear(1, 1),
     ActivationFunction.GELU_TANH: _gelu_tanh,
     UnaryOperation.FLOOR: lambda d, x: floor(x),
     UnaryOperation.RECIPROCAL: lambda d, x: x.constant(1) / x,

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
 from armnn_py import layers
-from armnn_py.formats.decompositions.building import add, as_output, instead, reshape, take, with_rank
-from armnn_py.graph import AnyLayer, Descriptor, Layer, Network, OutputSlot
+from armnn_py.formats.decompositions.building import Term, add, as_output, instead, is_real, reshape, take, with_rank
+from armnn_py.graph import AnyLayer, Descriptor, Layer, Network, OutputSlot, Shape
 from armnn_py.graph.rewrite import Replacement, Rule, rule
 from armnn_py.layers import PaddingMode
-from armnn_py.layers.slicing import SlicingBase
+from armnn_py.layers.slicing import BasicIndex, SlicingBase
 
 
 def relabelled(network: Network, x: OutputSlot, layer: AnyLayer) -> OutputSlot:
@@ -30,11 +31,15 @@ def gathered(network: Network, layer: AnyLayer, indices: Iterable[Any]) -> Outpu
     return (relabelled if isinstance(layer.descriptor, SlicingBase) else as_output)(network, x, layer)
 
 
-def slice_ranges(layer: Layer[SlicingBase]) -> list[range]:
-    shape = layer.inputs[0].shape
-    items = [item for item in layer.descriptor.indices(shape)[0] if item is not None]
+def slice_ranges(shape: Shape, index: BasicIndex) -> list[range]:
+    """The positions that an index takes along each axis."""
+    items = [item for item in index if item is not None]
     boxes = [item if isinstance(item, slice) else slice(item, item + 1 or None) for item in items]
     return [range(size)[box] for size, box in zip(shape, boxes, strict=True)]
+
+
+def sliced_ranges(layer: Layer[SlicingBase]) -> list[range]:
+    return slice_ranges(layer.inputs[0].shape, layer.descriptor.index_of(0, layer.inputs[0].shape))
 
 
 @rule(layers.MemCopyDescriptor)
@@ -60,6 +65,47 @@ def pad_by_gather(*modes: PaddingMode) -> Rule:
         return gathered(network, layer, (np.pad(np.arange(size), pads, mode.value) for size, pads in axes))
 
     return gather_padding
+
+
+@rule(layers.StridedSliceDescriptor)
+def strided_slice_by_gather(network: Network, layer: Layer[layers.StridedSliceDescriptor]) -> Replacement:
+    return gathered(network, layer, sliced_ranges(layer))
+
+
+@rule(layers.ResizeDescriptor)
+def resize_by_gather(network: Network, layer: Layer[layers.ResizeDescriptor]) -> Replacement:
+    descriptor, x = layer.descriptor, layer.inputs[0]
+    is_nearest = descriptor.method is layers.ResizeMethod.NEAREST_NEIGHBOR
+    if not (is_nearest or is_real(x)):
+        return None
+    for axis in map(descriptor.data_layout.index, "WH"):
+        sizes = x.shape[axis], layer.output.shape[axis]
+        if is_nearest or sizes[0] == 1:
+            x = take(network, x, axis, descriptor.nearest_inputs(*sizes))
+            continue
+        pairs, weights = descriptor.linear_inputs(*sizes)
+        first, second = (Term(network, take(network, x, axis, positions)) for positions in pairs.T)
+        weights = weights.reshape((-1,) + (1,) * (x.info.rank - 1 - axis)).astype(first.slot.info.dtype)
+        near, far = (Term(network, network.add_constant(each)) for each in (1 - weights, weights))
+        x = (first * near + second * far).slot
+    return as_output(network, x, layer)
+
+
+@rule(layers.GatherNdDescriptor)
+def gather_nd_as_gather(network: Network, layer: Layer[layers.GatherNdDescriptor]) -> Replacement:
+    """Numbers the addressed axes through, as one."""
+    (x, indices), batch = layer.inputs, layer.descriptor.batch_dims
+    end = batch + indices.shape[-1]
+    sizes = np.array(x.shape[batch:end], indices.info.dtype)
+    strides = np.array([math.prod(x.shape[axis + 1 : end]) for axis in range(batch, end)], sizes.dtype)
+    is_negative = add(network, layers.ComparisonDescriptor(layers.ComparisonOperation.LESS), indices, sizes * 0)
+    from_end = add(network, layers.AdditionDescriptor(), indices, sizes)
+    indices = add(network, layers.SelectDescriptor(), is_negative, from_end, indices)
+    places = add(
+        network, layers.ReduceDescriptor((-1,)), add(network, layers.MultiplicationDescriptor(), indices, strides)
+    )
+    rows = reshape(network, x, (*x.shape[:batch], math.prod(x.shape[batch:end]), *x.shape[end:]))
+    return instead(network, layer, layers.GatherDescriptor(batch, batch), rows, places)
 
 
 @rule(layers.ReverseV2Descriptor)

@@ -5,13 +5,12 @@ from __future__ import annotations
 import armnn_py as ann
 from armnn_py.gpu.aliases import AnyLayer
 from armnn_py.gpu.elements import arithmetic_refusal, coding, lanes, storage_refusal, type_name, zero_point
-from armnn_py.gpu.fusion import Function, function_of
+from armnn_py.gpu.fusion import UNARY, Function, function_of
 from armnn_py.gpu.memory import Tensor
 from armnn_py.gpu.planner import Planner
+from armnn_py.gpu.sources import function_names
 from armnn_py.gpu.strides import Strided, walk
 from armnn_py.integers import ceil_div
-
-_ON_BITS = ("logical_", "bitwise_", "shift_")
 
 
 def refusal(layer: AnyLayer) -> str | None:
@@ -19,8 +18,12 @@ def refusal(layer: AnyLayer) -> str | None:
 
 
 def function_refusal(layer: AnyLayer) -> str | None:
-    operation = getattr(layer.descriptor, "operation", "")
-    return f"there is no kernel for {operation}" if operation.startswith(_ON_BITS) else refusal(layer)
+    name = function_of(layer).name if isinstance(layer.descriptor, UNARY) else _binary_function(layer)
+    return refusal(layer) if name in function_names() else f"there is no kernel for {name}"
+
+
+def _binary_function(layer: AnyLayer) -> str:
+    return "prelu" if isinstance(layer.descriptor, ann.PreluDescriptor) else str(layer.descriptor.operation)
 
 
 def quantize_refusal(layer: AnyLayer) -> str | None:
@@ -40,8 +43,7 @@ def unary(plan: Planner, layer: AnyLayer) -> None:
 
 def binary(plan: Planner, layer: AnyLayer) -> None:
     first, second = map(plan.tensor, layer.inputs)
-    name = "prelu" if isinstance(layer.descriptor, ann.PreluDescriptor) else layer.descriptor.operation.value
-    width = lanes(first.info, second.info, layer.output.info)
+    name, width = _binary_function(layer), lanes(first.info, second.info, layer.output.info)
     views = [Strided.dense(tensor.info.dims).broadcast_to(layer.output.shape) for tensor in (first, second)]
     plan.launch_with_epilogue(
         "binary",

@@ -16,7 +16,7 @@ from armnn_py.formats.decompositions.movement import (
     relabelled,
     reverse_by_gather,
     shuffle_by_gather,
-    slice_ranges,
+    sliced_ranges,
 )
 from armnn_py.graph import AnyLayer, Descriptor, Layer, Network, OutputSlot
 from armnn_py.graph.rewrite import Replacement, Rule, rule
@@ -64,7 +64,7 @@ def _spell_out_slice(*, knows_all_masks: bool) -> Rule:
         if is_complete and fits and all(stride > 0 and abs(end - begin) <= 1 for begin, end, stride in shrunk):
             return None
         ranges = [
-            steps if len(steps) > 1 else range(steps.start, steps.start + len(steps)) for steps in slice_ranges(layer)
+            steps if len(steps) > 1 else range(steps.start, steps.start + len(steps)) for steps in sliced_ranges(layer)
         ]
         plain = layers.StridedSliceDescriptor(
             begin=tuple(steps.start for steps in ranges),
@@ -83,7 +83,7 @@ def slice_by_gather(network: Network, layer: Layer[SlicingBase]) -> Replacement:
     x = layer.inputs[0]
     if isinstance(layer.descriptor, layers.SplitterDescriptor) or (0 < x.info.rank <= 4 and x.info.dtype != np.int32):
         return None
-    return gathered(network, layer, slice_ranges(layer))
+    return gathered(network, layer, sliced_ranges(layer))
 
 
 @rule(layers.SplitterDescriptor)

@@ -1,0 +1,1 @@
+from tests.support.tosa import tosa  # noqa: F401 (a fixture)
