@@ -9,6 +9,7 @@ import pytest
 import armnn_py as ann
 from tests.fuzz import bombs
 from tests.support.onnx import Fed, floats, load, model, node
+from tests.support.toy_backends import Picky
 
 RESET_PEAK = Path("/proc/self/clear_refs")
 BOMBS = [each for name, each in vars(bombs).items() if inspect.getmodule(each) is bombs and name[0] != "_"]
@@ -37,7 +38,9 @@ def test_folding_is_bounded_when_shapes_come_with_the_call(monkeypatch):
     monkeypatch.setattr(ann.limits, "constant_bytes", 100_000)
     nodes = [node("Shape", "x", "shape"), node("Expand", "one shape", "t0")]
     nodes += [node("Add", f"t{at} one", f"t{at + 1}") for at in range(50)]
-    loaded = load(model(nodes, {"x": Fed(floats(2), [0]), "one": np.float32([1])}, "t50"))
+    proto = model(nodes, {"x": Fed(floats(2), [0]), "one": np.float32([1])}, "t50")
+    assert load(proto).run(floats(1000))[0].tolist() == [51] * 1000  # by steps
+    loaded = load(proto, backends=[Picky(), "CpuRef"])  # which takes plain sizes
     assert loaded.run(floats(2))[0].tolist() == [51, 51]
     with pytest.raises(ann.UnsupportedError, match="constant_bytes"):
         loaded.run(floats(1000))

@@ -13,7 +13,7 @@ from typing import Final, NamedTuple, TypeAlias, TypeGuard
 
 import numpy as np
 
-from armnn_py.graph import OPEN, AnyLayer, Array, OutputSlot, TensorInfo
+from armnn_py.graph import OPEN, AnyLayer, Array, OutputSlot, Shape, TensorInfo
 from armnn_py.integers import ceil_div
 from armnn_py.layers.conversion import CastDescriptor
 from armnn_py.layers.counting import SizesDescriptor, is_settled
@@ -40,6 +40,14 @@ from armnn_py.sizes import Size, is_traced, larger, smaller
 LONGEST: Final = 64
 _DEEPEST: Final = 24
 _EXACT_IN_FLOAT32: Final = 2**24
+_MOVES: Final = (
+    *(PermutationBase, SlicingBase, ConcatDescriptor, StackDescriptor),
+    *(BroadcastToDescriptor, TileDescriptor, GatherDescriptor),
+)
+_FOLLOWED: Final = (
+    *(ReshapeDescriptor, CastDescriptor, *_MOVES),
+    *(ReduceDescriptor, ArithmeticBase, ComparisonDescriptor, ElementwiseUnaryDescriptor, SelectDescriptor),
+)
 
 
 def _truncated(dividend: int, divisor: int) -> int:
@@ -130,6 +138,8 @@ class _Reader:
             return [SizeOf(inputs[0], axis) if size == OPEN else size for axis, size in enumerate(shape)]
         if (rounding := _rounding(layer)) and (rounded := self._rounded_quotients(inputs[0], rounding, depth)):
             return rounded
+        if not (rounding or isinstance(descriptor, _FOLLOWED)):
+            return None
         operands = [found for each in inputs if (found := self.read(each, depth)) is not None]
         if not operands or len(operands) < len(inputs):
             return None
@@ -137,10 +147,10 @@ class _Reader:
             return [each != 0 if is_known(each) else None for each in operands[0]]
         if rounding or isinstance(descriptor, ReshapeDescriptor | CastDescriptor):
             return operands[0]
-        if (positions := _moved_positions(slot, operands)) is not None:
-            pool = [element for part in operands for element in part]
-            return [pool[at] for at in np.ravel(positions)]
-        return _calculated(slot, operands)
+        if not isinstance(descriptor, _MOVES):
+            return _calculated(slot, operands)
+        pool, positions = [element for part in operands for element in part], _moved_positions(slot, operands)
+        return None if positions is None else [pool[at] for at in positions.ravel().tolist()]
 
     def _rounded_quotients(self, slot: OutputSlot, rounding: Callable[..., int], depth: int) -> list[Element] | None:
         """Exports halve a size in floats. Below 2^24, rounding that quotient gives what integer division does."""
@@ -202,21 +212,20 @@ def _calculated(slot: OutputSlot, operands: list[list[Element]]) -> list[Element
         reduction, known = _REDUCTIONS.get(descriptor.reduce_operation), list(filter(is_known, operands[0]))
         is_whole = slot.info.size == 1 and 0 < len(known) == len(operands[0]) and slot.info.dtype.kind == "i"
         return [reduction(known)] if reduction and is_whole else None
-    if not isinstance(
-        descriptor, ArithmeticBase | ComparisonDescriptor | ElementwiseUnaryDescriptor | SelectDescriptor
-    ):
-        return None
-    columns = [
-        [operand[at] for at in np.broadcast_to(np.arange(len(operand)).reshape(each.shape), slot.shape).flat]
-        for operand, each in zip(operands, inputs, strict=True)
-    ]
+    columns = [_broadcast(operand, each.shape, slot.shape) for operand, each in zip(operands, inputs, strict=True)]
     rows = zip(*columns, strict=True)
     if isinstance(descriptor, SelectDescriptor):
         return [(a if chosen else b) if is_known(chosen) else None for chosen, a, b in rows]
-    function = _FUNCTIONS.get(descriptor.operation)
-    if function is None or (descriptor.operation == "div" and slot.info.dtype.kind == "f"):
+    function = _FUNCTIONS.get(operation := getattr(descriptor, "operation", ""))
+    if function is None or (operation == "div" and slot.info.dtype.kind == "f"):
         return None
     return [function(*row) if all(map(is_known, row)) else None for row in rows]
+
+
+def _broadcast(values: list[Element], shape: Shape, wanted: Shape) -> list[Element]:
+    if len(values) in (1, count := math.prod(wanted)):
+        return values if len(values) == count else values * count
+    return [values[at] for at in np.broadcast_to(np.arange(len(values)).reshape(shape), wanted).flat]
 
 
 def _if_whole(number: complex) -> int | None:

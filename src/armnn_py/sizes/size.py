@@ -273,8 +273,8 @@ def _bounds(size: Any) -> tuple[int, int]:
 
 def _node(operation: str, *operands: Any) -> Node:
     key = (operation, *[each if type(each) is int else each.key for each in operands])
-    trace: Trace
-    (trace,) = {each.node.trace for each in operands if type(each) is not int}
+    traces: set[Trace] = {each.node.trace for each in operands if type(each) is not int}
+    (trace,) = traces
     if (node := trace.nodes.get(key)) is None:
         combine = ARITHMETIC.get(operation) or (min if operation == SMALLER else max)
         low, high = reduce(lambda a, b: _combined_bounds(operation, a, b), map(_bounds, operands))

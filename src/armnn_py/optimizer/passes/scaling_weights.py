@@ -29,7 +29,8 @@ def would_vanish(weights: Array, axis: int, scales: Array) -> bool:
     filters, sizes = np.moveaxis(weights, axis, 0), np.abs(scales)
     tiny = float(np.finfo(weights.dtype).tiny)
     # Most filters are cleared by their first weight.
-    doubtful = (np.abs(filters[:, *[0] * (weights.ndim - 1)]) * sizes < tiny) & (sizes > 0) & (sizes < 1)
+    firsts = filters.T[(0,) * (weights.ndim - 1)]
+    doubtful = (np.abs(firsts) * sizes < tiny) & (sizes > 0) & (sizes < 1)
     if not doubtful.any():
         return False
     peaks = np.abs(filters[doubtful]).max(tuple(range(1, weights.ndim)))
