@@ -7,6 +7,7 @@ from hypothesis import HealthCheck, settings
 # The peers that serve as oracles would otherwise report usage over the network.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 sys.modules["openvino_telemetry"] = None
+os.environ.pop("ARMNN_PY_CACHE", None)
 
 settings.register_profile(
     "seeded",
@@ -22,4 +23,4 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _strict_tracing(monkeypatch):
     """Code that a traced size trips up is a fault here, though a user would only lose speed by it."""
-    monkeypatch.setattr("armnn_py.runtime.specialization.UNTRACEABLE", (OverflowError,))
+    monkeypatch.setattr("armnn_py.runtime.tracing.UNTRACEABLE", (OverflowError,))

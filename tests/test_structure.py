@@ -13,8 +13,8 @@ import armnn_py as ann
 PACKAGE = Path(ann.__file__).parent
 DOCS = Path(__file__).parents[1] / "docs"
 ORDER = [
-    *("errors", "sizes", "integers", "record", "atomic", "pages", "limits", "options", "graph", "layers"),
-    *("formats", "backends", "optimizer", "export", "runtime", "__init__", "gpu", "compat", "cli", "__main__"),
+    *("errors", "lazy", "sizes", "integers", "record", "atomic", "pages", "limits", "options", "graph", "layers"),
+    *("formats", "backends", "optimizer", "export", "cache", "runtime", "__init__", "gpu", "compat", "cli", "__main__"),
 ]
 PUBLIC = """
     ArmnnError InvalidArgumentError LayerValidationError OutOfMemoryError ParseError UnsupportedError
@@ -93,9 +93,24 @@ def test_the_installed_files_take_under_5_mb():
     assert sum(path.stat().st_size for path in PACKAGE.rglob("*.*") if path.suffix != ".pyc") < 5e6
 
 
+def modules_after(program):
+    program = f"import sys, numpy; before = set(sys.modules); {program}; print(*set(sys.modules) - before)"
+    finished = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True)
+    return {name.removeprefix("armnn_py.") for name in finished.stdout.split()}
+
+
 def test_importing_loads_nothing_that_can_wait():
-    program = "import sys, numpy; before = set(sys.modules); import armnn_py; print(*set(sys.modules) - before)"
-    loaded = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout.split()
-    late = r"armnn_py\.(formats|backends\.(accelerated|reference)|optimizer\.passes|runtime)|importlib\.metadata"
-    assert "armnn_py" in loaded
-    assert [name for name in loaded if re.match(late, name)] == []
+    assert modules_after("import armnn_py") - {"__future__"} == {"armnn_py", "lazy", "limits", "errors"}
+
+
+def test_running_a_saved_plan_imports_neither_formats_nor_the_optimizer(tmp_path):
+    """`tests/cache` holds the same for open shapes, stages, loops and state."""
+    network = ann.Network()
+    network.add_output(network.add(ann.FloorDescriptor(), network.add_input(ann.TensorInfo((3,)))))
+    ann.write_network(network, path := tmp_path / "model.armnn")
+    program = (
+        f"import armnn_py; armnn_py.load({str(path)!r}, cache={str(tmp_path / 'cache')!r}).run(numpy.ones(3, 'f'))"
+    )
+    first, second = ({name.partition(".")[0] for name in modules_after(program)} for _ in range(2))
+    compiling = {"formats", "optimizer", "layers", "graph", "sizes", "hashlib", "pathlib"}
+    assert (first & compiling, second & compiling) == (compiling, set())

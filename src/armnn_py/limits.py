@@ -6,7 +6,6 @@ import math
 from collections.abc import Sequence
 
 from armnn_py.errors import UnsupportedError
-from armnn_py.sizes import as_size, larger
 
 
 class LimitError(UnsupportedError):
@@ -30,6 +29,8 @@ class Limits:
 
     def check_tensor(self, shape: Sequence[int], itemsize: int, what: str = "a tensor") -> None:
         """Checks rank and size. Open and empty dimensions count as 1, so they cannot hide huge ones."""
+        from armnn_py.sizes import as_size, larger  # which a model from the cache may do without
+
         self.check_rank(len(shape), what)
         size = math.prod([larger(as_size(dim), 1) for dim in shape]) * itemsize
         if size > self.tensor_bytes:

@@ -10,6 +10,9 @@ from typing import Any
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.record import Record
 
+CACHE_OPTIONS = {"SaveCachedNetwork": bool, "CachedNetworkFilePath": str}
+"""Arm NN's way to name a cache, which `load` honours for CpuAcc and GpuAcc."""
+
 
 class ShapeInferenceMethod(StrEnum):
     VALIDATE_ONLY = auto()  # every tensor declares its shape

@@ -17,8 +17,6 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from armnn_py.integers import ceil_div
-
 _Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 
 CACHE_LINE = 64
@@ -161,7 +159,7 @@ class _DivisibleMapping(_Mapping):
 
     def lend_again(self, start: int, size: int) -> _Array:
         """A part of what is on loan."""
-        divisions = self._divisions[start // _DIVISION : ceil_div(start + size, _DIVISION)]
+        divisions = self._divisions[start // _DIVISION : (start + size - 1) // _DIVISION + 1]
         return self.lend(start, size, [lease for each in divisions for weak in each if (lease := weak())])
 
 

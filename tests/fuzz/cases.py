@@ -19,7 +19,7 @@ from armnn_py.backends.reference import CpuRef
 from armnn_py.formats.armnn.table import GRAPH
 from armnn_py.formats.tflite import schema
 from armnn_py.limits import LimitError
-from armnn_py.runtime import specialization
+from armnn_py.runtime import tracing
 from tests.fuzz import specimens
 from tests.fuzz.graphs import RandomGraph
 from tests.fuzz.hostile import hostile_network
@@ -149,7 +149,7 @@ def _open_graph(dice):
     with (
         mock.patch.multiple(ann.limits, **dict.fromkeys(_LIMITS, _OPEN_LIMIT) | {"arena_bytes": 1 << 30}),
         mock.patch.object(steps, "place_buffers", placing),
-        mock.patch.object(specialization, "UNTRACEABLE", ()),
+        mock.patch.object(tracing, "UNTRACEABLE", ()),
         _in_silence(),
     ):
         graph, threads = OpenGraph(dice), dice.choice((1, 1, 3))

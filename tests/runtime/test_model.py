@@ -133,3 +133,16 @@ def test_a_huge_tensor_is_refused_before_any_allocation():
     with pytest.raises(ann.UnsupportedError, match=r"'outer' of shape \[100000, 100000\]"):
         model.run([noise(100_000, 1), noise(1, 100_000)])
     assert model.run([noise(2, 1), noise(1, 3)])[0].shape == (2, 3)
+
+
+def test_a_pickle_of_another_version_is_refused_before_its_classes_are_looked_up(monkeypatch):
+    network = ann.Network()
+    network.add_output(network.add_input(ann.TensorInfo((1,))))
+    with monkeypatch.context() as patch:
+        patch.setattr(ann, "__version__", "7.0")
+        saved = pickle.dumps(ann.load(network)).replace(b"Blueprint", b"Greyprint")
+    with pytest.raises(ann.UnsupportedError, match=r"pickled by version 7\.0 of armnn-py.*\.armnn"):
+        pickle.loads(saved)
+    without_version = b"\x80\x02carmnn_py.runtime.model\nModel\n)\x81."
+    with pytest.raises(ann.UnsupportedError, match="pickled by an earlier version"):
+        pickle.loads(without_version)

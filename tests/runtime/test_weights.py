@@ -21,7 +21,7 @@ def small_models_too(monkeypatch):
 def weights_of(model):
     return [
         layer.descriptor
-        for layer in model._specializer.blueprint.build()
+        for layer in model._specializer.start.blueprint.get().build()
         if isinstance(layer.descriptor, ExpendableConstant)
     ]
 

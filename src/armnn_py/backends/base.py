@@ -54,6 +54,23 @@ class Backend(ABC):
         return OptimizationViews(untouched=(view,))
 
 
+class Fallback(NamedTuple):
+    """A layer that does not run on the preferred backend, with the reason of each backend that declined it."""
+
+    name: str
+    type: str
+    backend: str
+    reasons: Mapping[str, str]
+    sources: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        return f"{self.type} layer {self.name!r} runs on {self.backend} ({list_reasons(self.reasons)})"
+
+
+def list_reasons(reasons: Mapping[str, str]) -> str:
+    return "; ".join(f"{backend}: {reason}" for backend, reason in reasons.items())
+
+
 class StepProfile(NamedTuple):
     """One step of one run: its kernel, the source layers that it stands for, and what it cost."""
 
@@ -84,14 +101,3 @@ class CompiledWorkload(Protocol):
 
     def profile(self, inputs: list[Array]) -> tuple[list[Array], list[StepProfile]]:
         """Runs, and times each step."""
-
-
-class WorkloadTemplate:
-    """Stands for a compiled workload whose sizes are traced."""
-
-    def bind(self, variables: tuple[int, ...]) -> CompiledWorkload:
-        """The workload for these values of the trace's variables."""
-        raise NotImplementedError
-
-    def __call__(self, inputs: list[Array]) -> list[Array]:
-        raise TypeError("a template must be bound to sizes before it can run")

@@ -12,8 +12,6 @@ from armnn_py.errors import ArmnnError, InvalidArgumentError
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoints
 
-DEFAULT_BACKENDS = ("CpuAcc", "CpuRef")
-
 _BUILT_IN = {
     "CpuAcc": "armnn_py.backends.accelerated",
     "CpuRef": "armnn_py.backends.reference",

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NoReturn
 
-from armnn_py.backends.registry import DEFAULT_BACKENDS
+from armnn_py.backends import DEFAULT_BACKENDS
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import Shape
 from armnn_py.limits import limits

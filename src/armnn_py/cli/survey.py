@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from armnn_py import layers as kinds
-from armnn_py.backends.base import Backend, CompiledWorkload
+from armnn_py.backends.base import Backend, CompiledWorkload, list_reasons
 from armnn_py.errors import UnsupportedError
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Network, PreCompiledDescriptor, Shape, TensorInfo, Workload
 from armnn_py.graph.dot import chosen_fields
@@ -17,7 +17,7 @@ from armnn_py.optimizer.input_shapes import bind_input_shapes
 from armnn_py.optimizer.passes.bodies import walk
 from armnn_py.optimizer.passes.control_flow import bound_branches, bound_to_every_turn
 from armnn_py.optimizer.pipeline import Pipeline
-from armnn_py.optimizer.report import OptimizedNetwork, PassProfile, list_reasons
+from armnn_py.optimizer.report import OptimizedNetwork, PassProfile
 from armnn_py.optimizer.settings import Settings
 
 UNSUPPORTED = "unsupported"

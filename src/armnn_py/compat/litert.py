@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from armnn_py.backends.registry import DEFAULT_BACKENDS
+from armnn_py.backends import DEFAULT_BACKENDS
 from armnn_py.compat.litert_delegate import Delegate, load_delegate
 from armnn_py.compat.litert_graph import Graph
 from armnn_py.errors import InvalidArgumentError, ParseError, UnsupportedError

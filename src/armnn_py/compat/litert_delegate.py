@@ -7,7 +7,8 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any, NamedTuple
 
-from armnn_py.backends.registry import DEFAULT_BACKENDS, present_backends
+from armnn_py.backends import DEFAULT_BACKENDS
+from armnn_py.backends.registry import present_backends
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.options import BackendOptions, OptimizerOptions
 
@@ -27,8 +28,8 @@ class _AbsentDelegateError(InvalidArgumentError, OSError):
 def load_delegate(library: str | os.PathLike[str], options: Mapping[str, Any] | None = None) -> Delegate:
     """Stands in for Arm NN's delegate, and loads nothing. It refuses any other library.
 
-    It honours `backends`, `reduce-fp32-to-fp16`, `enable-fast-math` and `number-of-threads`. The other options tune
-    Arm NN's own kernels or logs.
+    It honours `backends`, `reduce-fp32-to-fp16`, `enable-fast-math`, `number-of-threads`, `save-cached-network` and
+    `cached-network-filepath`. The other options tune Arm NN's own kernels or logs.
     """
     if "armnn" not in PurePath(library).name.lower():
         raise _AbsentDelegateError(f"armnn-py cannot use the delegate {os.fspath(library)!r}: leave it out")
@@ -38,10 +39,13 @@ def load_delegate(library: str | os.PathLike[str], options: Mapping[str, Any] | 
     if not threads.isdecimal():
         raise InvalidArgumentError(f"number-of-threads must be a whole number, not {threads!r}")
     backends = _backends(settings.get("backends", "").replace(",", " ").split())
-    fast_math = [BackendOptions("CpuAcc", {"FastMathEnabled": True})] if "enable-fast-math" in enabled else []
+    chosen: dict[str, Any] = {"FastMathEnabled": True} if "enable-fast-math" in enabled else {}
+    if path := settings.get("cached-network-filepath"):
+        chosen |= {"CachedNetworkFilePath": path, "SaveCachedNetwork": "save-cached-network" in enabled}
+    model_options = [BackendOptions("CpuAcc", chosen)] if chosen else []
     return Delegate(
         backends,
-        OptimizerOptions(reduce_fp32_to_fp16="reduce-fp32-to-fp16" in enabled, model_options=fast_math),
+        OptimizerOptions(reduce_fp32_to_fp16="reduce-fp32-to-fp16" in enabled, model_options=model_options),
         int(threads) or None,
     )
 

@@ -31,10 +31,10 @@ def read_network(source: Source, *, signature: str | None = None, stand_in_for_u
 
 def read_with_files(
     source: Source, *, signature: str | None = None, stand_in_for_unsupported: bool = False
-) -> tuple[Network, list[Path]]:
-    """As `read_network`, and the files that the model consists of."""
+) -> tuple[Network, dict[Path, bool]]:
+    """As `read_network`, and the files that the model consists of, each with whether it was read."""
     with open_model(source) as model, np.errstate(all="ignore"):  # a file may hold any float
-        files = [Path(os.fsdecode(source))] if isinstance(source, str | os.PathLike) else []
+        files = {Path(os.fsdecode(source)): True} if isinstance(source, str | os.PathLike) else {}
         appended = b""
         if model.format is Format.TFLITE:
             from armnn_py.formats import tflite
@@ -51,7 +51,7 @@ def read_with_files(
 
             data_files = DataFiles(model.path)
             network = onnx.read(model.data, data_files, stand_in_for_unsupported=stand_in_for_unsupported)
-            files += data_files.named
+            files |= {path: was_read for path, was_read in data_files.named.items() if path not in files}
         else:
             from armnn_py.formats import armnn
 

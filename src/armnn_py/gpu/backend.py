@@ -14,7 +14,7 @@ from armnn_py.gpu.workload import Workload
 
 class GpuAcc(ann.Backend):
     id = "GpuAcc"
-    known_options = MappingProxyType({"CacheFolder": str})
+    known_options = MappingProxyType({"CacheFolder": str, "SaveCachedNetwork": bool, "CachedNetworkFilePath": str})
 
     def absence(self) -> str | None:
         device = chosen_device()

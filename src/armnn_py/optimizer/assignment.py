@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable
 
-from armnn_py.backends.base import Backend, OptimizationViews, SubstitutionPair
+from armnn_py.backends.base import Backend, Fallback, OptimizationViews, SubstitutionPair, list_reasons
 from armnn_py.errors import UnsupportedError
 from armnn_py.graph import (
     AnyLayer,
@@ -16,17 +16,16 @@ from armnn_py.graph import (
     PreCompiledDescriptor,
     TensorInfo,
 )
-from armnn_py.layers import (
+from armnn_py.layers.control import ControlFlowBase
+from armnn_py.layers.conversion import (
     CastDescriptor,
     ConvertFp16ToFp32Descriptor,
     ConvertFp32ToFp16Descriptor,
-    DebugDescriptor,
     DequantizeDescriptor,
 )
-from armnn_py.layers.control import ControlFlowBase
+from armnn_py.layers.debug import DebugDescriptor
 from armnn_py.optimizer.partition import partition
 from armnn_py.optimizer.passes import cancel_conversions, wrap_in_fp32
-from armnn_py.optimizer.report import Fallback, list_reasons
 from armnn_py.optimizer.settings import Settings
 from armnn_py.optimizer.staging import blocked_layers
 from armnn_py.optimizer.substitution import checked_answer, substitute

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from armnn_py.backends.registry import DEFAULT_BACKENDS
+from armnn_py.backends import DEFAULT_BACKENDS
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import Network
 from armnn_py.layers.control import all_layers

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from armnn_py.backends.base import Fallback
 from armnn_py.graph import Network
 
 
@@ -14,23 +15,6 @@ class PassProfile(NamedTuple):
     name: str
     seconds: float
     changes: Mapping[str, int]
-
-
-class Fallback(NamedTuple):
-    """A layer that does not run on the preferred backend, with the reason of each backend that declined it."""
-
-    name: str
-    type: str
-    backend: str
-    reasons: Mapping[str, str]
-    sources: tuple[str, ...] = ()
-
-    def __str__(self) -> str:
-        return f"{self.type} layer {self.name!r} runs on {self.backend} ({list_reasons(self.reasons)})"
-
-
-def list_reasons(reasons: Mapping[str, str]) -> str:
-    return "; ".join(f"{backend}: {reason}" for backend, reason in reasons.items())
 
 
 class OptimizedNetwork(Network):

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError
-from armnn_py.graph import OPEN, Array, InputDescriptor, Layer, OutputDescriptor, Shape, TensorInfo
-from armnn_py.graph.tensor import fits
+from armnn_py.graph.tensor import OPEN, Array, Shape, TensorInfo, fits
+
+if TYPE_CHECKING:
+    from armnn_py.graph import InputDescriptor, Layer, OutputDescriptor
 
 
 class Binding(TensorInfo):
@@ -39,11 +41,6 @@ def input_arrays(given: Any, inputs: Sequence[Binding], *, in_place: bool) -> li
     is_one_array = len(inputs) == 1 and _spells_out_array(given, inputs[0])
     values = [given] if is_one_array else _one_each(given, inputs, "input")
     return [_input_array(value, inputs, index, in_place) for index, value in enumerate(values)]
-
-
-def in_order(given: Mapping[Any, Any], names: Mapping[str, None]) -> list[Any] | None:
-    """A value for each distinct name, if the names are right. `input_arrays` says what is wrong."""
-    return list(map(given.__getitem__, names)) if given.keys() == names.keys() else None
 
 
 def output_arrays(given: Any, outputs: Sequence[Binding]) -> list[Array]:

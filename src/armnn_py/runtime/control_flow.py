@@ -3,66 +3,53 @@
 from __future__ import annotations
 
 import threading
-from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from typing import Final, Protocol
+from typing import TYPE_CHECKING, Any, Final, TypeAlias
 
 import numpy as np
 
-from armnn_py.backends.base import StepProfile
 from armnn_py.errors import InvalidArgumentError
-from armnn_py.graph import OPEN, AnyLayer, Array, Network, Shape, TensorInfo
-from armnn_py.graph.tensor import fits
-from armnn_py.layers.control import IfDescriptor, LoopDescriptor
-from armnn_py.layers.shapes import with_size
 from armnn_py.limits import limits
-from armnn_py.optimizer.passes.bodies import walk
-from armnn_py.optimizer.passes.control_flow import inferred_outputs
-from armnn_py.runtime.program import NestedWorkload, Program
+from armnn_py.runtime.program import contiguous
 from armnn_py.runtime.repetition import Repetition
-from armnn_py.runtime.stage import Stage
-from armnn_py.sizes import is_traced
+
+if TYPE_CHECKING:
+    from collections.abc import Callable, Hashable, Sequence
+
+    from armnn_py.backends.base import StepProfile
+    from armnn_py.graph import Array, TensorInfo
+    from armnn_py.lazy import Shelved
+    from armnn_py.runtime.specialization import Specializer
+
+ItemForms: TypeAlias = "list[tuple[list[int], np.dtype[Any]]]"
 
 _FIRST_ITEMS_BYTES: Final = 1 << 16
 
 
-class Runner(Protocol):
-    """Runs one network at any shapes."""
+class _Nested:
+    """Runs at any shapes, and gives new arrays. Its sizes are those of the programs that its networks ran last."""
 
-    latest: list[Program]
-    start: Stage
-
-    def run(self, arrays: list[Array], profile: list[StepProfile] | None = None) -> list[Array]: ...
-
-    def run_to_last_stage(
-        self, arrays: list[Array], profile: list[StepProfile] | None = None
-    ) -> tuple[Program, list[Array]]: ...
-
-
-def create_workload(layer: AnyLayer, runner_for: Callable[[Network], Runner]) -> NestedWorkload:
-    if isinstance(layer.descriptor, IfDescriptor):
-        return _Branches(repr(layer), layer.descriptor, runner_for)
-    assert isinstance(layer.descriptor, LoopDescriptor)
-    return _Loop(layer, layer.descriptor, runner_for(layer.descriptor.network))
-
-
-class _Branches(NestedWorkload):
-    def __init__(self, label: str, descriptor: IfDescriptor, runner_for: Callable[[Network], Runner]) -> None:
-        self._label = label
-        self._choices = [
-            (branch if isinstance(branch, str) else runner_for(branch), taken)
-            for branch, taken in map(descriptor.chosen, (False, True))
-        ]
+    _networks: list[Specializer]
 
     @property
-    def programs(self) -> list[Program]:
-        return [program for runner, _ in self._choices if not isinstance(runner, str) for program in runner.latest]
+    def arena_bytes(self) -> int:
+        return sum(program.arena_bytes for network in self._networks for program in network.latest)
 
-    def __call__(self, inputs: list[Array], profile: list[StepProfile] | None = None) -> list[Array]:
-        runner, taken = self._choices[_single(inputs[0], self._label, "condition")]
-        if isinstance(runner, str):
-            raise InvalidArgumentError(f"{self._label} takes a branch that cannot run: {runner}")
-        return runner.run(inputs[taken], profile)
+    @property
+    def packed_bytes(self) -> int:
+        return sum(program.packed_bytes for network in self._networks for program in network.latest)
+
+
+class Branches(_Nested):
+    def __init__(self, label: str, choices: list[tuple[Specializer | str, slice]]) -> None:
+        """For false and for true: the branch, or why it cannot run, and the inputs that it takes."""
+        self._label, self._choices = label, choices
+        self._networks = [branch for branch, _ in choices if not isinstance(branch, str)]
+
+    def __call__(self, inputs: list[Array], profile: list[StepProfile] | None) -> list[Array]:
+        branch, taken = self._choices[_single(inputs[0], self._label, "condition")]
+        if isinstance(branch, str):
+            raise InvalidArgumentError(f"{self._label} takes a branch that cannot run: {branch}")
+        return branch.run(contiguous(inputs[taken]), profile)
 
 
 class _Meter(threading.local):
@@ -74,39 +61,43 @@ class _Meter(threading.local):
 _meter: Final = _Meter()
 
 
-class _Loop(NestedWorkload):
-    def __init__(self, layer: AnyLayer, descriptor: LoopDescriptor, body: Runner) -> None:
-        self._label, self._descriptor, self._body = repr(layer), descriptor, body
-        self._types = [slot.info.with_shape(None) for slot in layer.inputs]
-        self._declared = [descriptor.network.inputs[1 + at].output.info for at in descriptor.carried]
-        self._joined = [
-            slot.info.with_shape(None) if is_traced(slot.info.shape) else slot.info for slot in layer.outputs
-        ]
+class Loop(_Nested):
+    def __init__(
+        self,
+        label: str,
+        body: Specializer,
+        carried: Sequence[int],
+        axes: Sequence[int],
+        declared: Shelved[list[TensorInfo]],
+        no_items: ItemForms | Shelved[Callable[[list[Array]], ItemForms]],
+    ) -> None:
+        """`declared` is what the body takes for each carried operand."""
+        self._label, self._body, self._networks = label, body, [body]
+        self._carried, self._axes, self._declared, self._no_items = carried, axes, declared, no_items
 
-    @property
-    def programs(self) -> list[Program]:
-        return self._body.latest
-
-    def __call__(self, inputs: list[Array], profile: list[StepProfile] | None = None) -> list[Array]:
+    def __call__(self, inputs: list[Array], profile: list[StepProfile] | None) -> list[Array]:
         count, starts = _single(inputs[0], self._label, "count"), _single(inputs[1], self._label, "condition")
         if count <= 0 or not starts:
-            return [inputs[2 + at].copy() for at in self._descriptor.carried] + self._no_items(inputs)
+            forms = self._no_items if isinstance(self._no_items, list) else self._no_items.get()(inputs)
+            return [inputs[2 + at].copy() for at in self._carried] + [np.empty(*form) for form in forms]
         if not _meter.depth:
             _meter.turns = 0
         _meter.depth += 1
         try:
-            return self._turn(count, inputs[1:], profile)
+            return self._turn(count, contiguous(inputs[1:]), profile)
         finally:
             _meter.depth -= 1
 
     def _turn(self, count: int, arrays: list[Array], profile: list[StepProfile] | None) -> list[Array]:
         """`arrays` are the body's inputs, of which the first is yet to be the turn's number."""
-        carried, body = [1 + at for at in self._descriptor.carried], self._body
-        collection, totals = _Collection(self._label, self._descriptor.axes), dict[Hashable, StepProfile]()
+        carried, body = [1 + at for at in self._carried], self._body
+        collection = _Collection(self._label, self._axes)
+        totals: dict[Hashable, StepProfile] = {}
         done, goes_on = 0, True
         while goes_on and done < count:
             self._spend(1)
-            arrays[0], steps = np.array(done, np.int64), None if profile is None else list[StepProfile]()
+            arrays[0] = np.array(done, np.int64)
+            steps: list[StepProfile] | None = None if profile is None else []
             program, operands = body.run_to_last_stage(arrays, steps)
             condition, *results = program.run(operands, (), steps)
             done, goes_on = done + 1, bool(_single(condition, self._label, "body's condition"))
@@ -125,9 +116,11 @@ class _Loop(NestedWorkload):
     def _carry(self, arrays: list[Array], carried: Sequence[int], results: Sequence[Array]) -> bool:
         """Makes a turn's results the next one's inputs, and says whether their shapes stay."""
         is_steady = True
-        for at, result, declared in zip(carried, results, self._declared, strict=False):
-            if result.shape != arrays[at].shape:
-                is_steady = False
+        for index, at in enumerate(carried):
+            if (result := results[index]).shape != arrays[at].shape:
+                from armnn_py.graph.tensor import fits
+
+                is_steady, declared = False, self._declared.get()[index]
                 if not fits(result.shape, declared.shape):
                     raise InvalidArgumentError(f"{self._label}: its body takes {declared}, but gives {result.shape}")
             arrays[at] = result
@@ -150,23 +143,6 @@ class _Loop(NestedWorkload):
         _meter.turns += turns
         limits.check_turns(_meter.turns, self._label)
 
-    def _no_items(self, inputs: list[Array]) -> list[Array]:
-        """No turn has shown the items' shapes, so they are worked out. Those that only data could tell are empty."""
-        axes, first = self._descriptor.axes, len(self._descriptor.carried)
-        forms: Sequence[TensorInfo] = self._joined[first:]
-        if any(
-            form.shape is None or OPEN in _emptied(form.shape, axis) for form, axis in zip(forms, axes, strict=True)
-        ):
-            network = Network()
-            given = [
-                network.add_constant(x, e.quantization, copy=False) for x, e in zip(inputs, self._types, strict=True)
-            ]
-            forms = inferred_outputs(network.add_layer(self._descriptor, given, self._joined), walk)[first:]
-        shapes = [_emptied(form.shape, axis) if form.shape else (0,) for form, axis in zip(forms, axes, strict=True)]
-        return [
-            np.empty([max(size, 0) for size in shape], form.dtype) for shape, form in zip(shapes, forms, strict=True)
-        ]
-
 
 class _Collection:
     """The items of the turns so far."""
@@ -180,7 +156,8 @@ class _Collection:
         for index, item in enumerate(items):
             self._parts[index].append(item)
             self._sizes[index] += item.size
-            limits.check_tensor([self._sizes[index]], item.itemsize, "what a loop collects")
+            if self._sizes[index] * item.itemsize > limits.tensor_bytes:
+                limits.check_tensor([self._sizes[index]], item.itemsize, "what a loop collects")
 
     def add_stacked(self, stacks: Sequence[Array]) -> None:
         """Takes the items of many turns, along a new first axis."""
@@ -205,14 +182,11 @@ def _single(array: Array, label: str, what: str) -> int:
     return value
 
 
-def _emptied(shape: Shape, axis: int) -> Shape:
-    return with_size(shape, axis % len(shape), 0)
-
-
 def _add_up(totals: dict[Hashable, StepProfile], steps: Sequence[StepProfile]) -> None:
     """A profile has one entry for each step of a body, however many turns ran it."""
-    seen: Counter[Hashable] = Counter()
+    seen: dict[Hashable, int] = {}
     for step in steps:
-        seen[kind := (step.kernel, step.backend, step.layers)] += 1
+        kind = (step.kernel, step.backend, step.layers)
+        seen[kind] = seen.get(kind, 0) + 1
         total = totals.get((kind, seen[kind]), step._replace(seconds=0.0, macs=0))
         totals[kind, seen[kind]] = total._replace(seconds=total.seconds + step.seconds, macs=total.macs + step.macs)

@@ -14,6 +14,9 @@ class ForkSafeLock:
         self.current = threading.RLock()
         _locks.add(weakref.ref(self, _locks.discard))  # not a WeakSet, whose Python callback could swallow Ctrl-C
 
+    def __reduce__(self) -> tuple[type[ForkSafeLock], tuple[()]]:
+        return ForkSafeLock, ()
+
 
 def _renew_locks() -> None:
     for lock in filter(None, [weak() for weak in tuple(_locks)]):

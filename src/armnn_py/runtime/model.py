@@ -1,37 +1,40 @@
-"""A loaded model: the one object that most programs need."""
+"""A loaded model: the one object that most programs need.
+
+A model from the cache starts within milliseconds, so this module, and those that run programs, import little.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import os
+import sys
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
-from armnn_py.backends.base import StepProfile
-from armnn_py.backends.registry import DEFAULT_BACKENDS
-from armnn_py.errors import OutOfMemoryError
-from armnn_py.formats import Source, read_network
-from armnn_py.graph import Array, Network
-from armnn_py.graph.metadata import read_entries
-from armnn_py.optimizer.garbage import collect_once_afterwards
-from armnn_py.optimizer.input_shapes import InputShapes
-from armnn_py.optimizer.interface import choose_interface
-from armnn_py.optimizer.pipeline import Pipeline
-from armnn_py.optimizer.report import Fallback
-from armnn_py.optimizer.settings import BackendChoice, Settings
-from armnn_py.options import OptimizerOptions
-from armnn_py.runtime import arguments
-from armnn_py.runtime.arguments import Binding
-from armnn_py.runtime.blueprint import Blueprint
-from armnn_py.runtime.program import Program
-from armnn_py.runtime.specialization import Specializer
-from armnn_py.runtime.state import States
-from armnn_py.runtime.weights import take_over_constants
+from armnn_py.backends import DEFAULT_BACKENDS
+from armnn_py.backends.accelerated._native import ready_arrays
+from armnn_py.errors import OutOfMemoryError, UnsupportedError
 
 if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+
+    import numpy as np
     from numpy.typing import ArrayLike
 
+    from armnn_py.backends.base import Fallback, StepProfile
+    from armnn_py.cache.entry import Entry
+    from armnn_py.formats import Source
+    from armnn_py.graph import Array, Network, Shape
+    from armnn_py.lazy import Shelved
+    from armnn_py.optimizer.input_shapes import InputShapes
+    from armnn_py.optimizer.settings import BackendChoice
+    from armnn_py.options import OptimizerOptions
+    from armnn_py.runtime.arguments import Binding
+    from armnn_py.runtime.program import Program
+    from armnn_py.runtime.specialization import Specializer
+    from armnn_py.runtime.state import States
+
 Inputs: TypeAlias = "ArrayLike | Sequence[ArrayLike] | Mapping[str, ArrayLike]"
-Outputs: TypeAlias = Array | Sequence[Array] | Mapping[str, Array]
+Outputs: TypeAlias = "Array | Sequence[Array] | Mapping[str, Array]"
 
 
 def load(
@@ -43,12 +46,14 @@ def load(
     input_shapes: InputShapes | None = None,
     outputs: Sequence[str] | None = None,
     state: Mapping[str, str] | None = None,
+    cache: str | os.PathLike[str] | None = None,
 ) -> Model:
     """Makes a Model of a .tflite, .onnx or .armnn file, of its bytes, or of a Network, which is left as it is.
 
     `threads=None` means the cores that the process may use. Each layer runs on the first of
     `backends` that takes it. `input_shapes` fixes open sizes, and only `outputs` are computed.
     `state` maps an input to the output that it takes at the next call; the Model keeps those to itself.
+    `cache` is a folder that keeps the compiled model for the next start; the default is $ARMNN_PY_CACHE, or none.
     """
     return Model(
         source,
@@ -58,14 +63,28 @@ def load(
         input_shapes=input_shapes,
         outputs=outputs,
         state=state,
+        cache=cache,
     )
+
+
+class Parts:
+    """All that loading makes, and so all that a cache entry holds. `runtime/loading.py` fills it in."""
+
+    specializer: Specializer
+    states: States | None = None
+    threads: int
+    must_import: bool
+    must_export: bool
+    input_names: dict[str, None]
+    input_forms: tuple[tuple[Shape | None, np.dtype[Any]], ...]
+    output_count: int
+    bindings: Shelved[tuple[tuple[Binding, ...], tuple[Binding, ...]]]
+    metadata: Shelved[dict[str, Any]]
 
 
 class Model:
     """A network that is ready to run. Any number of threads may call it; it survives `fork`, and pickles."""
 
-    inputs: tuple[Binding, ...]
-    outputs: tuple[Binding, ...]
     threads: int
 
     def __init__(
@@ -78,34 +97,54 @@ class Model:
         input_shapes: InputShapes | None = None,
         outputs: Sequence[str] | None = None,
         state: Mapping[str, str] | None = None,
+        cache: str | os.PathLike[str] | None = None,
     ) -> None:
-        self._load(partial(_canonical_network, source, outputs, state, input_shapes), threads, backends, options)
-
-    def _load(
-        self,
-        make_network: Callable[[Settings], Network],
-        threads: int | None,
-        backends: BackendChoice,
-        options: OptimizerOptions | None,
-    ) -> None:
+        is_list = hasattr(backends, "__iter__") and not isinstance(backends, str)
+        choice: tuple[Any, ...] = tuple(backends) if is_list else (backends,)  # type: ignore[arg-type]
+        # As given, so that a copy on another machine settles its own defaults.
+        self._arguments: dict[str, Any] = {"threads": threads, "backends": choice, "options": options}
+        interface, entry = (input_shapes, outputs, state), None
         try:
-            with collect_once_afterwards():
-                settings = Settings(backends, options, threads)
-                self._options, self.threads = settings.options, settings.threads
-                # As given, so that a copy on another machine settles its own defaults.
-                self._arguments = {"threads": threads, "backends": settings.choice, "options": options}
-                self._prepare(make_network(settings), settings)
+            if cache is not None or options is not None or os.environ.get("ARMNN_PY_CACHE"):
+                from armnn_py.cache.entry import find_entry
+
+                entry, options = find_entry(cache, source, threads, choice, options, interface)
+            if (parts := entry.read() if entry else None) is None:
+                from armnn_py.optimizer.settings import Settings
+                from armnn_py.runtime.loading import compile_source
+
+                parts, files = compile_source(source, Settings(choice, options, threads), *interface)
+                if entry and not entry.note_files(files):
+                    entry = None
+            self._adopt(parts, entry)
         except MemoryError as error:
             raise _out_of_memory("load", error) from None
 
-    def _prepare(self, network: Network, settings: Settings) -> None:
-        self._try_run: Callable[[object, object], list[Array] | None] = _decline
-        self._lazy_metadata = network.lazy_metadata
-        self.inputs = tuple(Binding.of(layer) for layer in network.inputs)
-        self.outputs = tuple(Binding.of(layer) for layer in network.outputs)
-        self._input_names = dict.fromkeys(each.name for each in self.inputs)
-        self._states = States(network, self.inputs) if network.state_inputs else None
-        self._specializer = Specializer(network, settings)
+    def _adopt(self, parts: Parts, entry: Entry | None) -> None:
+        self._parts, self._specializer, self._states, self.threads = (
+            parts,
+            parts.specializer,
+            parts.states,
+            parts.threads,
+        )
+        self._try_run: Callable[[object, object], list[Array] | None] | None = None
+        self._entry = entry
+        self._save_news()
+
+    def _save_news(self) -> None:
+        if self._entry is not None and (planning := self._specializer.planning).has_news:
+            with planning.lock.current:
+                if planning.has_news:
+                    planning.has_news = False
+                    self._entry.write(self._parts)
+
+    @cached_property
+    def inputs(self) -> tuple[Binding, ...]:
+        return self._parts.bindings.get()[0]
+
+    @cached_property
+    def outputs(self) -> tuple[Binding, ...]:
+        return self._parts.bindings.get()[1]
 
     def run(self, inputs: Inputs, out: Outputs | None = None) -> list[Array]:
         """Runs on an array, a sequence of arrays or a dict by name, and returns an array per output.
@@ -113,17 +152,25 @@ class Model:
         The results are new arrays that belong to the caller, or else the arrays of `out`.
         """
         try:
-            given = arguments.in_order(inputs, self._input_names) if type(inputs) is dict else inputs
-            if (outputs := self._try_run(given, out)) is not None:
+            parts = self._parts
+            given: object = inputs
+            if type(inputs) is dict and inputs.keys() == parts.input_names.keys():
+                given = list(map(inputs.__getitem__, parts.input_names))
+            if (try_run := self._try_run) and (outputs := try_run(given, out)) is not None:
                 return outputs
-            arrays = arguments.input_arrays(inputs, self.inputs, in_place=self._options.import_enabled)
-            destinations = [] if out is None else arguments.output_arrays(out, self.outputs)
-            return self._execute(arrays, destinations)
+            if out is None and (arrays := ready_arrays(given, parts.input_forms)) is not None:
+                return self._execute(arrays, [])
+            from armnn_py.runtime import arguments
+
+            arrays = arguments.input_arrays(inputs, self.inputs, in_place=parts.must_import)
+            return self._execute(arrays, [] if out is None else arguments.output_arrays(out, self.outputs))
         except MemoryError as error:
             raise _out_of_memory("run", error) from None
 
     def profile(self, inputs: Inputs) -> list[StepProfile]:
         """Runs once and gives each step's kernel, backend, source layers and time. State stays as it is."""
+        from armnn_py.runtime import arguments
+
         steps: list[StepProfile] = []
         try:
             self._execute(arguments.input_arrays(inputs, self.inputs, in_place=False), [], steps)
@@ -139,12 +186,12 @@ class Model:
     @cached_property
     def metadata(self) -> dict[str, Any]:
         """What the file says beside its graph."""
-        return read_entries(self._lazy_metadata)
+        return dict(self._parts.metadata.get())
 
     @property
     def fallbacks(self) -> tuple[Fallback, ...]:
         """The layers that do not run on the preferred backend, at any shapes seen so far, and why."""
-        return tuple(self._specializer.fallbacks.values())
+        return tuple(self._specializer.planning.fallbacks.get().values())
 
     @property
     def arena_bytes(self) -> int:
@@ -159,13 +206,18 @@ class Model:
     def _execute(self, arrays: list[Array], out: list[Array], profile: list[StepProfile] | None = None) -> list[Array]:
         if self._states:
             prepare = partial(self._specializer.run_to_last_stage, profile=profile)
-            return self._states.run(arrays, prepare, partial(self._finish, out, profile), advance=profile is None)
-        program, operands = self._specializer.run_to_last_stage(arrays, profile)
-        # The next call can go straight to the workload, which itself checks that the arrays are as before.
-        is_direct = operands is arrays and not self._specializer.start.reads_values
-        workload = program.sole_workload if is_direct else None
-        self._try_run = _decline if workload is None else workload.try_run
-        return self._finish(out, profile, program, operands, ())
+            results = self._states.run(arrays, prepare, partial(self._finish, out, profile), advance=profile is None)
+        else:
+            program, operands = self._specializer.run_to_last_stage(arrays, profile)
+            # The next call can go straight to the workload, which itself checks that the arrays are as before.
+            if program.sole_workload and operands is arrays and not self._specializer.start.reads_values:
+                self._try_run = program.sole_workload.try_run
+            else:
+                self._try_run = None
+            results = self._finish(out, profile, program, operands, ()) if out else program.run(operands, (), profile)
+        if self._entry is not None:
+            self._save_news()
+        return results
 
     def _finish(
         self,
@@ -175,30 +227,43 @@ class Model:
         operands: list[Array],
         next_states: Sequence[Array | None],
     ) -> list[Array]:
-        in_place = (
-            bool(out)
-            and arguments.can_write_in_place(out, operands, self.outputs, must=self._options.export_enabled)
-            and program.has_static_results
-        )
-        if in_place:
-            arguments.check_output_forms(out, program.result_forms, self.outputs)
-        destinations: Sequence[Array | None] = out if in_place else []
-        if next_states:
-            destinations = [*(destinations or [None] * len(self.outputs)), *next_states]
-        results = program.run(operands, destinations, profile, extends=bool(next_states))
-        if in_place or not out:
-            return results
-        arguments.check_output_forms(out, results, self.outputs)
+        destinations: list[Array | None] = [None] * self._parts.output_count if next_states else []
+        if not out:
+            return program.run(operands, [*destinations, *next_states], profile, bool(next_states))
+        from armnn_py.runtime.arguments import can_write_in_place, check_output_forms
+
+        schedule = program.schedule
+        if (
+            can_write_in_place(out, operands, self.outputs, must=self._parts.must_export)
+            and schedule.has_static_results
+        ):
+            check_output_forms(out, program.forms(schedule.results), self.outputs)
+            return program.run(operands, [*out, *next_states], profile, bool(next_states))
+        results = program.run(operands, [*destinations, *next_states], profile, bool(next_states))
+        check_output_forms(out, results, self.outputs)
         for destination, result in zip(out, results, strict=False):
             destination[...] = result
         return out + results[len(out) :]
 
-    def __getstate__(self) -> dict[str, Any]:
-        state = self._states and self._states.saved()
-        return {"network": self._specializer.blueprint, "arguments": self._arguments, "state": state}
+    def __new__(cls, *arguments: Any, **options: Any) -> Model:
+        if not (arguments or options) and cls is Model:  # as a pickle that names no version asks for it
+            raise _other_version("an earlier version")
+        return super().__new__(cls)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """The version is checked first, before any class that another version may lack is looked up."""
+        network, state = self._specializer.start.blueprint.get(), self._states and self._states.saved()
+        return _blank, (type(self), _version()), {"network": network, "arguments": self._arguments, "state": state}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
-        self._load(partial(_restored_network, saved["network"]), **saved["arguments"])
+        from armnn_py.optimizer.settings import Settings
+        from armnn_py.runtime.loading import compile_blueprint
+
+        self._arguments = saved["arguments"]
+        try:
+            self._adopt(compile_blueprint(saved["network"], Settings(**self._arguments)), None)
+        except MemoryError as error:
+            raise _out_of_memory("load", error) from None
         if self._states:
             self._states.restore(saved["state"])
 
@@ -206,32 +271,22 @@ class Model:
         return f"<Model from {list(self.inputs)} to {list(self.outputs)}>"
 
 
-def _canonical_network(
-    source: Source | Network,
-    outputs: Sequence[str] | None,
-    state: Mapping[str, str] | None,
-    input_shapes: InputShapes | None,
-    settings: Settings,
-) -> Network:
-    network, pipeline = source.copy() if isinstance(source, Network) else read_network(source), Pipeline(settings)
-    shapes = choose_interface(network, outputs, state, input_shapes)
-    pipeline.canonicalize(network)
-    if shapes:
-        for layer, shape in shapes.items():
-            layer.output.info = layer.output.info.with_shape(shape)
-        pipeline.resolve_shapes(network)
-    if not isinstance(source, Network):  # whose constants, and what is packed from them, serve all its models
-        take_over_constants(network)
-    return network
+def _version() -> str:
+    version: str = sys.modules["armnn_py"].__version__
+    return version
 
 
-def _restored_network(blueprint: Blueprint, settings: Settings) -> Network:
-    take_over_constants(network := blueprint.build())
-    return network
+def _blank(kind: type[Model], version: str) -> Model:
+    if version != _version():
+        raise _other_version(f"version {version}")
+    return object.__new__(kind)
 
 
-def _decline(inputs: object, out: object) -> None:
-    return None
+def _other_version(which: str) -> UnsupportedError:
+    return UnsupportedError(
+        f"this Model was pickled by {which} of armnn-py, and this is version {_version()}; "
+        "load the model's file again, and store networks as .armnn files"
+    )
 
 
 def _out_of_memory(action: str, error: MemoryError) -> OutOfMemoryError:

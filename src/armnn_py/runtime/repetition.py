@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armnn_py.graph import Array
-from armnn_py.runtime.program import Wiring
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from armnn_py.graph import Array
+    from armnn_py.runtime.program import Wiring
 
 
 class Repetition:
@@ -15,18 +18,18 @@ class Repetition:
 
     def __init__(self, wiring: Wiring, inputs: list[Array], results: Sequence[Array], carried: Sequence[int]) -> None:
         """Takes the next turn's inputs and the last one's results. It overwrites the number and what is `carried`."""
-        values = dict(enumerate(inputs))
-        for tensor, result in zip(wiring.results, results, strict=True):
+        self._repeat, reads, writes, ending = wiring
+        values, self._turn_number = dict(enumerate(inputs)), inputs[0]
+        for tensor, result in zip(ending, results, strict=True):
             if tensor not in values:  # made by the workload, or a constant
-                values[tensor] = np.empty_like(result) if tensor in wiring.writes else result.copy()
-        self._repeat, self._turn_number = wiring.repeat, inputs[0]
-        self._reads, self._writes = ([values[tensor] for tensor in each] for each in (wiring.reads, wiring.writes))
-        self._condition, *ends = (values[tensor] for tensor in wiring.results)
+                values[tensor] = np.empty_like(result) if tensor in writes else result.copy()
+        self._reads, self._writes = ([values[tensor] for tensor in each] for each in (reads, writes))
+        self._condition, *ends = (values[tensor] for tensor in ending)
         self._items = ends[len(carried) :]
         self.item_bytes = sum(item.nbytes for item in self._items)
         # One carried input may become another, so those are set aside before any is overwritten.
         early, late = [], []
-        for at, tensor, result in zip(carried, wiring.results[1:], ends, strict=False):
+        for at, tensor, result in zip(carried, ending[1:], ends, strict=False):
             if tensor in carried:
                 early.append((result, aside := np.empty_like(result)))
                 late.append((aside, inputs[at]))

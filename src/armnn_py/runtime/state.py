@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
-from armnn_py.graph import OPEN, Array, Network, Shape
+from armnn_py.graph import OPEN, Array, Shape
 from armnn_py.graph.tensor import fits
 from armnn_py.pages import reserve
 from armnn_py.runtime.arguments import Binding
@@ -18,7 +18,7 @@ from armnn_py.runtime.program import Program
 from armnn_py.sizes.substitution import Substitution
 
 if TYPE_CHECKING:
-    from armnn_py.optimizer.states import Update
+    from armnn_py.graph import Network
 
 _LEAST_ROOM: Final = 16 << 20  # of addresses: a page costs nothing until it is written
 _GROWTH: Final = 4
@@ -54,6 +54,10 @@ class States:
         self._held: list[_Held] | None = None
         self._turn = ForkSafeLock()
 
+    def __getstate__(self) -> dict[str, object]:
+        """For the cache, which holds how states start and never what they have become."""
+        return vars(self) | {"_held": None}
+
     def reset(self) -> None:
         with self._turn.current:
             self._held = None
@@ -73,12 +77,12 @@ class States:
                 results, rooms = _run(program, operands, held, finish, in_place=advance)
             except InvalidArgumentError:
                 # A cache refuses to overwrite its own rows, as a padded batch or a step back would have it do.
-                if not advance or all(update.axis is None for update in program.updates):
+                if not advance or all(axis is None for _, axis, _ in program.schedule.updates):
                     raise
                 results, rooms = _run(program, operands, held, finish, in_place=False)
-            first = len(results) - len(program.updates)
+            first = len(results) - len(program.schedule.updates)
             if advance:
-                self._held = self._updated(held, program.updates, results[first:], rooms)
+                self._held = self._updated(held, program.schedule.updates, results[first:], rooms)
             return results[:first]
 
     def _prepared(self, arrays: list[Array], prepare: Prepare) -> tuple[list[_Held], Program, list[Array]]:
@@ -112,7 +116,11 @@ class States:
             ]
 
     def _updated(
-        self, held: list[_Held], updates: Sequence[Update], results: list[Array], rooms: Sequence[_Room | None]
+        self,
+        held: list[_Held],
+        updates: Sequence[tuple[int, int | None, int]],
+        results: list[Array],
+        rooms: Sequence[_Room | None],
     ) -> list[_Held]:
         held = held.copy()
         for (index, axis, _), value, room in zip(updates, results, rooms, strict=True):
@@ -132,7 +140,7 @@ def _run(
 ) -> tuple[list[Array], list[_Room | None]]:
     operands, first, size = operands.copy(), len(operands) - len(held), Substitution(program.variables)
     rooms: list[_Room | None] = []
-    for index, axis, length in program.updates:
+    for index, axis, length in program.schedule.updates:
         if axis is None:
             rooms.append(None)
         elif in_place:

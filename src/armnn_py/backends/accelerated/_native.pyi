@@ -8,6 +8,8 @@ from armnn_py.graph import Array, Shape
 MAX_THREADS: int
 ARENA_ALIGNMENT: int
 FIRST_ARRAY_BASE: int
+CODE_ADDRESS: int
+"""Of one function. The kernels lie at fixed distances from it."""
 
 def variant_names() -> list[str]:
     """The instruction sets that this CPU can run, slowest first."""
@@ -22,6 +24,8 @@ def address(array: Array) -> int: ...
 def shared_constant(name: str) -> int: ...
 def vector_bytes(variant: str) -> int: ...
 def cache_bytes(level: int) -> int: ...
+def ready_arrays(given: object, forms: tuple[tuple[Shape | None, np.dtype[Any]], ...]) -> list[Array] | None:
+    """The array or arrays, if they have these forms, which may be open, and kernels can read them in place."""
 
 class Tape:
     """The instructions of `plan/plan.h`."""
@@ -57,7 +61,7 @@ class Template:
         input_count: int = 0,
     ) -> None: ...
 
-class Plan:
+class BoundImage:
     """A template bound to sizes. It never changes."""
 
     template: Any

@@ -69,6 +69,8 @@ cdef enum:
 
 MAX_THREADS, ARENA_ALIGNMENT, FIRST_ARRAY_BASE = ANN_MAX_THREADS, ALIGNMENT, FIRST_ARRAY
 
+CODE_ADDRESS = <uintptr_t>ann_run
+
 cdef object empty = np.empty
 cdef object ndarray = np.ndarray
 cdef Py_ssize_t least_recycled = Recycler.LEAST_BYTES
@@ -273,10 +275,37 @@ cdef bint overlaps_earlier(const Py_buffer *views, Py_ssize_t index) noexcept:
     return False
 
 
+def ready_arrays(given, tuple forms):
+    if type(given) is ndarray:
+        given = (given,)
+    if not is_listed(given) or len(given) != len(forms):
+        return None
+    cdef Py_buffer view
+    cdef ptrdiff_t size
+    cdef bint fits
+    cdef tuple shape
+    cdef list arrays = list(given)
+    for array, (shape, dtype) in zip(arrays, forms):
+        if shape is None or type(array) is not ndarray or array.dtype is not dtype:
+            return None
+        try:
+            PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)
+        except (ValueError, BufferError):
+            return None
+        fits = view.ndim == len(shape) and <uintptr_t>view.buf % view.itemsize == 0
+        for axis in range(view.ndim if fits else 0):
+            size = shape[axis]
+            fits = fits and (size < 0 or size == view.shape[axis])
+        PyBuffer_Release(&view)
+        if not fits:
+            return None
+    return arrays
+
+
 include "_turns.pxi"
 
 
-cdef class Plan:
+cdef class BoundImage:
     cdef ann_plan *plan
     cdef void *grids
     cdef readonly Template template

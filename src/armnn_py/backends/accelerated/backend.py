@@ -13,7 +13,7 @@ from armnn_py.backends.base import Backend, OptimizationViews, SubstitutionPair
 from armnn_py.errors import UnsupportedError
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Workload
 from armnn_py.graph.subgraph import SubgraphView
-from armnn_py.options import OptimizerOptions
+from armnn_py.options import CACHE_OPTIONS, OptimizerOptions
 
 MAX_RANK = 8
 _JOINS = ("Concat", "CacheUpdate")  # a part may be empty, as a decoder's past is at first
@@ -22,7 +22,9 @@ _JOINS = ("Concat", "CacheUpdate")  # a part may be empty, as a decoder's past i
 class CpuAcc(Backend):
     id = "CpuAcc"
     takes_traced_sizes = True
-    known_options = MappingProxyType({"FastMathEnabled": bool, "NumberOfThreads": int, "WinogradEnabled": bool})
+    known_options = MappingProxyType(
+        {"FastMathEnabled": bool, "NumberOfThreads": int, "WinogradEnabled": bool, **CACHE_OPTIONS}
+    )
 
     def refusal(self, layer: AnyLayer) -> str | None:
         may_be_empty = layer.descriptor.layer_type in _JOINS

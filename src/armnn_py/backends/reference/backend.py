@@ -36,12 +36,21 @@ class CpuRef(Backend):
         return _Workload(Node(layer), implementation)
 
 
+def _workload_of(node: Node[Descriptor]) -> _Workload:
+    implementation = find(type(node.descriptor))
+    assert implementation is not None
+    return _Workload(node, implementation)
+
+
 class _Workload:
     """Gives new, writable, C-contiguous arrays of the declared types, which share memory with nothing."""
 
     def __init__(self, node: Node[Descriptor], implementation: Implementation) -> None:
         self.node, self.function, self.reads = node, implementation.function, implementation.reads
         self.is_idle = not implementation.has_effects and all(info.size == 0 for info in node.outputs)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return _workload_of, (self.node,)
 
     def __call__(self, inputs: list[Array]) -> list[Array]:
         with np.errstate(all="ignore"):

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import armnn_py as ann
-from armnn_py.backends.registry import DEFAULT_BACKENDS, absence_by_id, present_backends
+from armnn_py.backends import DEFAULT_BACKENDS
+from armnn_py.backends.registry import absence_by_id, present_backends
 from armnn_py.compat.pyarmnn.network import INetwork
 from armnn_py.compat.pyarmnn.options import BackendId, OptimizerOptions, native_options
 from armnn_py.compat.pyarmnn.translation import native_network

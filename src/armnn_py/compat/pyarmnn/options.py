@@ -8,9 +8,14 @@ from typing import Any
 
 import armnn_py as ann
 from armnn_py.compat.pyarmnn.constants import native_member
+from armnn_py.options import CACHE_OPTIONS
 
 # Arm NN ignores the options that a backend does not know; armnn_py refuses them.
-_KNOWN_OPTIONS = {"CpuAcc": ("FastMathEnabled", "NumberOfThreads"), "CpuRef": (), "GpuAcc": ("CacheFolder",)}
+_KNOWN_OPTIONS = {
+    "CpuAcc": ("FastMathEnabled", "NumberOfThreads", *CACHE_OPTIONS),
+    "CpuRef": (),
+    "GpuAcc": ("CacheFolder", *CACHE_OPTIONS),
+}
 
 
 class BackendId:

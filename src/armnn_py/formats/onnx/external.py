@@ -15,20 +15,20 @@ _SHARED_STORE_MARKER = ".huggingface-shared-blobs"
 
 
 class DataFiles:
-    """Reads only from the model's own folder. `named` lists each file that a tensor refers to, read or not."""
+    """Reads only from the model's own folder. `named` has each file that a tensor names, and if it was read."""
 
     def __init__(self, model: Path | None = None) -> None:
         self._model = model
         self._located: dict[str, Path] = {}
         self._ranges: dict[tuple[Path, int, int], memoryview] = {}
         self._bytes_taken: Counter[Path] = Counter()
-        self.named: set[Path] = set()
+        self.named: dict[Path, bool] = {}
 
     def note(self, tensor: TensorProto) -> None:
         if self._model is not None:
-            self.named.update(
-                self._model.parent / each.value for each in tensor.external_data if each.key == "location"
-            )
+            for each in tensor.external_data:
+                if each.key == "location":
+                    self.named.setdefault(self._model.parent / each.value, False)
 
     def read(self, tensor: TensorProto, size: int, what: str) -> memoryview:
         entries = {entry.key: entry.value for entry in tensor.external_data}
@@ -46,6 +46,7 @@ class DataFiles:
         try:
             if location not in self._located:
                 self._located[location] = _locate(self._model, location)
+                self.named[self._model.parent / location] = True
             return self._read_range(self._located[location], offset, size)
         except FileNotFoundError:
             raise ParseError(

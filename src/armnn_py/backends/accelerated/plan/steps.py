@@ -91,7 +91,7 @@ class StepList:
         limits.check_arena(tensor_bytes + threads * scratch_bytes)
         dimensions = [size for info in (*inputs, *outputs) for size in info.dims]
         image = Image(self._steps, dimensions, threads=threads, tensor_bytes=tensor_bytes, scratch_bytes=scratch_bytes)
-        template = PlanTemplate(image, self._steps, inputs, outputs)
+        template = image.as_template(inputs, outputs)
         return template if template.tape.variable_count else template.bind(())
 
 
@@ -99,4 +99,4 @@ def run_now(target: Target, threads: int, kernel: str, units: int, cycles: float
     """Runs one kernel that works through pointers alone, as those that pack weights do."""
     found, steps = target.kernel(kernel), StepList(target, threads)
     step = Step(found, Arguments(found.layout, values), units, min(steps.tasks_for(cycles), units))
-    _native.Plan(_native.Template(bytes(Image([step], (), threads=min(steps.threads, step.tasks)).bytes)))([])
+    _native.BoundImage(_native.Template(bytes(Image([step], (), threads=min(steps.threads, step.tasks)).bytes)))([])

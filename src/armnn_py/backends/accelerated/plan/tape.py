@@ -3,23 +3,11 @@
 from __future__ import annotations
 
 from array import array
-from typing import NamedTuple
 
 from armnn_py.backends.accelerated import _native
 from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.sizes import Size
 from armnn_py.sizes.nodes import UNBOUNDED, VARIABLE, Node, Trace, in_order
-
-
-class TapeValue(NamedTuple):
-    """`scale * values[position] + offset`."""
-
-    position: int
-    scale: int
-    offset: int
-
-    def among(self, values: list[int]) -> int:
-        return self.scale * values[self.position] + self.offset
 
 
 class TapeWriter:
@@ -29,8 +17,9 @@ class TapeWriter:
         self._positions: dict[Node, int] = {}
         self._variable_count = 0
 
-    def value(self, size: Size) -> TapeValue:
-        return TapeValue(self._position(size.node), size.scale, size.offset)
+    def value(self, size: Size) -> tuple[int, int, int]:
+        """A position among the tape's values, the scale of that value, and an offset."""
+        return self._position(size.node), size.scale, size.offset
 
     def guard(self, node: Node) -> None:
         position = self._position(node)

@@ -1,0 +1,253 @@
+"""Finding a model's entry in the cache, and reading it if it can be trusted. `docs/cache.md` has the format.
+
+An entry is only ever a speed-up, so whatever goes wrong with it is logged and done without.
+"""
+
+from __future__ import annotations
+
+import io
+import mmap
+import os
+import pickle
+import stat
+import sys
+import zlib
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from armnn_py.backends import DEFAULT_BACKENDS
+from armnn_py.backends.accelerated import _native
+from armnn_py.cache.stamps import ChangedError, await_tick, confirm, may_have_changed, status, statuses
+from armnn_py.errors import InvalidArgumentError
+from armnn_py.lazy import IMPORTED_AT, Shelved
+from armnn_py.limits import limits
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from armnn_py.cache.stamps import Stamp
+    from armnn_py.cache.writing import Writer
+    from armnn_py.options import OptimizerOptions
+
+MAGIC, PREFIX, INDEX_SUFFIX = b"armnn-py cache entry 1\n", "armnn-py-", ".plans"
+PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
+
+
+def find_entry(
+    cache: object,
+    source: object,
+    threads: int | None,
+    backends: tuple[Any, ...],
+    options: OptimizerOptions | None,
+    interface: object,
+) -> tuple[Entry | None, OptimizerOptions | None]:
+    """The entry for `load`'s arguments, if there is a cache that can hold it, and the options to compile with."""
+    if not isinstance(cache, str | os.PathLike | None):
+        raise InvalidArgumentError(f"cache is the path of a folder, not {cache!r}")
+    may_write, is_built_in = True, all(isinstance(each, str) and each in DEFAULT_BACKENDS for each in backends)
+    if options is not None:
+        from armnn_py.cache.backend_options import take_cache_options
+
+        options, cache, may_write = take_cache_options(options, cache)
+    if not (folder := chosen_folder(cache)):
+        return None, options
+    if not is_built_in:  # another backend's code is not in the key, and its workloads may live on a device
+        from armnn_py.cache.backend_options import with_gpu_folder
+
+        return None, with_gpu_folder(options, backends, folder)
+    try:
+        if threads is None:
+            from armnn_py.backends.threads import default_thread_count
+        settings = (threads, threads is None and default_thread_count(), backends, options, interface)
+        return Entry(folder, source, settings, may_write), options
+    except Exception as error:  # if an argument is at fault, loading will say so
+        log("the model cannot be cached: %r", error)
+        return None, options
+
+
+def chosen_folder(cache: Any) -> str:
+    """An absolute path, or "" for none."""
+    folder = os.environ.get("ARMNN_PY_CACHE", "").strip() if cache is None else os.fsdecode(cache)
+    return folder and absolute(os.path.expanduser(folder))
+
+
+def absolute(path: str) -> str:
+    """Unlike `abspath` it leaves `..` alone, whose meaning a link changes."""
+    return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
+
+
+def log(message: str, *values: object, is_warning: bool = False) -> None:
+    if is_warning or "logging" in sys.modules:  # or else nobody listens
+        import logging
+
+        logging.getLogger("armnn_py.cache").log(logging.WARNING if is_warning else logging.INFO, message, *values)
+
+
+class Index:
+    """What an entry's own file holds. A shelf is a pickle, and where its arrays lie among the files of weights."""
+
+    def __init__(self, key: bytes, build: Stamp, model: Stamp, weights: list[Stamp], shelves: dict[str, bytes]) -> None:
+        self.key, self.build, self.model, self.weights, self.shelves = key, build, model, weights, shelves
+
+
+class Entry:
+    """Its name stands for the model's path and the settings, so a new model or build takes the old one's place."""
+
+    def __init__(self, folder: str, source: object, settings: object, may_write: bool) -> None:
+        self.folder, self.path, self._may_write = folder, None, may_write
+        if isinstance(source, str | os.PathLike):
+            self.label = self.path = absolute(os.fsdecode(source))
+            self.first_status = status(found := os.stat(self.path))
+            if not stat.S_ISREG(found.st_mode):
+                raise ValueError(f"{self.path} is not a regular file")
+        else:
+            from armnn_py.cache.digests import describe
+
+            self.label = describe(source)
+        self.surroundings = surroundings()
+        identity = _spelled((self.label, settings, self.surroundings))
+        self.name = f"{PREFIX}{zlib.crc32(identity):08x}"
+        self.key = identity + _spelled((sys.modules["armnn_py"].__version__, sys.version, np.__version__))
+        self.index: Index | None = None
+        self.mappings: list[memoryview] = []
+        """Of the files of weights, as they were read."""
+        self.missed_at = 0
+        self._writer: Writer | None = None
+
+    def read(self) -> Any:
+        """What was written, or None."""
+        try:
+            with Folder(self.folder) as folder:
+                return self._read(folder)
+        except UntrustedError as error:
+            log("the cache is ignored: %s", error, is_warning=True)
+        except Exception as error:
+            log("%s is compiled, as its entry cannot be used: %r", self.label, error)
+        self.index, self.mappings, self.missed_at = None, [], await_tick()
+        return None
+
+    def _read(self, folder: int) -> Any:
+        with open_trusted(self.name + INDEX_SUFFIX, folder) as file:
+            content, identity = file.readall(), status(os.fstat(file.fileno()))
+        body = memoryview(content)[len(MAGIC) + 4 :]
+        if not content.startswith(MAGIC + zlib.crc32(body).to_bytes(4, "little")):
+            raise ChangedError("the entry is damaged")
+        index = self.index = Index(*pickle.loads(body[content.index(b"\0", len(MAGIC) + 4) - len(MAGIC) - 3 :]))
+        if index.key != self.key:
+            raise ChangedError("the entry was made for other settings or versions")
+        with Folder(PACKAGE_FOLDER, must_be_private=False) as package:
+            build = confirm(index.build, package)
+            if may_have_changed(build[1] or statuses(build[0], package), IMPORTED_AT):
+                raise ChangedError("armnn-py has been replaced since this process imported it")
+        model, weights = confirm(index.model), []
+        for stamp in index.weights:
+            with open_trusted(stamp[0][0], folder) as file:
+                weights.append(confirm(stamp, folder))
+                self.mappings.append(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
+        value = _Shelves(index.shelves, self.mappings.copy()).unpickle("")
+        if (build, model, weights) != (index.build, index.model, index.weights):
+            index.build, index.model, index.weights = build, model, weights
+            if self._may_write:
+                self._get_writer().renew_stamps(identity)
+        return value
+
+    def note_files(self, files: Sequence[str]) -> bool:
+        """After a miss: the files that the model was then read from. It says whether an entry can be written."""
+        return self._may_write and self._get_writer().note_files(files)
+
+    def write(self, value: object) -> None:
+        if self._may_write:
+            self._get_writer().write(value)
+
+    def _get_writer(self) -> Writer:
+        if self._writer is None:
+            from armnn_py.cache.writing import Writer
+
+            self._writer = Writer(self)
+        return self._writer
+
+
+def surroundings() -> tuple[object, ...]:
+    """All but `load`'s arguments that plans depend on."""
+    instruction_sets = _native.variant_names(), os.environ.get("ARMNN_PY_ISA", "")
+    return instruction_sets, _native.cache_bytes(1), _native.cache_bytes(2), repr(limits)
+
+
+def _spelled(value: object) -> bytes:
+    pickler = pickle.Pickler(text := io.BytesIO(), 5)
+    pickler.fast = True  # so that equal values come out alike, whichever of their parts are one object
+    pickler.dump(value)
+    return text.getvalue()
+
+
+class UntrustedError(Exception):
+    """Another user could have written a file or a folder."""
+
+
+def _require_private(descriptor: int, name: str) -> None:
+    found = os.fstat(descriptor)
+    if found.st_uid not in (0, os.geteuid()):
+        raise UntrustedError(f"{name} belongs to another user")
+    if found.st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        raise UntrustedError(f"other users can write to {name}; `chmod go-w` mends that")
+
+
+class Folder:
+    """As a context, a descriptor. What is checked is then what is used, whatever happens to the path."""
+
+    def __init__(self, path: str, *, must_be_private: bool = True) -> None:
+        self._descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
+        try:
+            if must_be_private:
+                _require_private(self._descriptor, path)
+        except BaseException:
+            os.close(self._descriptor)
+            raise
+
+    def __enter__(self) -> int:
+        return self._descriptor
+
+    def __exit__(self, *failure: object) -> None:
+        os.close(self._descriptor)
+
+
+def open_trusted(name: str, folder: int) -> io.FileIO:
+    """Neither through a link nor into a pipe."""
+    file = io.FileIO(
+        name, opener=lambda path, flags: os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
+    )
+    try:
+        if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+            raise ChangedError(f"{name} is not a regular file")
+        _require_private(file.fileno(), name)
+    except BaseException:
+        file.close()
+        raise
+    return file
+
+
+class _Shelves:
+    def __init__(self, pickles: dict[str, bytes], mappings: list[memoryview]) -> None:
+        self._pickles, self._mappings = pickles, mappings
+        self._values: dict[str, list[Any]] = {}
+
+    def unpickle(self, shelf: str) -> Any:
+        places, content = pickle.loads(self._pickles[shelf])
+        buffers = [self._mappings[file][start:end] for file, start, end in places]
+        return _Unpickler(io.BytesIO(content), self, buffers).load()
+
+    def fetch(self, shelf: str, position: int) -> Any:
+        if shelf not in self._values:
+            self._values.setdefault(shelf, self.unpickle(shelf))  # of two threads, the first wins
+        return self._values[shelf][position]
+
+
+class _Unpickler(pickle.Unpickler):
+    def __init__(self, file: io.BytesIO, shelves: _Shelves, buffers: list[memoryview]) -> None:
+        super().__init__(file, buffers=buffers)
+        self._shelves = shelves
+
+    def persistent_load(self, place: tuple[str, int]) -> Shelved[Any]:
+        return Shelved(place[0], partial(self._shelves.fetch, *place))

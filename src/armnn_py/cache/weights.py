@@ -1,0 +1,99 @@
+"""Lays out an entry's arrays in files. Those never change, so a new trace writes only the arrays that it adds."""
+
+from __future__ import annotations
+
+import os
+import weakref
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from typing import BinaryIO, Final, NamedTuple
+
+import numpy as np
+
+from armnn_py.cache.pickling import Span
+from armnn_py.graph import Array
+from armnn_py.pages import address
+
+_ALIGNMENT: Final = 128
+_WORTH_KEEPING: Final = 1 << 20  # a smaller file is written again, so that an entry has few
+
+
+class Place(NamedTuple):
+    file: str
+    offset: int
+
+
+class Block:
+    """Spans that overlap, as views of one array do. They are stored once."""
+
+    def __init__(self, first: Span) -> None:
+        self.start, self.end, self.spans = first.start, first.end, [first]
+
+    def write(self, file: BinaryIO) -> None:
+        done = self.start
+        for span in self.spans:
+            file.write(span.memory[done - span.start :].data)
+            done = max(done, span.end)
+
+
+def join_spans(spans: Sequence[Span]) -> tuple[list[Block], dict[int, Block]]:
+    """The blocks in the order of their first use, and each span's by its start."""
+    block_at: dict[int, Block] = {}
+    block = None
+    for span in sorted(spans, key=lambda each: each.start):
+        if block is None or span.start >= block.end:
+            block = Block(span)
+        else:
+            block.spans.append(span)
+            block.end = max(block.end, span.end)
+        block_at[span.start] = block
+    return list(dict.fromkeys(block_at[span.start] for span in spans)), block_at
+
+
+class StoredWeights:
+    """Knows which of this process's memory is in a file already."""
+
+    def __init__(self, mapped: Iterable[tuple[str, memoryview]]) -> None:
+        self._mapped = [(name, address(array := np.frombuffer(view, np.uint8)), array) for name, view in mapped]
+        self._written: dict[tuple[int, int], tuple[Place, list[weakref.ref[Array]]]] = {}
+
+    def find(self, blocks: Sequence[Block], files: Iterable[str], folder: int) -> dict[Block, Place]:
+        """The blocks that can stay in those of `files` that are still there, and not mostly dead."""
+        places = {block: place for block in blocks if (place := self._place_of(block))}
+        used: Counter[str] = Counter()
+        for block, place in places.items():
+            used[place.file] += block.end - block.start
+        present = set(os.listdir(folder)).intersection(files)
+        kept = {
+            name for name in present if used[name] >= max(_WORTH_KEEPING, os.stat(name, dir_fd=folder).st_size * 0.8)
+        }
+        return {block: place for block, place in places.items() if place.file in kept}
+
+    def _place_of(self, block: Block) -> Place | None:
+        place, owners = self._written.get((block.start, block.end), (None, []))
+        if any(owner() is not None for owner in owners):  # or else the memory may hold something new
+            return place
+        for name, start, array in self._mapped:
+            if start <= block.start and block.end <= start + len(array):
+                return Place(name, block.start - start)
+        return None
+
+    def remember(self, places: dict[Block, Place]) -> None:
+        self._written = {
+            (block.start, block.end): (
+                place,
+                [weakref.ref(e.owner) for e in block.spans if e[:2] == (block.start, block.end)],
+            )
+            for block, place in places.items()
+        }
+
+
+def write_blocks(blocks: Sequence[Block], name: str, file: BinaryIO) -> dict[Block, Place]:
+    """Each keeps the alignment that it has in memory."""
+    places, end = {}, 0
+    for block in blocks:
+        file.write(gap := bytes((block.start - end) % _ALIGNMENT))
+        block.write(file)
+        places[block] = Place(name, end + len(gap))
+        end += len(gap) + block.end - block.start
+    return places
