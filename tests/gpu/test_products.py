@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import armnn_py as ann
 from armnn_py.gpu.lowering import product
+from armnn_py.gpu.presence import chosen_device
 from tests.support.accelerated import run_reference
 from tests.support.convolutions import Builder, channel_counts, geometries, seeds
 from tests.support.gpu import DTYPES, check, check_exactly, random_inputs, workload_of
@@ -35,6 +36,17 @@ def test_convolution(dtype, geometry, batch, depth, filters, groups, seed):
     (image, size, fields), build = geometry, Builder(dtype, seed)
     x = build.input(batch, *image, depth * groups)
     assert check_both_tiles(build.finish(build.convolution(x, filters * groups, size, groups, **fields))) == ["product"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@given(geometries(), channel_counts, channel_counts, seeds)
+def test_the_narrow_tiles_of_a_gpu_on_any_device(dtype, geometry, depth, filters, seed):
+    (image, size, fields), build = geometry, Builder(dtype, seed)
+    x = build.input(1, *image, depth)
+    with mock.patch.object(chosen_device(), "float_lanes", 4):
+        check_both_tiles(
+            build.finish(build.convolution(x, filters, size, **fields), build.depthwise(x, size, **fields))
+        )
 
 
 @each_dtype

@@ -71,6 +71,7 @@ class Device(forks.DriverOwner):
         self._turn = threading.Lock()
         with calling_the_driver(self.name, "start"):
             self.compute_units: int = device.max_compute_units
+            self.float_lanes = 8 if device.native_vector_width_float >= 8 else 4
             self.largest_tensor_bytes: int = device.max_mem_alloc_size - _OVERHANG
             self.has_half_arithmetic = "cl_khr_fp16" in device.extensions.split()
             self._context = cl.Context([device])

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+import warnings
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -48,6 +49,7 @@ class Programs:
 
 
 def _build(program: cl.Program, options: list[str]) -> cl.Program:
-    # False turns off pyopencl's own cache of binaries, in the user's home.
-    program.build(options, cache_dir=False)  # type: ignore[arg-type]
+    with warnings.catch_warnings(action="ignore", category=cl.CompilerWarning):  # some drivers log even a success
+        # False turns off pyopencl's own cache of binaries, in the user's home.
+        program.build(options, cache_dir=False)  # type: ignore[arg-type]
     return program

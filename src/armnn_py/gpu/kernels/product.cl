@@ -7,12 +7,22 @@
 #include "terms.cl"
 #include "window.cl"
 
-// The terms that one 128-bit load gives.
+// The inputs that one 128-bit load gives.
 typedef union {
     JOIN(TERM, BLOCK) all;
     TERM each[BLOCK];
-    Terms vectors[BLOCK / LANES];
 } Block;
+
+// The weights that one load gives: 128 bits, or a whole vector if that is more.
+#if LANES > BLOCK
+#define SLAB LANES
+#else
+#define SLAB BLOCK
+#endif
+typedef union {
+    JOIN(TERM, SLAB) all;
+    Terms vectors[SLAB / LANES];
+} Slab;
 
 // Products that do not depend on each other: a convolution's groups, or a batch of matrices. Steps are in elements.
 typedef struct {
@@ -21,7 +31,7 @@ typedef struct {
 
 typedef struct {
     Window vertical, horizontal;
-    int is_transposed;
+    int is_transposed, has_adjacent_taps;
     int pixels, depth, filters;           // of one group
     int input_channels, output_channels;  // from one pixel to the next
     int tile_pixels, tiles, spread;       // a tile's pixels are `spread` apart
@@ -45,15 +55,16 @@ INLINE int4 inputs_at(int4 outputs, int tap, const Window window, bool is_transp
 INLINE void multiply_block(Sums sums[PIXELS], const int tile_pixels, int count, __global const INPUT *input,
                            const int offsets[PIXELS], __global const SECOND *weights, TERM input_zero_point,
                            Terms weight_zero_points) {
-    Block inputs[PIXELS], panel;
+    Block inputs[PIXELS];
+    Slab panel;
     UNROLL for (int pixel = 0; pixel < PIXELS; pixel++) {
         if (pixel < tile_pixels)
             inputs[pixel].all = CENTRED(LOAD_TERMS(BLOCK, input + offsets[pixel]), input_zero_point);
     }
     UNROLL for (int position = 0; position < BLOCK; position++) {
         if (position < count) {
-            const int vector = position % (BLOCK / LANES);
-            if (vector == 0) panel.all = LOAD_TERMS(BLOCK, weights + position * LANES);
+            const int vector = position % (SLAB / LANES);
+            if (vector == 0) panel.all = LOAD_TERMS(SLAB, weights + position * LANES);
             const Sums factors = TO_SUMS(CENTRED(panel.vectors[vector], weight_zero_points));
             UNROLL for (int pixel = 0; pixel < PIXELS; pixel++) {
                 if (pixel < tile_pixels) sums[pixel] += (SUM)inputs[pixel].each[position] * factors;
@@ -62,16 +73,16 @@ INLINE void multiply_block(Sums sums[PIXELS], const int tile_pixels, int count, 
     }
 }
 
-// Adds one tap. `sources` are the input pixels that it is on; the sums of those that are -1 are made and dropped, which
-// keeps tests for padding out of the inner loop.
-INLINE void multiply_tap(Totals totals[PIXELS], const int tile_pixels, int4 sources, const Product product,
-                         __global const INPUT *input, __global const SECOND *weights, Terms weight_zero_points) {
+// Adds `depth` terms that follow each other from the input pixels `sources`. The sums of those that are -1 are made and
+// dropped, which keeps tests for padding out of the inner loop.
+INLINE void multiply_terms(Totals totals[PIXELS], const int tile_pixels, int4 sources, int depth, const Product product,
+                           __global const INPUT *input, __global const SECOND *weights, Terms weight_zero_points) {
     const int run = sizeof(SUM) == 2 ? HALF_RUN : RUN;
     int offsets[PIXELS], is_inside[PIXELS];
     vstore4(max(sources, 0) * product.input_channels, 0, offsets);
     vstore4(sources >= 0, 0, is_inside);
-    for (int start = 0; start < product.depth; start += run) {
-        const int end = min(start + run, product.depth);
+    for (int start = 0; start < depth; start += run) {
+        const int end = min(start + run, depth);
         Sums sums[PIXELS] = {0, 0, 0, 0};
         int at = start;
         for (; at + BLOCK <= end; at += BLOCK) {
@@ -114,17 +125,21 @@ __kernel void product(int items, __global const INPUT *input, __global const SEC
     const Terms zero_points = VECTOR(JOIN(convert_, TERM))(filters->zero_point);
     const Totals start = TO_TOTALS(filters->start);
     Totals totals[PIXELS] = {start, start, start, start};
+    // Away from the edges, a row of taps reads one stretch of memory. That matters most for an image of few channels.
+    const int4 left = x * horizontal.stride - horizontal.before;
+    const bool is_inside = all(left >= 0 && left + horizontal.size <= horizontal.inputs);
+    const int taps = product.has_adjacent_taps && is_inside ? horizontal.size : 1, depth = taps * product.depth;
     for (int row = 0; row < vertical.size; row++) {
         const int4 rows = inputs_at(y, row, vertical, product.is_transposed);
-        for (int column = 0; column < horizontal.size; column++, weights += product.depth * LANES) {
+        for (int column = 0; column < horizontal.size; column += taps, weights += depth * LANES) {
             const int4 columns = inputs_at(x, column, horizontal, product.is_transposed),
                        is_outside = (rows | columns) < 0;
             if (all(is_outside)) continue;
             const int4 sources = is_outside ? -1 : (image * vertical.inputs + rows) * horizontal.inputs + columns;
             if (product.tile_pixels == 1) {
-                multiply_tap(totals, 1, sources, product, input, weights, zero_points);
+                multiply_terms(totals, 1, sources, depth, product, input, weights, zero_points);
             } else {
-                multiply_tap(totals, PIXELS, sources, product, input, weights, zero_points);
+                multiply_terms(totals, PIXELS, sources, depth, product, input, weights, zero_points);
             }
         }
     }

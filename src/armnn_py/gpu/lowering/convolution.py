@@ -43,7 +43,7 @@ def dense(plan: Planner, layer: AnyLayer) -> None:
 def depthwise(plan: Planner, layer: AnyLayer) -> None:
     image, weights = plan.tensor(layer.inputs[0]), plan.tensor(layer.inputs[1])
     shape, (batch, height, width, channels) = image.info.dims, layer.output.shape
-    taps, vector = weights.info.size // channels, lanes(image.info)
+    taps, vector = weights.info.size // channels, max(lanes(image.info), plan.device.float_lanes)
     pixels = min(_DEPTHWISE_PIXELS, _DEPTHWISE_TOTALS // vector)
     # With several filters for each channel, the channels are repeated first.
     repeats = Strided.dense((image.info.size, 1)).broadcast_to((image.info.size, channels // shape[3]))

@@ -15,7 +15,7 @@ from armnn_py.gpu.memory import Memory, Tensor
 from armnn_py.gpu.planner import Planner
 from armnn_py.integers import ceil_div, round_up
 
-_TILE_PIXELS, _TILE_FILTERS = 4, 4
+_TILE_PIXELS = 4
 _HALF_RUN = 32  # float16 arithmetic sums no more products than this before float32 takes over
 _ITEMS_TO_FILL_A_CORE = 256  # with fewer, tiles shrink to one pixel
 
@@ -45,30 +45,35 @@ class Product(NamedTuple):
         return self.windows[0].size * self.windows[1].size * self.depth
 
 
+def _tile_filters(plan: Planner, weights: ann.TensorInfo) -> int:
+    """Arm's own kernels take 4 filters, and 8 in float16. A device with wider registers takes as many as fill one."""
+    return max(8 if weights.dtype == np.float16 else 4, plan.device.float_lanes)
+
+
 def panels_of(plan: Planner, weights: ann.OutputSlot, product: Product, *, filters_first: bool) -> Memory:
     """Weights [matrix, filters, terms], or else [matrix, terms, filters], as the kernel reads them."""
-    filters, terms = product.filters, product.terms
+    filters, terms, width = product.filters, product.terms, _tile_filters(plan, weights.info)
     matrices = weights.info.size // (filters * terms)
 
     def pack() -> Array:
         value = np.asarray(weights.value)
         rows = value if filters_first else value.reshape(matrices, terms, filters).swapaxes(1, 2)
-        return in_panels(rows.reshape(-1, terms), matrices, _TILE_FILTERS)
+        return in_panels(rows.reshape(-1, terms), matrices, width)
 
     if weights.is_constant:
-        return plan.constant(weights, ("panels", filters, terms, filters_first), pack)
+        return plan.constant(weights, ("panels", filters, terms, width, filters_first), pack)
     return packed(plan, plan.tensor(weights), product, filters_first=filters_first)
 
 
 def packed(plan: Planner, weights: Tensor, product: Product, *, filters_first: bool) -> Memory:
     """Likewise, on the device."""
-    filters, terms = product.filters, product.terms
-    size = weights.info.size // filters * round_up(filters, _TILE_FILTERS)
+    filters, terms, width = product.filters, product.terms, _tile_filters(plan, weights.info)
+    size = weights.info.size // filters * round_up(filters, width)
     panels = plan.temporary(ann.TensorInfo((size,), weights.info.dtype))
     plan.launch(
         "pack",
-        {"WORD": word_name(weights.info), "LANES": _TILE_FILTERS},
-        items=size // _TILE_FILTERS,
+        {"WORD": word_name(weights.info), "LANES": width},
+        items=size // width,
         input=weights,
         output=panels,
         depth=terms,
@@ -90,13 +95,14 @@ def multiply(
 ) -> None:
     """Groups are runs of channels. With `matrix_steps` they are matrices, and it says which operands have one each."""
     pixels, depth, filters, groups = product.pixels, product.depth, product.filters, product.groups
-    panel_count = ceil_div(filters, _TILE_FILTERS)
-    weights_step = panel_count * _TILE_FILTERS * product.terms
+    width = _tile_filters(plan, layer.inputs[1].info)
+    panel_count = ceil_div(filters, width)
+    weights_step = panel_count * width * product.terms
     if matrix_steps is None:
-        table = filter_table(plan, layer, groups * filters, product.terms, groups, _TILE_FILTERS)
+        table = filter_table(plan, layer, groups * filters, product.terms, groups, width)
         channels, steps = (groups * depth, groups * filters), (depth, weights_step, filters)
     else:
-        table = filter_table(plan, layer, _TILE_FILTERS, 0, 1, _TILE_FILTERS)
+        table = filter_table(plan, layer, width, 0, 1, width)
         channels = (depth, filters)
         steps = (pixels * depth * matrix_steps[0], weights_step * matrix_steps[1], pixels * filters)
 
@@ -106,7 +112,7 @@ def multiply(
     if pixels < _TILE_PIXELS or groups * tiles * panel_count < _ITEMS_TO_FILL_A_CORE * plan.device.compute_units:
         tile_pixels, tiles, spread = 1, pixels, 1
 
-    tile = {"PIXELS": _TILE_PIXELS, "LANES": _TILE_FILTERS, "BLOCK": lanes(source.info)}
+    tile = {"PIXELS": _TILE_PIXELS, "LANES": width, "BLOCK": lanes(source.info)}
     positions = source.info.size // channels[0] if product.is_transposed else pixels
     plan.launch_with_epilogue(
         "product",
@@ -119,6 +125,7 @@ def multiply(
         product={
             **window_arguments(product.windows, product.image),
             "is_transposed": product.is_transposed,
+            "has_adjacent_taps": not product.is_transposed and product.windows[1].dilation == groups == 1,
             "pixels": pixels,
             "depth": depth,
             "filters": filters,
