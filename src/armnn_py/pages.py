@@ -133,8 +133,6 @@ class Recycler:
     The C library gives such memory straight back, and the system then clears each page again when it is first written.
     """
 
-    LEAST_BYTES = 32 << 20
-
     def __init__(self) -> None:
         self._idle: deque[_Mapping] = deque(maxlen=1)
 

@@ -6,7 +6,6 @@ An entry is only ever a speed-up, so whatever goes wrong with it is logged and d
 from __future__ import annotations
 
 import io
-import mmap
 import os
 import pickle
 import stat
@@ -33,6 +32,8 @@ if TYPE_CHECKING:
 
 MAGIC, PREFIX, INDEX_SUFFIX = b"armnn-py cache entry 1\n", "armnn-py-", ".plans"
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
+
+_LARGEST_READ = 1 << 18
 
 
 def find_entry(
@@ -145,8 +146,8 @@ class Entry:
         for stamp in index.weights:
             with open_trusted(stamp[0][0], folder) as file:
                 weights.append(confirm(stamp, folder))
-                self.mappings.append(memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)))
-        value = _Shelves(index.shelves, self.mappings.copy()).unpickle("")
+                self.mappings.append(_mapped(file))
+        value = _Shelves(index.shelves, self.mappings.copy()).fetch("", 0)
         if (build, model, weights) != (index.build, index.model, index.weights):
             index.build, index.model, index.weights = build, model, weights
             if self._may_write:
@@ -228,19 +229,32 @@ def open_trusted(name: str, folder: int) -> io.FileIO:
     return file
 
 
+def _mapped(file: io.FileIO) -> memoryview:
+    """A small file is read, which is quicker."""
+    if (size := os.fstat(file.fileno()).st_size) > _LARGEST_READ:
+        import mmap
+
+        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    memory = np.empty(size + _native.ARENA_ALIGNMENT, np.uint8)
+    view = memory[-_native.address(memory) % _native.ARENA_ALIGNMENT :][:size].data
+    if file.readinto(view) != size:
+        raise ChangedError(f"{file.name} is cut short")
+    return view.toreadonly()
+
+
 class _Shelves:
     def __init__(self, pickles: dict[str, bytes], mappings: list[memoryview]) -> None:
         self._pickles, self._mappings = pickles, mappings
         self._values: dict[str, list[Any]] = {}
 
-    def unpickle(self, shelf: str) -> Any:
+    def _unpickle(self, shelf: str) -> Any:
         places, content = pickle.loads(self._pickles[shelf])
         buffers = [self._mappings[file][start:end] for file, start, end in places]
         return _Unpickler(io.BytesIO(content), self, buffers).load()
 
     def fetch(self, shelf: str, position: int) -> Any:
         if shelf not in self._values:
-            self._values.setdefault(shelf, self.unpickle(shelf))  # of two threads, the first wins
+            self._values.setdefault(shelf, self._unpickle(shelf))  # of two threads, the first wins
         return self._values[shelf][position]
 
 

@@ -35,15 +35,19 @@ class Pickled(NamedTuple):
 
 
 def pickle_shelves(value: object) -> dict[str, Pickled]:
-    """The value is on the shelf without a name. Each of the others holds a list."""
-    first = _Pickler()
-    pickles = {"": first.finish(value)}
-    return pickles | {shelf: _Pickler().finish(values) for shelf, values in first.shelves.items()}
+    """Each shelf is a list. That without a name holds the value."""
+    waiting: dict[str, list[Any]] = {"": [value]}
+    pickles: dict[str, Pickled] = {}
+    while waiting:
+        shelf = next(iter(waiting))
+        assert shelf not in pickles, "a shelf refers only to those after it"
+        pickles[shelf] = _Pickler(waiting).finish(waiting.pop(shelf))
+    return pickles
 
 
 class _Pickler(pickle.Pickler):
-    def __init__(self) -> None:
-        self._file, self._spans, self.shelves = io.BytesIO(), list[Span](), dict[str, list[Any]]()
+    def __init__(self, shelves: dict[str, list[Any]]) -> None:
+        self._file, self._spans, self._shelves = io.BytesIO(), list[Span](), shelves
         super().__init__(self._file, 5, buffer_callback=lambda buffer: False)
 
     def finish(self, value: object) -> Pickled:
@@ -54,7 +58,7 @@ class _Pickler(pickle.Pickler):
     def persistent_id(self, value: object) -> tuple[str, int] | None:
         if type(value) is not Shelved:
             return None
-        (values := self.shelves.setdefault(value.shelf, [])).append(value.get())
+        (values := self._shelves.setdefault(value.shelf, [])).append(value.get())
         return value.shelf, len(values) - 1
 
     def reducer_override(self, value: Any) -> Any:

@@ -10,11 +10,11 @@ from typing import BinaryIO, Final, NamedTuple
 
 import numpy as np
 
+from armnn_py.backends.accelerated._native import ARENA_ALIGNMENT
 from armnn_py.cache.pickling import Span
 from armnn_py.graph import Array
 from armnn_py.pages import address
 
-_ALIGNMENT: Final = 128
 _WORTH_KEEPING: Final = 1 << 20  # a smaller file is written again, so that an entry has few
 
 
@@ -92,7 +92,7 @@ def write_blocks(blocks: Sequence[Block], name: str, file: BinaryIO) -> dict[Blo
     """Each keeps the alignment that it has in memory."""
     places, end = {}, 0
     for block in blocks:
-        file.write(gap := bytes((block.start - end) % _ALIGNMENT))
+        file.write(gap := bytes((block.start - end) % ARENA_ALIGNMENT))
         block.write(file)
         places[block] = Place(name, end + len(gap))
         end += len(gap) + block.end - block.start

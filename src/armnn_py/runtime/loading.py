@@ -82,5 +82,7 @@ def _compile(network: Network, settings: Settings) -> Parts:
         from armnn_py.runtime.state import States
 
         parts.states = States(network, inputs)
-    parts.specializer = specialize(network, settings)
+    parts.specializer = shelved("programs", specializer := specialize(network, settings))
+    if not parts.states:
+        parts.direct = specializer.direct_workload()
     return parts

@@ -15,12 +15,12 @@ from armnn_py.backends.accelerated._native import ready_arrays
 from armnn_py.errors import OutOfMemoryError, UnsupportedError
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Mapping, Sequence
+    from collections.abc import Mapping, Sequence
 
     import numpy as np
     from numpy.typing import ArrayLike
 
-    from armnn_py.backends.base import Fallback, StepProfile
+    from armnn_py.backends.base import CompiledWorkload, Fallback, StepProfile
     from armnn_py.cache.entry import Entry
     from armnn_py.formats import Source
     from armnn_py.graph import Array, Network, Shape
@@ -70,7 +70,9 @@ def load(
 class Parts:
     """All that loading makes, and so all that a cache entry holds. `runtime/loading.py` fills it in."""
 
-    specializer: Specializer
+    specializer: Shelved[Specializer]
+    direct: CompiledWorkload | None = None
+    """The workload of the latest call, if nothing else took part. It checks that the next call's arrays are alike."""
     states: States | None = None
     threads: int
     must_import: bool
@@ -109,27 +111,20 @@ class Model:
                 from armnn_py.cache.entry import find_entry
 
                 entry, options = find_entry(cache, source, threads, choice, options, interface)
-            if (parts := entry.read() if entry else None) is None:
+            if entry and (parts := entry.read()) is not None:
+                self._adopt(parts, entry)
+            else:
                 from armnn_py.optimizer.settings import Settings
                 from armnn_py.runtime.loading import compile_source
 
                 parts, files = compile_source(source, Settings(choice, options, threads), *interface)
-                if entry and not entry.note_files(files):
-                    entry = None
-            self._adopt(parts, entry)
+                self._adopt(parts, entry if entry and entry.note_files(files) else None)
+                self._save_news()
         except MemoryError as error:
             raise _out_of_memory("load", error) from None
 
     def _adopt(self, parts: Parts, entry: Entry | None) -> None:
-        self._parts, self._specializer, self._states, self.threads = (
-            parts,
-            parts.specializer,
-            parts.states,
-            parts.threads,
-        )
-        self._try_run: Callable[[object, object], list[Array] | None] | None = None
-        self._entry = entry
-        self._save_news()
+        self._parts, self._states, self.threads, self._entry = parts, parts.states, parts.threads, entry
 
     def _save_news(self) -> None:
         if self._entry is not None and (planning := self._specializer.planning).has_news:
@@ -137,6 +132,10 @@ class Model:
                 if planning.has_news:
                     planning.has_news = False
                     self._entry.write(self._parts)
+
+    @cached_property
+    def _specializer(self) -> Specializer:
+        return self._parts.specializer.get()
 
     @cached_property
     def inputs(self) -> tuple[Binding, ...]:
@@ -156,7 +155,7 @@ class Model:
             given: object = inputs
             if type(inputs) is dict and inputs.keys() == parts.input_names.keys():
                 given = list(map(inputs.__getitem__, parts.input_names))
-            if (try_run := self._try_run) and (outputs := try_run(given, out)) is not None:
+            if (direct := parts.direct) is not None and (outputs := direct.try_run(given, out)) is not None:
                 return outputs
             if out is None and (arrays := ready_arrays(given, parts.input_forms)) is not None:
                 return self._execute(arrays, [])
@@ -209,11 +208,8 @@ class Model:
             results = self._states.run(arrays, prepare, partial(self._finish, out, profile), advance=profile is None)
         else:
             program, operands = self._specializer.run_to_last_stage(arrays, profile)
-            # The next call can go straight to the workload, which itself checks that the arrays are as before.
-            if program.sole_workload and operands is arrays and not self._specializer.start.reads_values:
-                self._try_run = program.sole_workload.try_run
-            else:
-                self._try_run = None
+            is_direct = operands is arrays and not self._specializer.start.reads_values
+            self._parts.direct = program.sole_workload if is_direct else None
             results = self._finish(out, profile, program, operands, ()) if out else program.run(operands, (), profile)
         if self._entry is not None:
             self._save_news()

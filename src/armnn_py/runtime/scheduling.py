@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
-from armnn_py.backends.accelerated.plan.template import PlanTemplate
+from armnn_py.backends.accelerated.template import PlanTemplate
 from armnn_py.backends.base import Backend, CompiledWorkload, StepProfile
 from armnn_py.graph import (
     AnyLayer,

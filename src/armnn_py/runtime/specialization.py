@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Hashable, Sequence
 
     from armnn_py.backends.accelerated._native import Tape
-    from armnn_py.backends.base import Fallback, StepProfile
+    from armnn_py.backends.base import CompiledWorkload, Fallback, StepProfile
     from armnn_py.graph import Array
     from armnn_py.lazy import Shelved
     from armnn_py.runtime.blueprint import Blueprint
@@ -87,6 +87,11 @@ class Specializer:
         self._clock = self.trace_count = 0
         self.latest: list[Program] = []
         """The programs of the latest call, one for each stage."""
+
+    def direct_workload(self) -> CompiledWorkload | None:
+        """Before any call: the workload that is the whole network at the sizes that loading expected."""
+        variants = self.variants.get(self.start, ())
+        return variants[0].program.sole_workload if variants and variants[0].tail is None else None
 
     def run(self, arrays: list[Array], profile: list[StepProfile] | None = None) -> list[Array]:
         """From aligned C-contiguous inputs, then states, to new arrays for the outputs, then the next states."""

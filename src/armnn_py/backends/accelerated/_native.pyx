@@ -12,7 +12,6 @@ from libc.string cimport memcpy
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError, UnsupportedError
-from armnn_py.pages import Recycler, allocate
 
 
 cdef extern from "plan/plan.h" nogil:
@@ -66,6 +65,8 @@ cdef extern from "plan/plan.h" nogil:
 cdef enum:
     ALIGNMENT = 128
     FIRST_ARRAY = 2  # base 0 is the absolute address and base 1 the arena
+    LEAST_ON_HUGE_PAGES = 1 << 19  # clearing a huge page would take longer than the first call of a smaller arena
+    LEAST_RECYCLED = 32 << 20
 
 MAX_THREADS, ARENA_ALIGNMENT, FIRST_ARRAY_BASE = ANN_MAX_THREADS, ALIGNMENT, FIRST_ARRAY
 
@@ -73,7 +74,6 @@ CODE_ADDRESS = <uintptr_t>ann_run
 
 cdef object empty = np.empty
 cdef object ndarray = np.ndarray
-cdef Py_ssize_t least_recycled = Recycler.LEAST_BYTES
 
 
 def variant_names():
@@ -182,7 +182,11 @@ cdef class Arena:
     cdef void *made_for
 
     def __cinit__(self, Py_ssize_t size):
-        self.memory = allocate(size + ALIGNMENT)
+        if size < LEAST_ON_HUGE_PAGES:
+            self.memory = empty(size + ALIGNMENT, "B")
+        else:
+            from armnn_py.pages import allocate
+            self.memory = allocate(size + ALIGNMENT)
         self.start = <char *>((address(self.memory) + ALIGNMENT - 1) // ALIGNMENT * ALIGNMENT)
         self.size = size
 
@@ -224,8 +228,9 @@ cdef class Template:
         for axis in range(rank):
             size *= shape[axis]
         sizes, dtype = [shape[axis] for axis in range(rank)], self.dtypes[index]
-        if size < least_recycled // 16 or size * dtype.itemsize < least_recycled:  # the first test is quicker
+        if size < LEAST_RECYCLED // 16 or size * dtype.itemsize < LEAST_RECYCLED:  # the first test is quicker
             return empty(sizes, dtype)
+        from armnn_py.pages import Recycler
         self.recyclers = self.recyclers or {}
         return self.recyclers.setdefault(index, Recycler()).empty(sizes, dtype)
 

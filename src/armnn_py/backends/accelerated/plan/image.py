@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeAlias
 from armnn_py.backends.accelerated.plan.arguments import Arguments, Grid, Layout, layout_of, shared_layout
 from armnn_py.backends.accelerated.plan.tape import TapeWriter
 from armnn_py.backends.accelerated.plan.target import Kernel
-from armnn_py.backends.accelerated.plan.template import PlanTemplate
+from armnn_py.backends.accelerated.template import PlanTemplate
 from armnn_py.graph import Array, TensorInfo
 from armnn_py.sizes import Size, spelling
 

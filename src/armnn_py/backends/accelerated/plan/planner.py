@@ -12,8 +12,8 @@ from armnn_py.backends.accelerated.plan.copying import copy, flip
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.storage import is_flipped, stored_dtype, stored_values
 from armnn_py.backends.accelerated.plan.target import Target
-from armnn_py.backends.accelerated.plan.template import Plan, PlanTemplate
 from armnn_py.backends.accelerated.plan.views import FIRST_ARRAY, View
+from armnn_py.backends.accelerated.template import Plan, PlanTemplate
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Descriptor, Layer, OutputSlot, Shape
 from armnn_py.layers.attention import CacheUpdateDescriptor
 from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, PaddingMode, PermutationBase, ReshapeDescriptor

@@ -10,8 +10,8 @@ from armnn_py.backends.accelerated.plan.arena import place_buffers
 from armnn_py.backends.accelerated.plan.arguments import Arguments
 from armnn_py.backends.accelerated.plan.image import Complaint, Image, Step
 from armnn_py.backends.accelerated.plan.target import Target
-from armnn_py.backends.accelerated.plan.template import Plan, PlanTemplate
 from armnn_py.backends.accelerated.plan.views import ARENA, Buffer
+from armnn_py.backends.accelerated.template import Plan, PlanTemplate
 from armnn_py.graph import TensorInfo
 from armnn_py.integers import round_up
 from armnn_py.limits import limits
