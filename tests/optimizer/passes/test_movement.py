@@ -5,6 +5,7 @@ import pytest
 
 from armnn_py import layers
 from armnn_py.graph import OPEN, Quantization, TensorInfo
+from armnn_py.layers import AdditionDescriptor
 from armnn_py.optimizer.passes import movement
 from armnn_py.optimizer.passes.axes import inverse, permute, reshaped_axis, transpose_after_reshape
 from tests.support.rewriting import Graph, apply, assert_untouched, kinds, only
@@ -76,6 +77,14 @@ def test_every_sunk_transpose_is_right():
 def test_where_a_reshape_puts_an_axis():
     assert reshaped_axis((OPEN, 4, 4), (OPEN, 4), 2) == 1
     assert reshaped_axis((4, 2, 2), (2, 2, 4), 0) is None
+
+
+def test_a_residual_moves_up_to_the_convolution():
+    g = Graph()
+    image = g.convolution(g.input(1, 2, 3, 3))
+    y = g.network.add(AdditionDescriptor(), g.input(1, 36), g.reshape(image, 1, 36))
+    apply(g.returning(y), movement.addition_before_reshape)
+    assert sorted(kinds(g)[:2]) + kinds(g)[2:] == ["Convolution2d", "Reshape", "Addition", "Reshape"]
 
 
 def test_an_activation_moves_up_to_the_weights():

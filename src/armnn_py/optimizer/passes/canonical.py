@@ -66,6 +66,7 @@ _AFTER_LAYOUT = (
     *_COMMON,
     movement.transpose_as_reshape,
     movement.channel_shuffle_as_transpose,
+    movement.addition_before_reshape,
     matmul.fold_transpose_into_weights,
     fuse_attention,
     *attention_operands.RULES,

@@ -9,7 +9,7 @@ from armnn_py.graph.rewrite import Replacement
 from armnn_py.layers.blocks import ChannelShuffleDescriptor
 from armnn_py.layers.conversion import QuantizeDescriptor
 from armnn_py.layers.convolution import ConvolutionBase
-from armnn_py.layers.elementwise import ActivationDescriptor
+from armnn_py.layers.elementwise import ActivationDescriptor, ArithmeticBase, BinaryOperation
 from armnn_py.layers.matmul import FullyConnectedDescriptor
 from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor, TransposeDescriptor
 from armnn_py.layers.shapes import can_reshape_to, normalize_axis
@@ -22,6 +22,7 @@ from armnn_py.optimizer.passes.axes import (
     transpose_after_reshape,
 )
 from armnn_py.optimizer.passes.matching import is_per_axis, keeps_type, producer, rebuild, rule, source
+from armnn_py.sizes import provably_equal
 
 
 def _is_plain(layer: AnyLayer) -> bool:
@@ -77,6 +78,26 @@ def activation_before_reshape(network: Network, layer: Layer[ActivationDescripto
 @rule(QuantizeDescriptor)
 def requantize_before_reshape(network: Network, layer: Layer[QuantizeDescriptor]) -> Replacement:
     return _before_reshape(network, layer) if source(layer).info.quantization else None
+
+
+@rule(ArithmeticBase)
+def addition_before_reshape(network: Network, layer: Layer[ArithmeticBase]) -> Replacement:
+    """A convolution of a sequence lies between reshapes. Beside it, a backend adds a residual for free."""
+    if layer.descriptor.operation is not BinaryOperation.ADD or not provably_equal(*(x.shape for x in layer.inputs)):
+        return None
+    for position, operand in enumerate(layer.inputs):
+        reshape = producer(operand, ReshapeDescriptor)
+        if reshape is None or operand.sole_consumer is not layer or not _is_plain(reshape):
+            continue
+        image, other = source(reshape), layer.inputs[1 - position]
+        if not isinstance(image.layer.descriptor, ConvolutionBase) or len(image.consumers) > 1:
+            continue
+        if OPEN in image.shape or is_per_axis(other) or is_per_axis(layer.output):
+            continue
+        operands = image, network.add(ReshapeDescriptor(image.shape), other)
+        total = network.add(layer.descriptor, *operands, output_info=layer.output.info.with_shape(image.shape))
+        return rebuild(network, layer, reshape.descriptor, total)
+    return None
 
 
 def _before_reshape(network: Network, layer: AnyLayer) -> Replacement:

@@ -16,7 +16,7 @@ from armnn_py.layers.conversion import DequantizeDescriptor, QuantizeDescriptor
 from armnn_py.layers.counting import SizesDescriptor
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase, ElementwiseBase
-from armnn_py.layers.movement import RankDescriptor, ShapeDescriptor
+from armnn_py.layers.movement import RankDescriptor, ReshapeDescriptor, ShapeDescriptor
 from armnn_py.layers.shape_values import is_short
 from armnn_py.limits import limits
 from armnn_py.optimizer.passes.control_flow import inferred_outputs, inline, known_branch
@@ -162,8 +162,14 @@ def _update_shapes(layer: AnyLayer, shapes: Sequence[Shape | None], changed: set
         except InvalidArgumentError as error:
             raise LayerValidationError(f"{layer}: {error}") from None
         changed.add(slot)
-        matters = matters or declared is None or not isinstance(layer.descriptor, ElementwiseBase)
+        matters = matters or declared is None or _rules_read_sizes_of(layer)
     return matters
+
+
+def _rules_read_sizes_of(layer: AnyLayer) -> bool:
+    if not isinstance(layer.descriptor, ElementwiseBase):
+        return True
+    return any(isinstance(slot.layer.descriptor, ReshapeDescriptor) for slot in layer.inputs)
 
 
 def _refined(declared: Shape | None, inferred: Shape) -> Shape | None:
