@@ -82,7 +82,7 @@ def test_where_a_reshape_puts_an_axis():
 def test_a_residual_moves_up_to_the_convolution():
     g = Graph()
     image = g.convolution(g.input(1, 2, 3, 3))
-    y = g.network.add(AdditionDescriptor(), g.input(1, 36), g.reshape(image, 1, 36))
+    y = g.add(AdditionDescriptor(), g.input(1, 36), g.reshape(image, 1, 36))
     apply(g.returning(y), movement.addition_before_reshape)
     assert sorted(kinds(g)[:2]) + kinds(g)[2:] == ["Convolution2d", "Reshape", "Addition", "Reshape"]
 
