@@ -133,4 +133,4 @@ def test_first_call_at_a_new_shape(benchmark, open_batch):
 
     benchmark.pedantic(first_and_second_call, rounds=5)
     benchmark.extra_info["extra_seconds"] = float(np.median(extra))
-    assert np.median(extra) < 0.05
+    assert np.median(extra) < 0.005

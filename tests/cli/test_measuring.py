@@ -35,6 +35,18 @@ def test_profile_accounts_for_all_the_time_and_traces_it():
     assert events[-1]["ts"] + events[-1]["dur"] == pytest.approx(facts["total_ms"] * 1e3)
 
 
+def test_profile_shows_planning_and_names_a_layer_that_pins_a_size():
+    onnx = pytest.importorskip("tests.support.onnx")
+    nodes = [onnx.node("Shape", "x", "depth"), onnx.node("OneHot", "x depth values", "y")]
+    nodes[1].name, operands = "hot", {"x": onnx.Fed(onnx.ints(1), [0]), "values": np.float32([0, 1])}
+    Path("hot.onnx").write_bytes(onnx.model(nodes, operands).SerializeToString())
+    planning = report("profile", "hot.onnx", "--input-shape", 5, "--runs", 1)["planning"]
+    assert planning["pinned_by"] == ["hot"]
+    assert planning["load_ms"] > 0 < planning["first_call_ms"]
+    assert "planned again, because of hot" in armnn_py("profile", "hot.onnx", "--input-shape", 5, "--runs", 1).out
+    assert report("profile", "int8.tflite", "--runs", 1)["planning"]["pinned_by"] == []
+
+
 @pytest.mark.parametrize("model", ["float.tflite", "int8.tflite"])
 def test_compare_finds_that_the_backends_agree(model):
     facts = report("compare", model)

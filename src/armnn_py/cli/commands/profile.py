@@ -42,7 +42,9 @@ def execute(args: Namespace, console: Console) -> int:
     if args.trace:
         sources.check_destination(args.trace)
     sample = InputReader(network, args).read_or_invent(args.inputs)
+    began = perf_counter()
     model = loading.load(network, args, console)
+    planning = _planning(perf_counter() - began, model.profile(sample.arrays))
     steps, runs = _median_steps(model, sample.arrays, args.runs, console)
     total = sum(step.seconds for step in steps)
     rows = [{"step": index, **_cost([step], total), "layers": list(step.layers)} for index, step in enumerate(steps)]
@@ -51,6 +53,7 @@ def execute(args: Namespace, console: Console) -> int:
         groups.setdefault((step.kernel, step.backend), []).append(step)
     report: dict[str, Any] = loading.conditions(model, args) | {
         "preparation": sample.notes,
+        "planning": planning,
         "runs": runs,
         "total_ms": total * 1e3,
         "steps": _slowest_first(rows) if args.sort == "time" else rows,
@@ -64,6 +67,15 @@ def execute(args: Namespace, console: Console) -> int:
     else:
         _show(report, console)
     return 0
+
+
+def _planning(load_seconds: float, first_call: Sequence[StepProfile]) -> dict[str, Any]:
+    steps = [step for step in first_call if step.kernel == "planning"]
+    return {
+        "load_ms": load_seconds * 1e3,
+        "first_call_ms": sum(step.seconds for step in steps) * 1e3,
+        "pinned_by": list(dict.fromkeys(name for step in steps for name in step.layers)),
+    }
 
 
 def _median_steps(
@@ -121,6 +133,12 @@ def _show(report: dict[str, Any], console: Console) -> None:
     console.line()
     console.table((">steps", *header), [(row["steps"], *cells(row)) for row in report["kernels"]])
     console.line()
+    planning = report["planning"]
+    console.line(
+        "planning took {load_ms:.1f} ms at load and {first_call_ms:.1f} ms in the first call".format(**planning)
+    )
+    if planning["pinned_by"]:
+        console.line(f"each new size is planned again, because of {name_list(planning['pinned_by'])}")
     if report["fallbacks"]:
         console.line(f"{len(report['fallbacks'])} layer(s) fell back to a later backend; armnn-py inspect says why")
     console.line(f"total {report['total_ms']:.3f} ms, from the medians of {report['runs']} run(s)")
