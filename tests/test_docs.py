@@ -47,6 +47,10 @@ def folder(page, tmp_path, monkeypatch):
     Path("model.tflite").write_bytes(mobilenet())
     if "model.onnx" in page.read_text("utf-8"):
         Path("model.onnx").write_bytes(onnx_classifier())
+    if "decoder.onnx" in page.read_text("utf-8"):
+        from tests.support.decoders import spelled_out_decoder
+
+        Path("decoder.onnx").write_bytes(spelled_out_decoder().SerializeToString())
     Path("labels.txt").write_bytes((Path(ann.__file__).parent / "demo" / "labels.txt").read_bytes())
     Path("photos").mkdir()
     for name in ("photo.jpg", "photos/a.png", "photos/b.png"):

@@ -42,7 +42,8 @@ MERGED = parsed("""merged (float[b, n] x, bool[1] later, float[b, p] past, float
             columns = Constant<value_ints = [1]>()  sum = ReduceSum(all, columns)
             nothing = Constant<value = float[0, 1] {}>() },
         else_branch = prompt () => (float[b, 1] most, float[b, t] same, float[b, e] twice) {
-            axes = Constant<value_ints = [1]>()  most = ReduceMax(x, axes)  same = Identity(x)  twice = Add(x, x) }> }""")
+            axes = Constant<value_ints = [1]>()  most = ReduceMax(x, axes)
+            same = Identity(x)  twice = Add(x, x) }> }""")
 
 TABLE, CACHE = floats(9, 2, 4), {"past": "present"}
 CACHES = {"keys": "all_keys", "values": "all_values"}

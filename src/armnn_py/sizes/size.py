@@ -228,11 +228,11 @@ def is_one(size: int) -> bool:
     return size == 1 if type(size) is int else provably_equal(size, 1)
 
 
-def spelling(sizes: tuple[int, ...]) -> tuple[Hashable, ...]:
-    """A key that is equal for shapes that are written alike, and pins nothing."""
-    return (
-        tuple([each.key if isinstance(each, Size) else each for each in sizes]) if Size in map(type, sizes) else sizes
-    )
+def spelling(sizes: tuple[Any, ...]) -> tuple[Hashable, ...]:
+    """A key that is equal for shapes that are written alike, at any depth of tuples, and pins nothing."""
+    if {Size, tuple}.isdisjoint(map(type, sizes)):
+        return sizes
+    return tuple([e.key if type(e) is Size else spelling(e) if type(e) is tuple else e for e in sizes])
 
 
 def smaller(*sizes: int) -> int:

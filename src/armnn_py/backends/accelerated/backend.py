@@ -11,12 +11,12 @@ from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.target import current_target
 from armnn_py.backends.base import Backend, OptimizationViews, SubstitutionPair
 from armnn_py.errors import UnsupportedError
-from armnn_py.graph import AnyLayer, ConstantDescriptor, Workload
+from armnn_py.graph import AnyLayer, ConstantDescriptor, OutputSlot, Workload
 from armnn_py.graph.subgraph import SubgraphView
 from armnn_py.options import CACHE_OPTIONS, OptimizerOptions
 
 MAX_RANK = 8
-_JOINS = ("Concat", "CacheUpdate")  # a part may be empty, as a decoder's past is at first
+_JOINS = ("Concat", "CacheUpdate")
 
 
 class CpuAcc(Backend):
@@ -27,9 +27,8 @@ class CpuAcc(Backend):
     )
 
     def refusal(self, layer: AnyLayer) -> str | None:
-        may_be_empty = layer.descriptor.layer_type in _JOINS
         for slot in (*layer.inputs, *layer.outputs):
-            if not slot.info.is_static or (not (may_be_empty and slot.layer is not layer) and 0 in slot.shape):
+            if not slot.info.is_static or (not _may_be_empty(layer, slot) and 0 in slot.shape):
                 return f"a tensor of {slot.info} is empty or of unknown size"
             if slot.info.rank > MAX_RANK:
                 return f"a tensor has more than {MAX_RANK} dimensions"
@@ -44,6 +43,13 @@ class CpuAcc(Backend):
         view = view.with_distinct_inputs()
         workload = _compile(view, options.for_backend(self.id))
         return OptimizationViews([SubstitutionPair(view, view.precompiled(workload))])
+
+
+def _may_be_empty(layer: AnyLayer, slot: OutputSlot) -> bool:
+    """A part of a join may be, as a decoder's past is at first. A state comes to it through a Transpose."""
+    if layer.type == "Transpose":
+        return all(reader.layer.type in _JOINS for reader in layer.output.consumers)
+    return layer.type in _JOINS and slot.layer is not layer
 
 
 def _compile(view: SubgraphView, options: Mapping[str, Any]) -> Workload:

@@ -30,6 +30,7 @@ from armnn_py.optimizer.passes import (
 )
 from armnn_py.optimizer.passes import quantization as qdq
 from armnn_py.optimizer.passes.attention import fuse_attention
+from armnn_py.optimizer.passes.attention_masks import masks_as_window
 from armnn_py.optimizer.passes.folding import VIEW_RULES
 from armnn_py.optimizer.passes.fp16 import cancel_widening
 from armnn_py.optimizer.passes.layout import prefer_channels_last
@@ -70,6 +71,7 @@ _AFTER_LAYOUT = (
     matmul.fold_transpose_into_weights,
     fuse_attention,
     *attention_operands.RULES,
+    masks_as_window,
     *enlarging.RULES,
     *recurrence.RULES,
     *rescaling.RULES,
@@ -133,7 +135,9 @@ def resolve_shapes(network: Network) -> Counter[str]:
             changes += prefer_channels_last(network)
         before = set(touched)
         touched = [layer for layer in network if layer in before or _is_or_reads_new(layer, first_new)]
-    return changes + rewrite(network, _AFTER_LAYOUT, touched)
+    changes += rewrite(network, _AFTER_LAYOUT, touched)
+    # Each layer of a decoder works out the same lengths and masks.
+    return changes + merge_equal_siblings(network) if changes["expand_deferred"] else changes
 
 
 def _next_guid(network: Network) -> int:

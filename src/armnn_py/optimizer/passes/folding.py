@@ -8,7 +8,16 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from armnn_py.graph import AnyLayer, Array, ConstantDescriptor, Network, OutputSlot, PreCompiledDescriptor
+from armnn_py.graph import (
+    AnyLayer,
+    Array,
+    ConstantDescriptor,
+    InputDescriptor,
+    Layer,
+    Network,
+    OutputSlot,
+    PreCompiledDescriptor,
+)
 from armnn_py.layers.convolution import ConvolutionBase
 from armnn_py.layers.counting import add_integers
 from armnn_py.layers.debug import DebugDescriptor
@@ -80,6 +89,13 @@ def _evaluate(layer: AnyLayer, values: list[Array]) -> Sequence[Array]:
     if isinstance(descriptor, SlicingBase):
         return [values[0][index] for index in descriptor.indices(values[0].shape)]
     return _reference().create_workload(layer)(values)
+
+
+def evaluate_elements(layer: AnyLayer, values: list[Array]) -> Array | None:
+    """What an element-wise layer makes of vectors in the place of its inputs."""
+    infos = [slot.info.with_shape(values[0].shape) for slot in (*layer.inputs, layer.output)]
+    small = Layer(layer.descriptor, Layer(InputDescriptor(), [], infos[:-1], "").outputs, infos[-1:], layer.name)
+    return _evaluate(small, values)[0] if _can_evaluate(small) else None
 
 
 def _constants(network: Network, layer: AnyLayer, values: Sequence[Array]) -> list[OutputSlot]:

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Hashable
 
-from armnn_py.graph import AnyLayer, Network, OutputSlot, PreCompiledDescriptor
+from armnn_py.graph import AnyLayer, Descriptor, Network, OutputSlot, PreCompiledDescriptor, TensorInfo
+from armnn_py.layers.counting import RangeDescriptor, SizesDescriptor
 from armnn_py.layers.debug import DebugDescriptor
 from armnn_py.layers.placeholders import StandInDescriptor
+from armnn_py.sizes import is_traced, spelling
 
 # Larger constants count as equal only if they are the same object, so that no weights are read.
 _COMPARED_BY_VALUE = 64
@@ -18,10 +20,9 @@ def merge_equal_siblings(network: Network) -> Counter[str]:
     seen: dict[Hashable, AnyLayer] = {}
     merged = []
     for layer in network:
-        opaque = isinstance(layer.descriptor, PreCompiledDescriptor | StandInDescriptor | DebugDescriptor)
-        if opaque or not layer.input_slots or not layer.outputs:
+        if not _may_have_sibling(layer):
             continue
-        key = (layer.descriptor, *map(_identity, layer.inputs), *[slot.info for slot in layer.outputs])
+        key = (_spelled(layer.descriptor), *map(_identity, layer.inputs), *[_form(slot.info) for slot in layer.outputs])
         try:
             first = seen.setdefault(key, layer)
         except TypeError:  # a descriptor from outside the package need not be hashable
@@ -37,6 +38,23 @@ def merge_equal_siblings(network: Network) -> Counter[str]:
         first.sources = tuple(dict.fromkeys(sources))
     network.prune(layer for _, layer in reversed(merged))
     return +Counter(merge_equal_siblings=len(merged))
+
+
+def _may_have_sibling(layer: AnyLayer) -> bool:
+    if not layer.input_slots:
+        return isinstance(layer.descriptor, RangeDescriptor | SizesDescriptor)
+    is_opaque = isinstance(layer.descriptor, PreCompiledDescriptor | StandInDescriptor | DebugDescriptor)
+    return bool(layer.outputs) and not is_opaque
+
+
+def _spelled(descriptor: Descriptor) -> object:
+    """Hashing a traced size would pin it."""
+    fields = tuple(descriptor.fields().values())
+    return (type(descriptor), spelling(fields)) if is_traced(fields) else descriptor
+
+
+def _form(info: TensorInfo) -> Hashable:
+    return info.shape and spelling(info.shape), info.dtype, info.quantization
 
 
 def _identity(slot: OutputSlot) -> Hashable:

@@ -87,7 +87,7 @@ def _pitch(items: int) -> int:
 class _Units(NamedTuple):
     """How the work is cut, as `attention_args` explains. No result may depend on the threads, so neither does this."""
 
-    count: int
+    total: int
     bands: int
     group: int
     interleaved: int
@@ -140,7 +140,9 @@ def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[Vie
     packs, thin_rows = if_less(limits.thin_rows, stacks.rows, 1, 0), limits.thin_rows * units.interleaved
     band_rows = larger(smaller(stacks.rows, limits.band_rows), thin_rows)
     heads, is_chunked = math.prod(stacks.shape), if_less(1, units.chunks, 1, 0)
-    partials = plan.temporary((is_chunked * heads * units.chunks, limits.partial_header_bytes + 4 * width), np.uint8)
+    partials = plan.temporary(
+        (larger(is_chunked * heads * units.chunks, 1), limits.partial_header_bytes + 4 * width), np.uint8
+    )
     score_pitch = _pitch(ceil_div(count, units.chunks))
     ending: dict[str, Any] = {
         "output": stacks.per_query(outputs[0], width),
@@ -163,7 +165,7 @@ def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[Vie
     weighing = count * 4 / plan.target.vector_bytes * _CYCLES_PER_VECTOR_OF_SCORES
     plan.step(
         f"attention_{tiles.precision}",
-        units.count,
+        units.total,
         tiles.cycles(all_rows, count, depth) + all_rows * weighing + tiles.cycles(all_rows, width, count),
         macs=all_rows * count * (depth + width),
         complaint=f"{layer}: a count of keys is out of range: it is negative, or there are not so many",

@@ -247,7 +247,7 @@ def slice_(op: Builder, x: Slot, starts: Ints, ends: Ints, axes: Ints = (), step
     for axis, start, end, step in zip(axes, starts, ends, steps, strict=True):
         if step < 0 and start < -1:
             start = max(start, -op.size(x, axis))  # ONNX clamps to the first element, where Python gives none
-        if (start, step) != (0, 1) or end < _BEYOND_ANY_AXIS:
+        if end < _BEYOND_ANY_AXIS or (start, step) != (0, 1):
             cuts[axis] = slice(start, end, step)
     return op.slice(x, cuts)
 
