@@ -2,8 +2,8 @@
 
 PYTHON ?= python3
 VENV ?= .venv
-# Other runtimes: oracles for the tests, and rivals for the benchmark. Any without a wheel is left out.
-PEERS ?= ai-edge-litert onnx onnxruntime
+# Other runtimes, as oracles and rivals, and what the speech examples use. Any without a wheel is left out.
+PEERS ?= ai-edge-litert onnx onnxruntime huggingface_hub jinja2 soundfile soxr tokenizers
 
 INSTALL := $(VENV)/bin/python -m pip install --quiet --disable-pip-version-check
 SOURCES := pyproject.toml CMakeLists.txt $(sort $(shell find src cmake -type f ! -name '*.pyc' ! -name '*.so'))
