@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import partial
+from operator import attrgetter
 
 from armnn_py.errors import UnsupportedError
 
@@ -74,3 +76,6 @@ class Limits:
 
 
 limits = Limits()
+
+limit_values = partial(attrgetter(*Limits.__slots__), limits)
+"""All of them, as they are now."""

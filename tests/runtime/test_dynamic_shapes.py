@@ -140,3 +140,13 @@ def test_boxes_that_survive_suppression(backends):
     model = ann.load(network, backends=backends)
     for given, kept in [([0, 0, 0], []), ([0.7, 0.9, 0], [1]), ([0.9, 0.7, 0.8], [0, 2]), ([0, 0, 0], [])]:
         np.testing.assert_array_equal(model.run([[given]])[0], boxes[0, kept], strict=True)
+
+
+def test_a_limit_that_is_lowered_holds_for_new_shapes_of_an_old_trace(monkeypatch):
+    network = ann.Network()
+    network.add_output(network.add(ann.FloorDescriptor(), network.add_input(ann.TensorInfo((-1,)))))
+    model = ann.load(network)
+    model.run(np.ones(500, np.float32))
+    monkeypatch.setattr(ann.limits, "tensor_bytes", 2000)
+    with pytest.raises(ann.UnsupportedError, match="tensor_bytes"):
+        model.run(np.ones(501, np.float32))

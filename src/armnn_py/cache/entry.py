@@ -21,7 +21,7 @@ from armnn_py.backends.accelerated import _native
 from armnn_py.cache.stamps import ChangedError, await_tick, confirm, may_have_changed, status, statuses
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.lazy import IMPORTED_AT, Shelved
-from armnn_py.limits import limits
+from armnn_py.limits import limit_values
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -173,7 +173,7 @@ class Entry:
 def surroundings() -> tuple[object, ...]:
     """All but `load`'s arguments that plans depend on."""
     instruction_sets = _native.variant_names(), os.environ.get("ARMNN_PY_ISA", "")
-    return instruction_sets, _native.cache_bytes(1), _native.cache_bytes(2), repr(limits)
+    return instruction_sets, _native.cache_bytes(1), _native.cache_bytes(2), limit_values()
 
 
 def _spelled(value: object) -> bytes:

@@ -190,7 +190,7 @@ class Model:
     @property
     def fallbacks(self) -> tuple[Fallback, ...]:
         """The layers that do not run on the preferred backend, at any shapes seen so far, and why."""
-        return tuple(self._specializer.planning.fallbacks.get().values())
+        return self._specializer.fallbacks()
 
     @property
     def arena_bytes(self) -> int:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from itertools import zip_longest
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
+
+from armnn_py.errors import ArmnnError
 
 if TYPE_CHECKING:
     from collections.abc import Callable, Sequence
@@ -26,11 +27,12 @@ class Call:
     A workload that is not a CompiledWorkload takes its inputs and a profile, or None.
     """
 
-    __slots__ = ("bind", "frees", "is_compiled", "reads", "writes")
+    __slots__ = ("bind", "frees", "is_compiled", "reads", "writes", "written")
 
     def __init__(self, reads: list[int], writes: list[int], is_compiled: bool, bind: Callable[..., Any] | None) -> None:
         """If its sizes are traced, `bind` makes the workload: from the variables if compiled, or else from sizes."""
         self.reads, self.writes, self.is_compiled, self.bind = reads, writes, is_compiled, bind
+        self.written = slice(writes[0], writes[-1] + 1) if writes else slice(0)  # they are consecutive
         self.frees: list[int] = []
 
 
@@ -44,8 +46,8 @@ class Schedule:
     results: list[int]
     new_results: dict[int, int]
     """The tensors that a workload makes anew, with the position of the result that may so be the tensor itself."""
-    is_copied: list[bool]
-    """For each result."""
+    copied: list[int]
+    """The positions of the results that must be copied."""
     forms: Shelved[dict[int, TensorInfo]]
     has_static_results: bool
     is_one_call: bool
@@ -117,7 +119,7 @@ class Program:
         schedule = self.schedule
         values: list[Any] = inputs + schedule.constants
         for index, call in enumerate(schedule.calls):
-            workload, operands = self._workloads[index], [values[tensor] for tensor in call.reads]
+            workload, operands = self._workloads[index], list(map(values.__getitem__, call.reads))
             if not call.is_compiled:
                 made = workload(operands, profile)
             elif profile is not None:
@@ -127,17 +129,19 @@ class Program:
                 made = self._run_into(call, workload, contiguous(operands), out, extends)
             elif (made := workload.try_run(operands, None)) is None:
                 made = workload(contiguous(operands))
-            for tensor, array in zip(call.writes, made, strict=True):
-                values[tensor] = array
+            if len(made) != len(call.writes):
+                raise ArmnnError(f"{workload!r} gave {len(made)} array(s), not {len(call.writes)}")
+            values[call.written] = made
             for tensor in call.frees:
                 values[tensor] = None
-        results = []
-        for tensor, is_copied, destination in zip_longest(schedule.results, schedule.is_copied, out):
-            if destination is None:
-                destination = values[tensor].copy() if is_copied else values[tensor]
-            elif values[tensor] is not destination:
-                destination[...] = values[tensor]
-            results.append(destination)
+        results = list(map(values.__getitem__, schedule.results))
+        for index in schedule.copied:
+            if index >= len(out) or out[index] is None:
+                results[index] = results[index].copy()
+        for index, destination in enumerate(out):
+            if destination is not None and destination is not results[index]:
+                destination[...] = results[index]
+                results[index] = destination
         return results
 
     def _run_into(

@@ -60,9 +60,10 @@ def make_program(
     schedule.results = [position[slot] for slot in results]
     schedule.new_results = {tensor: index for index, tensor in enumerate(schedule.results) if tensor in new}
     # Any other result may be an input, a constant, another result or a backend's own buffer, so the caller gets a copy.
-    schedule.is_copied = [
-        schedule.new_results.get(tensor) != index and (is_last_stage or tensor >= len(sources))
+    schedule.copied = [
+        index
         for index, tensor in enumerate(schedule.results)
+        if schedule.new_results.get(tensor) != index and (is_last_stage or tensor >= len(sources))
     ]
     formed = new.union(schedule.results)
     schedule.forms = shelved("forms", {index: slot.info for slot, index in position.items() if index in formed})

@@ -5,6 +5,7 @@ from __future__ import annotations
 from time import perf_counter
 from typing import TYPE_CHECKING
 
+from armnn_py.limits import limit_values
 from armnn_py.runtime.locks import ForkSafeLock
 
 if TYPE_CHECKING:
@@ -65,6 +66,8 @@ class Variant:
 
     def __init__(self, key: Hashable, guards: Tape, pins: tuple[str, ...], program: Program) -> None:
         self.key, self.guards, self.pins, self.program = key, guards, pins, program
+        self.limits = limit_values()
+        """Those that the guards check. Under others, it takes no new sizes."""
 
 
 class Planning:
@@ -85,8 +88,16 @@ class Specializer:
         self.variants: dict[Hashable, list[Variant]] = {}
         self._by_depth: dict[int, list[Variant]] = {}
         self._clock = self.trace_count = 0
+        self.is_surveyed = True
+        """Whether the fallbacks at some sizes are known."""
         self.latest: list[Program] = []
         """The programs of the latest call, one for each stage."""
+
+    def fallbacks(self) -> tuple[Fallback, ...]:
+        with self.planning.lock.current:
+            if not self.is_surveyed:
+                self.planning.tracer.get().survey(self)
+            return tuple(self.planning.fallbacks.get().values())
 
     def direct_workload(self) -> CompiledWorkload | None:
         """Before any call: the workload that is the whole network at the sizes that loading expected."""
@@ -135,7 +146,9 @@ class Specializer:
 
     def _admitting(self, key: Hashable, variables: Variables) -> Variant | None:
         for variant in self.variants.get(key, ()):
-            if variant.guards.admits(variables):
+            if variant.program.variables == variables or (
+                variant.guards.admits(variables) and variant.limits == limit_values()
+            ):
                 return variant
         return None
 
@@ -149,4 +162,5 @@ class Specializer:
         peers.append(variant)
         self.variants[variant.key] = [variant, *self.variants.get(variant.key, ())]
         self.trace_count += 1
+        self.is_surveyed = True
         self.planning.has_news = True

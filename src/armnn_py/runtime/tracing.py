@@ -13,7 +13,10 @@ import numpy as np
 from armnn_py.backends.accelerated.plan.tape import write_guards
 from armnn_py.backends.base import Fallback
 from armnn_py.errors import InvalidArgumentError, LayerValidationError, UnsupportedError
-from armnn_py.graph import OPEN, AnyLayer, Array, Network
+from armnn_py.graph import OPEN, AnyLayer, Array, Network, OutputDescriptor
+from armnn_py.graph.descriptor import SourceBase
+from armnn_py.layers.control import ControlFlowBase
+from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.lazy import shelved
 from armnn_py.optimizer.input_shapes import bind_input_shapes, default_shape
 from armnn_py.optimizer.pipeline import Pipeline
@@ -32,6 +35,7 @@ if TYPE_CHECKING:
 UNTRACEABLE: tuple[type[Exception], ...] = (TypeError, AttributeError, AssertionError, OverflowError)
 """Raised by code that insists on a true int without asking for one, and by numbers past int64."""
 
+_NEED_NO_BACKEND: Final = (SourceBase, OutputDescriptor, DeferredDescriptor, ControlFlowBase)
 _TRIAL_SIZES: Final = (32, 1)  # not 1 first, since passes remove some layers at that size
 
 
@@ -55,9 +59,31 @@ class Tracer:
         if start.is_fixed:
             owner.remember(start, variant := self._compile(owner, network, start, start, Trace(), ()))
             owner.latest = [variant.program]
-        else:
+        elif _is_likely_known(start, network) or not self._has_function_for_every_layer(network):
             self._anticipate(owner, network)
+        else:
+            owner.is_surveyed = False
         return owner
+
+    def survey(self, owner: Specializer) -> None:
+        """Notes the fallbacks at guessed sizes, for a model that has seen none yet."""
+        with suppress(UnsupportedError):
+            self._anticipate(owner, owner.start.blueprint.get().build())
+        owner.is_surveyed = True
+
+    def _has_function_for_every_layer(self, network: Network) -> bool:
+        """Then guessing sizes, which takes as long as a trace, is unlikely to find anything unsupported."""
+        if (reference := self._settings.backends.get("CpuRef")) is None:
+            return False
+        from armnn_py.backends.reference.registry import runs
+
+        return all(
+            reference.refusal(layer) is None
+            if all(slot.info.is_static for slot in (*layer.inputs, *layer.outputs))
+            else runs(type(layer.descriptor))
+            for layer in network
+            if not isinstance(layer.descriptor, _NEED_NO_BACKEND)
+        )
 
     def trace(
         self,
@@ -126,7 +152,7 @@ class Tracer:
         """
         if any(layer.output.info.shape is None for layer in network.inputs):
             return
-        is_likely = not owner.start.reads_values and all(map(_has_only_its_batch_open, network.inputs))
+        is_likely = _is_likely_known(owner.start, network)
         refusals: list[UnsupportedError] = []
         for attempt, size in enumerate(sorted(_TRIAL_SIZES) if is_likely else _TRIAL_SIZES):
             trial = owner.start.blueprint.get().build() if attempt else network
@@ -165,6 +191,7 @@ def _note(planning: Planning, fallbacks: tuple[Fallback, ...]) -> None:
         planning.fallbacks.get()[kind, seen[kind]] = fallback
 
 
-def _has_only_its_batch_open(layer: AnyLayer) -> bool:
-    shape = layer.output.shape
-    return OPEN not in (shape[1:] or shape)
+def _is_likely_known(start: Stage, network: Network) -> bool:
+    """Whether just the batch is open."""
+    shapes = [layer.output.info.shape for layer in network.inputs]
+    return not start.reads_values and all(shape is not None and OPEN not in (shape[1:] or shape) for shape in shapes)

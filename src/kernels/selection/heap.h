@@ -48,18 +48,25 @@ ANN_INLINE heap make_heap(candidate *items, ptrdiff_t count) {
     return h;
 }
 
+// Puts `item` at `at` or above it.
+ANN_INLINE void sift_up(heap h, ptrdiff_t at, candidate item) {
+    for (; at > 0 && h.items[(at - 1) / 2] < item; at = (at - 1) / 2) h.items[at] = h.items[(at - 1) / 2];
+    h.items[at] = item;
+}
+
+// The last item belongs near the bottom, so the gap goes all the way down first, which takes no guessing.
 ANN_INLINE candidate pop_best(heap *h) {
-    const candidate best = h->items[0];
-    h->count--;
-    sift_down(*h, 0, h->items[h->count]);
+    const candidate best = h->items[0], last = h->items[--h->count];
+    ptrdiff_t at = 0;
+    for (ptrdiff_t child; (child = 2 * at + 1) < h->count; at = child) {
+        child += h->items[child + 1] > h->items[child];  // just past the end lies `last`, which may as well move up
+        h->items[at] = h->items[child];
+    }
+    if (at < h->count) sift_up(*h, at, last);
     return best;
 }
 
-ANN_INLINE void push(heap *h, candidate item) {
-    ptrdiff_t at = h->count++;
-    for (; at > 0 && h->items[(at - 1) / 2] < item; at = (at - 1) / 2) h->items[at] = h->items[(at - 1) / 2];
-    h->items[at] = item;
-}
+ANN_INLINE void push(heap *h, candidate item) { sift_up(*h, h->count++, item); }
 
 // Keeps the `limit` best of the candidates that it is offered. They are held complemented, so the worst is on top.
 typedef struct {

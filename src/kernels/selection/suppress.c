@@ -15,6 +15,8 @@ ANN_ARGUMENTS(suppress_args, {
     bool has_centres, drops_at_threshold;
 });
 
+enum { VECTORS_AT_ONCE = 4 };  // between two tests for an early end, which cannot be predicted
+
 typedef struct {
     float low[2], high[2], area;
 } box;
@@ -60,13 +62,15 @@ ANN_INLINE vf overlaps(const kept_boxes *kept, ptrdiff_t first, ptrdiff_t lanes,
 // Whether any kept box from `first` on overlaps `b` too much.
 ANN_INLINE bool is_dropped(const kept_boxes *kept, ptrdiff_t first, const box *b, float threshold, bool at_threshold) {
     if (first == kept->count) return false;
-    float most = 0;
-    for (; first + LANES <= kept->count && !(most > threshold); first += LANES) {
-        const float largest = vf_largest(overlaps(kept, first, LANES, b));
-        most = largest > most ? largest : most;
+    vf highest = {0};
+    for (; first + VECTORS_AT_ONCE * LANES <= kept->count; first += VECTORS_AT_ONCE * LANES) {
+        ANN_UNROLL
+        for (int at = 0; at < VECTORS_AT_ONCE; at++)
+            highest = vf_max(highest, overlaps(kept, first + at * LANES, LANES, b));
+        if (vf_largest(highest) > threshold) return true;
     }
-    const float largest = vf_largest(overlaps(kept, first, ann_min(kept->count - first, LANES), b));
-    most = largest > most ? largest : most;
+    for (; first + LANES <= kept->count; first += LANES) highest = vf_max(highest, overlaps(kept, first, LANES, b));
+    const float most = vf_largest(vf_max(highest, overlaps(kept, first, kept->count - first, b)));
     return most > threshold || (at_threshold && most == threshold);
 }
 
