@@ -182,7 +182,7 @@ def released_values(network):
         layer.descriptor = ExpendableConstant(layer.descriptor.value)
     compile_network(network)
     pairs = zip(before, (layer.descriptor for layer in constants), strict=True)
-    return [(value, pickle.loads(pickle.dumps(each)).value) for value, each in pairs if vars(each)["_value"] is None]
+    return [(value, pickle.loads(pickle.dumps(each)).value) for value, each in pairs if each.is_dropped]
 
 
 @given(layouts.filter(lambda each: each.block_size != 3), st.sampled_from([70, 80]), seeds)

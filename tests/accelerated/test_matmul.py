@@ -64,7 +64,7 @@ def test_joining_heads_moves_nothing():
     heads = network.add(ann.TransposeDescriptor((0, 2, 1, 3)), network.add(ann.BatchMatMulDescriptor(), a, b))
     joined = network.add(ann.ReshapeDescriptor((2, 5, 12)), heads)
     network.add_output(network.add(ann.ActivationDescriptor("tanh", 1, 1), joined))
-    assert check_against_reference(network) == ["pack_matrices_f32", "matmul_f32", "unary_f32"]
+    assert check_against_reference(network) == ["pack_f32", "matmul_f32", "unary_f32"]
 
 
 @given(st.data(), types(["float32", "float16", *BYTES]), rows, widths, widths, st.booleans(), st.booleans())

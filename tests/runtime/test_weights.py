@@ -27,7 +27,7 @@ def weights_of(model):
 
 
 def is_held(constant):
-    return vars(constant)["_value"] is not None
+    return not constant.is_dropped
 
 
 def sole_owner(network, **arguments):
@@ -66,7 +66,7 @@ def test_cutting_a_network_into_stages_brings_no_weights_back():
     weights = network.add_layer(constant, [], [ann.TensorInfo((1,), "int64")]).output
     places = network.add(ann.NonZeroDescriptor(), network.add_input(ann.TensorInfo((5,))))
     network.add_output(network.add(ann.AdditionDescriptor(), places, weights))
-    constant.drop_value(lambda memory: None)
+    constant.drop_value(pytest.fail)
     assert not is_held(constant)
     assert cut(network)[1] is not None
     assert not is_held(constant)

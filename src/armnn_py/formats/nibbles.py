@@ -9,7 +9,7 @@ from armnn_py.layers.block_quantized import nibbles
 
 
 class Nibbles(ConstantDescriptor):
-    """They are widened to bytes only if something reads the `value`."""
+    """They are widened to bytes only if something reads them."""
 
     def __init__(self, pairs: Array, shape: Shape) -> None:
         """`pairs` is a list of int8 or uint8 that holds two values in each, the lower half first."""
@@ -27,15 +27,14 @@ class Nibbles(ConstantDescriptor):
     def widened(self) -> Array:
         return nibbles(self.pairs)[: self.info.size].reshape(self.info.dims)
 
-    @property
-    def value(self) -> Array:
+    def read(self) -> Array:
         if "_value" not in vars(self):
-            vars(self)["_value"] = ConstantDescriptor(self.widened()).value
+            vars(self)["_value"] = ConstantDescriptor(self.widened()).read()
         value: Array = vars(self)["_value"]
         return value
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ConstantDescriptor, (self.value,)
+        return ConstantDescriptor, (self.read(),)
 
 
 Nibbles.layer_type = ConstantDescriptor.layer_type

@@ -93,10 +93,13 @@ class ConstantDescriptor(SourceBase):
         view.setflags(write=False)
         vars(self).update(_value=view, _derived={})
 
-    @property
-    def value(self) -> Array:
+    def read(self) -> Array:
         value: Array = self.__dict__["_value"]
         return value
+
+    @property
+    def value(self) -> Array:
+        return self.read()
 
     @property
     def derived(self) -> dict[Hashable, Any]:
@@ -104,19 +107,21 @@ class ConstantDescriptor(SourceBase):
         return derived
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.value,)
+        return type(self), (self.read(),)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, ConstantDescriptor):
             return False
-        mine, theirs = self.value, other.value
+        mine, theirs = self.read(), other.read()
         return mine is theirs or (mine.dtype == theirs.dtype and np.array_equal(mine, theirs, equal_nan=True))
 
     def __hash__(self) -> int:
-        return hash((self.value.shape, self.value.dtype))
+        value = self.read()
+        return hash((value.shape, value.dtype))
 
     def __repr__(self) -> str:
-        return f"ConstantDescriptor({self.value.dtype}{list(self.value.shape)})"
+        value = self.read()
+        return f"ConstantDescriptor({value.dtype}{list(value.shape)})"
 
 
 class PreCompiledDescriptor(Descriptor):

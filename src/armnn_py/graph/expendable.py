@@ -2,47 +2,61 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from armnn_py.graph.descriptor import ConstantDescriptor
-from armnn_py.graph.tensor import Array
+from armnn_py.graph.tensor import Array, Shape
 from armnn_py.pages import allocate
 
 
-class ExpendableConstant(ConstantDescriptor):
-    """A constant that lets go of its array once a backend can write it again from packed weights.
+class _Dropped(NamedTuple):
+    """How to make an array again."""
 
-    Asking for `value` after that brings the array back, with the strides that it had.
+    shape: Shape
+    dtype: np.dtype[Any]
+    strides: Shape
+    unpack: Callable[[], Array]
+
+    def rebuild(self) -> Array:
+        values = self.unpack().reshape(self.shape)
+        memory = allocate(values.size * self.dtype.itemsize)
+        np.ndarray(self.shape, self.dtype, memory, 0, self.strides)[...] = values
+        return np.ndarray(self.shape, self.dtype, memory.data.toreadonly(), 0, self.strides)
+
+
+class ExpendableConstant(ConstantDescriptor):
+    """A constant that lets go of its array once a backend can make it again from packed weights.
+
+    After that `read` unpacks it, with the strides that it had. Readers share the array while any of them holds it.
     """
 
-    def drop_value(self, refill: Callable[[Array], None]) -> None:
-        """`refill` writes the value into an array that has its shape and strides."""
-        value = self.value
-        shape, dtype, strides, size = value.shape, value.dtype, value.strides, value.nbytes
-        if not value.transpose(np.argsort(strides)).flags.f_contiguous:  # it has gaps or repeats
-            return
-
-        def rebuild() -> Array:
-            refill(np.ndarray(shape, dtype, memory := allocate(size), 0, strides))
-            return np.ndarray(shape, dtype, memory.data.toreadonly(), 0, strides)
-
-        vars(self).update(_rebuild=rebuild, _value=None)
-
-    def _held_or_rebuilt(self) -> Array:
-        held = vars(self)["_value"]
-        value: Array = vars(self)["_rebuild"]() if held is None else held
-        return value
-
     @property
-    def value(self) -> Array:
-        value = vars(self)["_value"] = self._held_or_rebuilt()
+    def is_dropped(self) -> bool:
+        return "_dropped" in vars(self)
+
+    def drop_value(self, unpack: Callable[[], Array]) -> None:
+        """`unpack` gives the values again, in any shape of the same order."""
+        if self.is_dropped:
+            return
+        value = self.read()
+        if value.transpose(np.argsort(value.strides)).flags.f_contiguous:  # else it has gaps or repeats
+            dropped = _Dropped(value.shape, value.dtype, value.strides, unpack)
+            vars(self).update(_dropped=dropped, _value=None)
+
+    def read(self) -> Array:
+        state = vars(self)
+        value: Array | None = state["_value"]
+        if value is None and (value := state["_lent"]() if "_lent" in state else None) is None:
+            value = state["_dropped"].rebuild()
+            state["_lent"] = weakref.ref(value)
         return value
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return ConstantDescriptor, (self._held_or_rebuilt(),)
+        return ConstantDescriptor, (self.read(),)
 
 
 ExpendableConstant.layer_type = ConstantDescriptor.layer_type

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from operator import attrgetter
 from typing import Generic, TypeAlias, TypeVar
 
-from armnn_py.errors import LayerValidationError
+from armnn_py.errors import InvalidArgumentError, LayerValidationError
 from armnn_py.graph.descriptor import ConstantDescriptor, Descriptor
 from armnn_py.graph.tensor import Array, Shape, TensorInfo
 
@@ -38,8 +38,14 @@ class OutputSlot:
     @property
     def value(self) -> Array | None:
         """The data, if a Constant layer makes this tensor."""
+        return self.read() if self.is_constant else None
+
+    def read(self) -> Array:
+        """The data of a constant. A model frees the weights that it has packed, so this may have to unpack them."""
         descriptor = self.layer.descriptor
-        return descriptor.value if isinstance(descriptor, ConstantDescriptor) else None
+        if not isinstance(descriptor, ConstantDescriptor):
+            raise InvalidArgumentError(f"{self} is not a constant")
+        return descriptor.read()
 
     @property
     def sole_consumer(self) -> AnyLayer | None:

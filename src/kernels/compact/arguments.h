@@ -3,6 +3,8 @@
 // A panel is PANEL_COLUMNS columns, each filled up to `blocks` blocks of `padded_block` weights. Codes of 4 or 8 bits
 // lie as [panels][words][columns], and a word holds a column's next 32 bits of them, the first code lowest. Floats of
 // 16 bits lie as [panels][depth][columns]. Scales and zero points lie as [panels][blocks][columns].
+//
+// The codes' even lines of 64 bytes come first, and then the odd ones: a core fetches two streams faster than one.
 #pragma once
 
 #include "elementwise/runs.h"

@@ -12,17 +12,20 @@ ANN_ARGUMENTS(narrow_args, {
 
 enum { CHUNK = 128 };  // of depth
 
-static bool narrow_exactly(half *target, const float *source, ptrdiff_t count, bool is_bfloat) {
+// `count` fills pairs of lines.
+static bool narrow_exactly(cursor codes, const float *source, int count, bool is_bfloat) {
     typedef uint16_t halves __attribute__((vector_size(VECTOR_BYTES / 2), aligned(2)));
+    enum { PER_LINE = WORD_ROW_BYTES / sizeof(half) };
     vu lost = {0};
-    for (ptrdiff_t at = 0; at < count; at += LANES) {
+    for (int at = 0; at < count; at += LANES) {
+        half *target = (half *)line_at(codes, at / PER_LINE) + at % PER_LINE;
         const vu bits = (vu)vf_load(source + at);
         if (is_bfloat) {
-            *(halves *)(target + at) = __builtin_convertvector(bits >> 16, halves);
+            *(halves *)target = __builtin_convertvector(bits >> 16, halves);
             lost |= bits << 16;
         } else {
-            vf_store_half(target + at, (vf)bits);
-            lost |= bits ^ (vu)vf_load_half(target + at);
+            vf_store_half(target, (vf)bits);
+            lost |= bits ^ (vu)vf_load_half(target);
         }
     }
     return vi_sum(lost != 0) == 0;
@@ -41,8 +44,8 @@ static void narrow(const void *arguments, const ann_task *task) {
             ANN_SHARED(copy_patch)
             (&(plane){(char *)rows, sizeof rows[0], sizeof(float)},
              &(plane){(char *)start, args->depth_stride, args->column_stride}, count, columns, sizeof(float));
-            half *codes = (half *)(target->codes + panel * panel_bytes(target)) + k * PANEL_COLUMNS;
-            if (!narrow_exactly(codes, (const float *)rows, padded * PANEL_COLUMNS, target->is_bfloat)) {
+            const cursor codes = moved(first_codes(target, first), k * stream_bytes(1, 16));
+            if (!narrow_exactly(codes, (const float *)rows, (int)padded * PANEL_COLUMNS, target->is_bfloat)) {
                 __atomic_store_n(args->is_inexact, true, __ATOMIC_RELAXED);
                 return;
             }

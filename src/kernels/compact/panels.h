@@ -8,8 +8,39 @@ enum { WORD_ROW_BYTES = PANEL_COLUMNS * sizeof(uint32_t), PANEL_VECTORS = PANEL_
 
 ANN_INLINE ptrdiff_t padded_depth(const compact_args *weights) { return weights->blocks * weights->padded_block; }
 
+// A panel's share of one stream.
 ANN_INLINE ptrdiff_t panel_bytes(const compact_args *weights) {
-    return padded_depth(weights) * PANEL_COLUMNS * weights->bits / 8;
+    return padded_depth(weights) * PANEL_COLUMNS * weights->bits / 16;
+}
+
+// A place in both streams of codes.
+typedef struct {
+    const char *even, *odd;
+} cursor;
+
+// At the first codes of a column.
+ANN_INLINE cursor first_codes(const compact_args *weights, ptrdiff_t column) {
+    const ptrdiff_t bytes = panel_bytes(weights), lane = column % PANEL_COLUMNS * (weights->bits < 16 ? 4 : 2);
+    const char *even = weights->codes + column / PANEL_COLUMNS * bytes + lane;
+    return (cursor){even, even + ann_divide_up(weights->columns, PANEL_COLUMNS) * bytes};
+}
+
+ANN_INLINE const char *line_at(cursor codes, int line) {
+    return (line % 2 ? codes.odd : codes.even) + line / 2 * WORD_ROW_BYTES;
+}
+
+ANN_INLINE cursor moved(cursor codes, ptrdiff_t bytes) { return (cursor){codes.even + bytes, codes.odd + bytes}; }
+
+// The bytes of each stream that so much depth takes.
+ANN_INLINE int stream_bytes(int depth, int bits) { return depth * bits * PANEL_COLUMNS / 16; }
+
+// Asks for some `bytes` of each stream, which lie a `distance` ahead.
+ANN_INLINE void prefetch_codes(cursor codes, ptrdiff_t distance, const int bytes) {
+    ANN_UNROLL
+    for (int at = 0; at < bytes; at += WORD_ROW_BYTES) {
+        __builtin_prefetch((const void *)((uintptr_t)codes.even + (uintptr_t)(distance + at)), 0, 2);
+        __builtin_prefetch((const void *)((uintptr_t)codes.odd + (uintptr_t)(distance + at)), 0, 2);
+    }
 }
 
 // Where a column's scale and zero point of the first block are. Those of each next block are PANEL_COLUMNS further.

@@ -5,7 +5,8 @@
 #include "compact/runs.h"
 #include "simd/shuffles.h"
 
-enum { LARGEST_STEP = 127, PREFETCH_DISTANCE = 2048 };
+enum { LARGEST_STEP = 127, PREFETCH_DISTANCE = 1024 };
+enum { GROUP_COLUMNS = 8 * PANEL_COLUMNS };  // a few rows go across these at once, and so write long runs
 
 ANN_INLINE int run_length(const compact_args *weights) {
     return weights->padded_block % LONG_RUN ? BLOCK_MULTIPLE : LONG_RUN;
@@ -73,18 +74,18 @@ static void round_row(const compact_args *weights, rounded_run *run, const float
     }
 
 // The codes of a vector of columns from depth `k` of a run, as two vectors of four bytes a column.
-ANN_INLINE void unpack_octet(vb codes[2], const char *run, const int k, const int bits) {
+ANN_INLINE void unpack_octet(vb codes[2], cursor run, const int k, const int bits) {
     typedef uint8_t unsigned_bytes __attribute__((vector_size(VECTOR_BYTES)));
-    const char *words = run + k * bits / 32 * WORD_ROW_BYTES;
-    const vb first = in_register(vb_load(words));
+    const int line = k * bits / 32;
+    const vb first = in_register(vb_load(line_at(run, line)));
     codes[0] = bits == 4 ? first & 15 : first ^ (int8_t)BYTE_OFFSET;
-    codes[1] = bits == 4 ? (vb)((unsigned_bytes)first >> 4) : vb_load(words + WORD_ROW_BYTES) ^ (int8_t)BYTE_OFFSET;
+    codes[1] = bits == 4 ? (vb)((unsigned_bytes)first >> 4) : vb_load(line_at(run, line + 1)) ^ (int8_t)BYTE_OFFSET;
 }
 
 #if defined(ANN_I8MM)
 // smmla takes eight steps of two rows by eight codes of two columns, and gives a square of sums.
-ANN_INLINE void sum_row_pairs(vi sums[][PANEL_VECTORS], const rounded_run *const runs[], const char *codes,
-                              const int rows, const int vectors, const int bits, const int length) {
+ANN_INLINE void sum_row_pairs(vi sums[][PANEL_VECTORS], const rounded_run *const runs[], cursor codes, const int rows,
+                              const int vectors, const int bits, const int length) {
 #define HALVES(zip, a, b) vzip##zip##q_s64((int64x2_t)(a), (int64x2_t)(b))
     vi squares[TILE_ROWS][PANEL_VECTORS];
     EACH_SUM(squares[m][v] = (vi)HALVES(1, vi_set(runs[m & ~1]->start), vi_set(runs[m | 1]->start)))
@@ -93,7 +94,7 @@ ANN_INLINE void sum_row_pairs(vi sums[][PANEL_VECTORS], const rounded_run *const
         vb columns[PANEL_VECTORS][2], quads[2];
         ANN_UNROLL
         for (int v = 0; v < vectors; v++) {
-            unpack_octet(quads, codes + v * VECTOR_BYTES, k, bits);
+            unpack_octet(quads, moved(codes, v * VECTOR_BYTES), k, bits);
             columns[v][0] = (vb)vzip1q_s32((vi)quads[0], (vi)quads[1]);
             columns[v][1] = (vb)vzip2q_s32((vi)quads[0], (vi)quads[1]);
         }
@@ -110,7 +111,7 @@ ANN_INLINE void sum_row_pairs(vi sums[][PANEL_VECTORS], const rounded_run *const
 }
 #endif
 
-ANN_INLINE void sum_run(vi sums[][PANEL_VECTORS], const rounded_run *const runs[], const char *codes, const int rows,
+ANN_INLINE void sum_run(vi sums[][PANEL_VECTORS], const rounded_run *const runs[], cursor codes, const int rows,
                         const int vectors, const int bits, const int length) {
 #if defined(ANN_I8MM)
     if (rows % 2 == 0) {
@@ -124,34 +125,32 @@ ANN_INLINE void sum_run(vi sums[][PANEL_VECTORS], const rounded_run *const runs[
     for (int k = 0; k < length; k += 8) {
         vb octets[PANEL_VECTORS][2];
         ANN_UNROLL
-        for (int v = 0; v < vectors; v++) unpack_octet(octets[v], codes + v * VECTOR_BYTES, k, bits);
+        for (int v = 0; v < vectors; v++) unpack_octet(octets[v], moved(codes, v * VECTOR_BYTES), k, bits);
         EACH_SUM(partials[m][v] = add_octet(partials[m][v], octets[v], runs[m]->steps, k, bits))
     }
     EACH_SUM(sums[m][v] = end_run(partials[m][v], runs[m]->start, bits))
 }
 
-// Where a tile starts.
+// Where a row of tiles starts and ends.
 typedef struct {
     const char *staged;
     char *output;
-    ptrdiff_t column;
+    ptrdiff_t column, end_column;
 } corner;
 
 ANN_INLINE void run_tile(const compact_product_args *args, corner c, const int rows, const int vectors, const int bits,
                          const int length) {
     const compact_args weights = args->weights;
-    const char *codes = weights.codes + c.column / PANEL_COLUMNS * panel_bytes(&weights) + c.column % PANEL_COLUMNS * 4;
+    const int run_bytes = stream_bytes(length, bits);
+    cursor codes = first_codes(&weights, c.column);
     const ptrdiff_t runs_per_block = weights.padded_block / length;
     const rounded_run *runs[TILE_ROWS];
     vf totals[TILE_ROWS][PANEL_VECTORS];
     EACH_SUM(runs[m] = (const rounded_run *)(c.staged + m * args->pitch))
     EACH_SUM(totals[m][v] = load_bias(args, c.column + v * LANES))
     ptrdiff_t block = first_block(&weights, c.column), left_in_block = runs_per_block;
-    for (ptrdiff_t left = weights.blocks * runs_per_block; left > 0;
-         left--, codes += length * bits * PANEL_COLUMNS / 8) {
-        ANN_UNROLL
-        for (int line = 0; line < length * bits / 32; line++)
-            __builtin_prefetch((char *)((uintptr_t)codes + PREFETCH_DISTANCE) + line * WORD_ROW_BYTES);
+    for (ptrdiff_t left = weights.blocks * runs_per_block; left > 0; left--, codes = moved(codes, run_bytes)) {
+        if (rows > 1) prefetch_codes(codes, PREFETCH_DISTANCE, run_bytes);
         vi sums[TILE_ROWS][PANEL_VECTORS];
         vf products[TILE_ROWS][PANEL_VECTORS], scales[PANEL_VECTORS];
         sum_run(sums, runs, codes, rows, vectors, bits, length);
@@ -171,14 +170,13 @@ ANN_INLINE void run_tile(const compact_product_args *args, corner c, const int r
                            weights.columns - c.column - v * LANES))
 }
 
-// A whole panel, for a few rows. Each kind is a function of its own, so that its sums live in registers.
+// Whole panels, for a few rows. Each kind is a function of its own, so that its sums live in registers.
 typedef void tile_function(const compact_product_args *args, corner c);
 
-#define DEFINE_TILE(bits, length, name, rows)                                                             \
-    static void tile_##bits##_##length##_##name(const compact_product_args *args, corner c) {             \
-        const int vectors = rows == 1 ? PANEL_VECTORS : TILE_VECTORS;                                     \
-        for (const ptrdiff_t end = c.column + PANEL_COLUMNS; c.column < end; c.column += vectors * LANES) \
-            run_tile(args, c, rows, vectors, bits, length);                                               \
+#define DEFINE_TILE(bits, length, name, rows)                                                                        \
+    static void tile_##bits##_##length##_##name(const compact_product_args *args, corner c) {                        \
+        const int vectors = rows == 1 ? PANEL_VECTORS : TILE_VECTORS;                                                \
+        for (; c.column < c.end_column; c.column += vectors * LANES) run_tile(args, c, rows, vectors, bits, length); \
     }
 #define LIST_TILE(bits, length, name, rows) tile_##bits##_##length##_##name,
 #define EACH_HEIGHT(X, bits, length) \
@@ -207,11 +205,12 @@ static void rounded_product(const void *arguments, const ann_task *task) {
             if (is_spread) spread_row(weights, spread, row);
             round_row(weights, (rounded_run *)(task->scratch + m * args->pitch), is_spread ? spread : row);
         }
-        for (ptrdiff_t column = part.first_column; column < part.end_column; column += PANEL_COLUMNS) {
+        for (ptrdiff_t column = part.first_column; column < part.end_column; column += GROUP_COLUMNS) {
+            const ptrdiff_t end = ann_min(column + GROUP_COLUMNS, part.end_column);
             for (ptrdiff_t m = 0, kind = 0; m < part.rows; m += heights[kind]) {
                 while (m + heights[kind] > part.rows) kind++;
-                tiles[kind](args,
-                            (corner){task->scratch + m * args->pitch, part.output + m * args->output_stride, column});
+                tiles[kind](args, (corner){task->scratch + m * args->pitch, part.output + m * args->output_stride,
+                                           column, end});
             }
         }
         activate_band_part(args, &part);

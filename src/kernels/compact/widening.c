@@ -4,8 +4,8 @@
 #include "movement/slices.h"
 #include "simd/reals.h"
 
-enum { STEP = 8, CHAINS = 4 };    // weights at a time, and sums at once to hide the latency of the multiply-add
-enum { FLOAT16 = 16, BFLOAT16 };  // a `format` is one of these, or the bits of a code
+enum { STEP = BLOCK_MULTIPLE, CHAINS = 4 };  // weights at a time, and sums at once, to hide the latency of adding
+enum { FLOAT16 = 16, BFLOAT16 };             // a `format` is one of these, or the bits of a code
 
 // A code needs no conversion: among the low 16 bits of the float 2^11, it adds itself times the value of its place.
 // `offsets` take the 2^11 and the zero point away, and `factors` are the scale over the value of the place. No place is
@@ -26,66 +26,78 @@ ANN_INLINE void load_terms(block_terms *terms, const compact_args *weights, ptrd
 }
 
 // A vector of columns at depth `k` of a step.
-ANN_INLINE vf widen(const char *codes, const block_terms *terms, const int k, const int format) {
-    const half *halves = (const half *)codes + k * PANEL_COLUMNS;
+ANN_INLINE vf widen(cursor codes, const block_terms *terms, const int k, const int format) {
+    const half *halves = (const half *)line_at(codes, k / 2) + k % 2 * PANEL_COLUMNS;
     if (format == FLOAT16) return vf_load_half(halves);
     if (format == BFLOAT16) return (vf)((vu)vi_load_words(halves) << 16);
     const int places = 16 / format, place = k % places;
-    const vu word = (vu)vi_load(codes + k / (2 * places) * WORD_ROW_BYTES);
+    const vu word = (vu)vi_load(line_at(codes, k / (2 * places)));
     vu both = (k / places % 2 ? word >> 16 : word & UINT16_MAX) | (vu)vf_set(0x1p11f);
     const vu one = in_register(both) & (0xFFFF0000 | ((1u << format) - 1) << place * format);
     return ((vf)one - terms->offsets[place]) * terms->factors[place];
 }
 
-// Goes down a vector of columns. It either `multiplies` by a row and gives the sums, or writes the weights `pitch`
-// floats apart. Meanwhile it fetches this vector's share of the next panel.
-ANN_INLINE vf walk(const compact_args *weights, ptrdiff_t column, float *floats, ptrdiff_t pitch, const bool multiplies,
-                   const int format) {
-    const int bits = (int)ann_min(format, 16);
-    const ptrdiff_t bytes = panel_bytes(weights), lane = column % PANEL_COLUMNS, block = weights->padded_block;
-    const char *panel = weights->codes + column / PANEL_COLUMNS * bytes, *codes = panel + lane * (bits < 16 ? 4 : 2);
-    uintptr_t ahead = (uintptr_t)panel + (uintptr_t)(bytes + bytes / PANEL_COLUMNS * lane);
-    vf totals[CHAINS] = {0};
+#define WITH_FORMAT(weights, function, ...)                            \
+    ((weights)->bits == 4   ? function(weights, __VA_ARGS__, 4)        \
+     : (weights)->bits == 8 ? function(weights, __VA_ARGS__, 8)        \
+     : (weights)->is_bfloat ? function(weights, __VA_ARGS__, BFLOAT16) \
+                            : function(weights, __VA_ARGS__, FLOAT16))
+
+// Writes a vector of columns, `pitch` floats apart. Meanwhile it fetches the next panel.
+ANN_INLINE void widen_as(const compact_args *weights, ptrdiff_t column, float *target, ptrdiff_t pitch,
+                         const int format) {
+    const int bits = (int)ann_min(format, 16), step_bytes = stream_bytes(STEP, bits);
+    const ptrdiff_t block = weights->padded_block, distance = panel_bytes(weights);
+    cursor codes = first_codes(weights, column);
     block_terms terms;
     for (ptrdiff_t left = weights->blocks, at = first_block(weights, column); left > 0; left--, at += PANEL_COLUMNS) {
         if (bits < 16) load_terms(&terms, weights, at, bits);
-        for (ptrdiff_t done = 0; done < block; done += STEP, codes += PANEL_COLUMNS * bits) {
+        for (ptrdiff_t done = 0; done < block; done += STEP, codes = moved(codes, step_bytes)) {
+            if ((column + LANES) % PANEL_COLUMNS == 0) prefetch_codes(codes, distance, step_bytes);
             ANN_UNROLL
-            for (int line = 0; line < LANES * bits; line += LINE_BYTES) __builtin_prefetch((char *)ahead + line, 0, 2);
-            ahead += LANES * (unsigned)bits;
-            ANN_UNROLL
-            for (int k = 0; k < STEP; k++, floats += pitch) {
-                const vf x = widen(codes, &terms, k, format);
-                if (multiplies)
-                    totals[k % CHAINS] = vr_accumulate(totals[k % CHAINS], vf_set(*floats), x);
-                else
-                    vf_store(floats, x);
-            }
+            for (int k = 0; k < STEP; k++, target += pitch) vf_store(target, widen(codes, &terms, k, format));
         }
     }
-    return (totals[0] + totals[1]) + (totals[2] + totals[3]);
-}
-
-ANN_INLINE vf walk_format(const compact_args *weights, ptrdiff_t column, float *floats, ptrdiff_t pitch,
-                          const bool multiplies) {
-    if (weights->bits == 4) return walk(weights, column, floats, pitch, multiplies, 4);
-    if (weights->bits == 8) return walk(weights, column, floats, pitch, multiplies, 8);
-    return weights->is_bfloat ? walk(weights, column, floats, pitch, multiplies, BFLOAT16)
-                              : walk(weights, column, floats, pitch, multiplies, FLOAT16);
-}
-
-static vf multiply_columns(const compact_args *weights, ptrdiff_t column, const float *row) {
-    return walk_format(weights, column, (float *)row, 1, true);
 }
 
 static void widen_columns(const compact_args *weights, ptrdiff_t column, float *target, ptrdiff_t pitch) {
-    walk_format(weights, column, target, pitch, false);
+    WITH_FORMAT(weights, widen_as, column, target, pitch);
+}
+
+// A row times a panel.
+ANN_INLINE void multiply_as(const compact_args *weights, ptrdiff_t column, const float *row, vf results[],
+                            const int format) {
+    const int bits = (int)ann_min(format, 16), lane_bytes = bits < 16 ? 4 : 2, chains = CHAINS / PANEL_VECTORS;
+    const ptrdiff_t block = weights->padded_block;
+    cursor codes = first_codes(weights, column);
+    vf totals[PANEL_VECTORS][CHAINS] = {0};
+    block_terms terms[PANEL_VECTORS];
+    for (ptrdiff_t left = weights->blocks, at = first_block(weights, column); left > 0; left--, at += PANEL_COLUMNS) {
+        ANN_UNROLL
+        for (int v = 0; v < PANEL_VECTORS && bits < 16; v++) load_terms(terms + v, weights, at + v * LANES, bits);
+        for (const float *end = row + block; row < end; row += STEP, codes = moved(codes, stream_bytes(STEP, bits))) {
+            ANN_UNROLL
+            for (int k = 0; k < STEP; k++) {
+                const vf factor = vf_set(row[k]);
+                ANN_UNROLL
+                for (int v = 0; v < PANEL_VECTORS; v++) {
+                    const vf x = widen(moved(codes, v * LANES * lane_bytes), terms + v, k, format);
+                    totals[v][k % chains] = vr_accumulate(totals[v][k % chains], factor, x);
+                }
+            }
+        }
+    }
+    ANN_UNROLL
+    for (int v = 0; v < PANEL_VECTORS; v++) results[v] = (totals[v][0] + totals[v][1]) + (totals[v][2] + totals[v][3]);
 }
 
 static void multiply_row(const compact_product_args *args, const band_part *part, const float *row) {
-    for (ptrdiff_t column = part->first_column; column < part->end_column; column += LANES) {
-        const vf totals = multiply_columns(&args->weights, column, row) + load_bias(args, column);
-        store_columns((float *)part->output + column, totals, part->end_column - column);
+    for (ptrdiff_t first = part->first_column; first < part->end_column; first += PANEL_COLUMNS) {
+        vf totals[PANEL_VECTORS];
+        WITH_FORMAT(&args->weights, multiply_as, first, row, totals);
+        for (ptrdiff_t v = 0, column = first; v < PANEL_VECTORS; v++, column += LANES)
+            store_columns((float *)part->output + column, totals[v] + load_bias(args, column),
+                          part->end_column - column);
     }
 }
 

@@ -1,48 +1,5 @@
 // The loops around a tile. Each panel is run down all the rows, so that it is fetched once and stays in cache.
-#include "gemm/gemm.h"
-
-#include <math.h>
-
-// One panel's part of a job.
-typedef struct {
-    const gemm_job *job;
-    const char *panel, *residual;
-    char *c;
-    ptrdiff_t columns;
-    bool is_ragged;  // the last vector must be stored in part
-} strip;
-
-#define EACH_SUM(statement)                 \
-    ANN_UNROLL                              \
-    for (int m = 0; m < rows; m++) {        \
-        ANN_UNROLL                          \
-        for (int v = 0; v < vectors; v++) { \
-            statement;                      \
-        }                                   \
-    }
-
-// The addresses of a tile's rows, from a table of offsets.
-ANN_INLINE void locate_rows(char *addresses[], const char *base, const ptrdiff_t *offsets, const int rows) {
-    base = opaque(base), offsets = opaque(offsets);
-    ANN_UNROLL
-    for (int m = 0; m < rows; m++) addresses[m] = (char *)base + offsets[m];
-}
-
-ANN_INLINE void store_vectors(sums tile[][MAX_TILE_VECTORS], const strip *s, ptrdiff_t row, const int rows,
-                              const int vectors) {
-    const ptrdiff_t stride = s->job->vector_stride;
-    char *out[MAX_TILE_ROWS];
-    locate_rows(out, s->c, s->job->c_offsets + row, rows);
-    EACH_SUM(vb_store(out[m] + v * stride, (vb)tile[m][v]))
-}
-
-#if defined(ANN_WIDE_GEMM)
-#include "gemm/finish_wide.h"
-#elif defined(ANN_Q8)
-#include "gemm/finish_q8.h"
-#else
-#include "gemm/finish_float.h"
-#endif
+#include "gemm/strip.h"
 
 static const int tile_rows[MAX_TILE_VECTORS] = TILE_ROWS;
 
@@ -50,33 +7,15 @@ ANN_INLINE void run_tile(const strip *s, const finisher *f, lookahead *ahead, pt
                          const int vectors) {
     const gemm_job *job = s->job;
     sums tile[MAX_TILE_ROWS][MAX_TILE_VECTORS];
-    start_tile(tile, s, f, row, rows, vectors);
-#if defined(REGROUPS_TILE)
-    if (rows % 2) memcpy(tile[rows], tile[rows - 1], (size_t)vectors * sizeof(sums));
-    regroup(tile, rows, vectors);
-#endif
+    open_tile(tile, s, f, row, rows, vectors);
     const weight *w = (const weight *)(s->panel + vectors * REAL_LANES * HEADER_BYTES);
     const ptrdiff_t *tap = job->taps, *const last_tap = tap + job->tap_count;
     do {
         const operand *a[MAX_TILE_ROWS];
         locate_rows((char **)a, job->a + *tap, job->a_offsets + row, rows);
-#if defined(multiply_extreme)
-        if (ANN_UNLIKELY(job->has_extreme_weights))
-            w = multiply_extreme(tile, a, w, job->depth, ahead, rows, vectors);
-        else
-#endif
-            w = multiply(tile, a, w, job->depth, ahead, rows, vectors);
+        w = add_products(job, tile, a, w, job->depth, ahead, rows, vectors);
     } while (++tap != last_tap);
-#if defined(REGROUPS_TILE)
-    regroup(tile, rows, vectors);
-#endif
-    if (ANN_UNLIKELY(s->is_ragged)) {
-        sums spilled[MAX_TILE_ROWS][MAX_TILE_VECTORS];
-        EACH_SUM(spilled[m][v] = tile[m][v])
-        finish_ragged(spilled, s, f, row, rows);
-    } else {
-        finish_tile(tile, s, f, row, rows, vectors);
-    }
+    close_tile(tile, s, f, row, rows, vectors);
 }
 
 // Each size of tile is a function of its own, so that its sums live in registers.
@@ -120,9 +59,14 @@ void gemm(const gemm_job *job) {
     const ptrdiff_t panel_bytes = width * gemm_column_bytes(job->tap_count, job->depth);
     const ptrdiff_t c_step =
         job->output == GEMM_TENSOR ? width * ELEMENT_BYTES : job->panel_vectors * job->vector_stride;
-    strip s = {job, job->panels, job->residual, job->c, width, false};
+#if defined(ANN_WIDE_GEMM)
+    const ptrdiff_t done = 0;
+#else
+    const ptrdiff_t done = job->rows == 1 ? gemm_one_row(job) : 0;
+#endif
+    strip s = whole_strip(job, done);
     tiling tiles = tile_column(job->rows, job->panel_vectors);
-    for (ptrdiff_t left = job->columns; left > 0; left -= width) {
+    for (ptrdiff_t left = job->columns - done * width; left > 0; left -= width) {
         if (left < width) {
             s.columns = left;
             s.is_ragged = job->output == GEMM_TENSOR && left % REAL_LANES != 0;

@@ -1,26 +1,32 @@
 // Lays weights out in panels and reads them back, and tells the planner the shape of this variant's tiles.
+// It packs constants once, and the right-hand sides of other products in every call.
 #include "gemm/gemm.h"
-#include "gemm/weights.h"
-#include "simd/transpose.h"
+#include "gemm/stacks.h"
+#include "movement/walk.h"
 
-// A unit is one panel. Each tap has `depth` of a column's weights; the rest of `padded_depth` is filled.
+// A unit is one panel of one matrix. A column of the source has `channels` rows at each place of a window, which is
+// `window_width` wide. In C order they make `tap_count` taps of the target's depth, each filled up to a DEPTH_STEP.
+//
+// The optional bias has an element, or in q8 an int32, for each column. In q8 `shift` is added to each byte, and wraps.
+// Without `scales`, the header holds the sum of each column's weights in their place.
 ANN_ARGUMENTS(pack_args, {
-    stored_weights source;
-    ptrdiff_t tap_count, depth, padded_depth, panel_vectors;
-    const char *bias;
+    matrices_args source;
+    ptrdiff_t channels, window_width, window_strides[2];
+    panels_args target;
+    ptrdiff_t tap_count;
+    ann_tensor bias;
     const float *scales;
-    int32_t input_zero_point, weight_zero_point, weight_shift;  // the shift is added to each byte, and wraps
-    char *panels;
+    bool has_one_scale;
+    int32_t input_zero_point, shift;
 });
 
 // A panel is the transpose of its columns, in cells of DEPTH_GROUP weights. It is made a chunk of depth at a time.
 enum {
     CELL_BYTES = DEPTH_GROUP * sizeof(weight),
-    SIDE = 16 / CELL_BYTES,
     CHUNK = 256 / sizeof(weight),
     MAX_WIDTH = MAX_TILE_VECTORS * REAL_LANES,
 };
-_Static_assert(16 % CELL_BYTES == 0 && CHUNK % DEPTH_STEP == 0, "cells and chunks are whole");
+_Static_assert(CHUNK % DEPTH_STEP == 0, "only a tap's last chunk needs filling");
 
 typedef struct {
     char *start, *source;
@@ -28,132 +34,136 @@ typedef struct {
 } panel;
 
 typedef struct {
-    weight *packed;
-    ptrdiff_t count, padded_count, offsets[CHUNK];
-    bool is_run;
+    plane cells;  // in the panel
+    ptrdiff_t first, count, padded_count;
 } chunk;
 
-static panel panel_at(const pack_args *args, ptrdiff_t unit) {
-    const ptrdiff_t first = unit * args->panel_vectors * REAL_LANES;
-    const ptrdiff_t columns = ann_min(args->panel_vectors * REAL_LANES, args->source.shape[0] - first);
-    return (panel){(char *)gemm_panel(args->panels, first, args->tap_count, args->padded_depth),
-                   args->source.data + first * args->source.strides[0], first, columns,
-                   ann_divide_up(columns, REAL_LANES) * REAL_LANES};
-}
-
-static void locate_chunk(const pack_args *args, const panel *p, ptrdiff_t tap, ptrdiff_t k, chunk *c) {
-    c->packed = (weight *)(p->start + p->width * HEADER_BYTES) + (tap * args->padded_depth + k) * p->width;
-    c->count = ann_min(CHUNK, args->depth - k), c->padded_count = ann_min(CHUNK, args->padded_depth - k);
-    c->is_run = locate_weights(&args->source, tap * args->depth + k, c->count, sizeof(weight), c->offsets);
-}
-
-static void gather(weight *row, const char *column, const chunk *c) {
-    gather_weights(row, column, c->offsets, c->count, sizeof(weight), c->is_run);
-}
-
-static void transpose_cells(const chunk *c, weight rows[][CHUNK], ptrdiff_t width) {
-    const ptrdiff_t cells = c->padded_count / DEPTH_GROUP, whole_width = width - width % SIDE;
-    for (ptrdiff_t cell = 0; cell < cells; cell += SIDE) {
-        weight *target = c->packed + cell * width * DEPTH_GROUP;
-        const ptrdiff_t count = ann_min(SIDE, cells - cell);
-        ptrdiff_t lane = 0;
-        for (; SIDE > 2 && count == SIDE && lane < whole_width; lane += SIDE) {
-            transpose_tile((char *)(target + lane * DEPTH_GROUP), width * CELL_BYTES,
-                           (const char *)&rows[lane][cell * DEPTH_GROUP], sizeof rows[0], CELL_BYTES);
-        }
-        for (; lane < width; lane++) {
-            for (ptrdiff_t i = 0; i < count; i++)
-                memcpy(target + (i * width + lane) * DEPTH_GROUP, &rows[lane][(cell + i) * DEPTH_GROUP], CELL_BYTES);
-        }
-    }
-}
-
-#if defined(ANN_Q8)
-// Makes a row signed and fills it with zw. Returns sum(w - zw).
-static uint32_t finish_row(const pack_args *args, weight *row, ptrdiff_t count, ptrdiff_t padded_count) {
-    typedef uint8_t bytes __attribute__((vector_size(VECTOR_BYTES)));
-    const ptrdiff_t filled = ann_divide_up(padded_count, VECTOR_BYTES) * VECTOR_BYTES;
-    if (count < filled) memset(row + count, args->weight_zero_point - args->weight_shift, (size_t)(filled - count));
-    vs totals = {0};
-    for (ptrdiff_t k = 0; k < filled; k += VECTOR_BYTES) {
-        vb_store(row + k, (vb)((bytes)vb_load(row + k) + (uint8_t)args->weight_shift));
-        totals += vs_load_bytes(row + k) + vs_load_bytes(row + k + VECTOR_BYTES / 2);
-    }
-    return (uint32_t)(vi_sum(((vi)totals >> 16) + ((vi)((vu)totals << 16) >> 16)) - filled * args->weight_zero_point);
-}
-
-// sum((a - za)(w - zw)) = sum(a w) - zw sum(a) - za sum(w - zw). The last term joins the bias.
-static void pack_chunk(const pack_args *args, const panel *p, const chunk *c) {
-    weight rows[MAX_WIDTH][CHUNK];
-    for (ptrdiff_t lane = 0; lane < p->width; lane++) {
-        const bool exists = lane < p->columns;
-        if (exists) gather(rows[lane], p->source + lane * args->source.strides[0], c);
-        const uint32_t sum = finish_row(args, rows[lane], exists ? c->count : 0, c->padded_count);
-        ((uint32_t *)p->start)[lane] -= (uint32_t)(args->input_zero_point + OPERAND_OFFSET) * sum;
-    }
-    transpose_cells(c, rows, p->width);
-}
-
-static void pack_header(const pack_args *args, const panel *p) {
-    memcpy(p->start, (const int32_t *)args->bias + p->first, (size_t)p->columns * sizeof(int32_t));
-    memcpy((float *)p->start + p->width, args->scales + p->first, (size_t)p->columns * sizeof(float));
-}
-#else
-static void pack_chunk(const pack_args *args, const panel *p, const chunk *c) {
-    if (DEPTH_STEP == 1 && args->source.strides[0] == sizeof(weight) && p->columns == p->width) {
-        for (ptrdiff_t k = 0; k < c->count; k++)
-            memcpy(c->packed + k * p->width, p->source + c->offsets[k], (size_t)p->width * sizeof(weight));
-        return;
-    }
-    weight rows[MAX_WIDTH][CHUNK];
-    if (p->columns < p->width || c->count < c->padded_count) memset(rows, 0, (size_t)p->width * sizeof rows[0]);
-    for (ptrdiff_t lane = 0; lane < p->columns; lane++)
-        gather(rows[lane], p->source + lane * args->source.strides[0], c);
-    transpose_cells(c, rows, p->width);
-}
-
-static void pack_header(const pack_args *args, const panel *p) {
-    memcpy(p->start, args->bias + p->first * ELEMENT_BYTES, (size_t)(p->columns * ELEMENT_BYTES));
-}
-#endif
-
-static void unpack_chunk(const pack_args *args, const panel *p, const chunk *c) {
-    for (ptrdiff_t lane = 0; lane < p->columns; lane++) {
-        char *column = p->source + lane * args->source.strides[0];
-        for (ptrdiff_t k = 0; k < c->count; k++) {
-            weight value = c->packed[(k / DEPTH_GROUP * p->width + lane) * DEPTH_GROUP + k % DEPTH_GROUP];
-#if defined(ANN_Q8)
-            value = (weight)(value - args->weight_shift);
-#endif
-            *(weight *)(column + c->offsets[k]) = value;
-        }
-    }
+static panel panel_at(const pack_args *args, const ann_task *task, ptrdiff_t unit) {
+    const panels_args *target = &args->target;
+    const ptrdiff_t width = target->vectors * REAL_LANES, count = ann_divide_up(target->columns, width);
+    const ptrdiff_t index = unit / count, first = unit % count * width;
+    const ptrdiff_t columns = ann_min(width, target->columns - first);
+    const char *panels = matrix_row(&target->stack, task, index, 0);
+    return (panel){(char *)gemm_panel(panels, first, args->tap_count, round_up(target->depth, DEPTH_STEP)),
+                   matrix_row(&args->source, task, index, 0) + first * args->source.column_stride, first, columns,
+                   round_up(columns, REAL_LANES)};
 }
 
 ANN_INLINE void for_each_chunk(const pack_args *args, const panel *p,
                                void visit(const pack_args *, const panel *, const chunk *)) {
-    chunk c;
+    const ptrdiff_t depth = args->target.depth;
+    char *cells = p->start + p->width * HEADER_BYTES;
     for (ptrdiff_t tap = 0; tap < args->tap_count; tap++) {
-        for (ptrdiff_t k = 0; k < args->depth; k += CHUNK) {
-            locate_chunk(args, p, tap, k, &c);
-            visit(args, p, &c);
+        for (ptrdiff_t k = 0; k < depth; k += CHUNK) {
+            const ptrdiff_t count = ann_min(CHUNK, depth - k), padded_count = round_up(count, DEPTH_STEP);
+            visit(args, p, &(chunk){{cells, p->width * CELL_BYTES, CELL_BYTES}, tap * depth + k, count, padded_count});
+            cells += padded_count * p->width * (ptrdiff_t)sizeof(weight);
         }
     }
 }
 
-static void pack(const void *arguments, const ann_task *task) {
-    for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
-        const panel p = panel_at(arguments, unit);
-        memset(p.start, 0, (size_t)(p.width * HEADER_BYTES));
-        pack_header(arguments, &p);
-        for_each_chunk(arguments, &p, pack_chunk);
+typedef enum { FROM_SOURCE, TO_SOURCE } direction;
+
+// Copies between the source and a plane that has a row for each of the chunk's weights.
+static void copy_chunk(const pack_args *args, const panel *p, const chunk *c, plane other, direction way) {
+    ptrdiff_t place = c->first / args->channels, channel = c->first % args->channels;
+    for (ptrdiff_t left = c->count; left > 0; place++, channel = 0) {
+        const ptrdiff_t rows = ann_min(args->channels - channel, left), stride = args->source.row_stride;
+        const ptrdiff_t y = place / args->window_width, x = place % args->window_width;
+        const plane stored = {p->source + y * args->window_strides[0] + x * args->window_strides[1] + channel * stride,
+                              stride, args->source.column_stride};
+        const plane *to = way == TO_SOURCE ? &stored : &other, *from = way == TO_SOURCE ? &other : &stored;
+        ANN_SHARED(copy_patch)(to, from, rows, p->columns, sizeof(weight));
+        other.start += rows * other.row_stride, left -= rows;
     }
 }
 
-// Writes `source` from the panels, bit for bit as it was.
+// A chunk with each column in a line of its own.
+typedef weight lines[MAX_WIDTH][CHUNK];
+
+ANN_INLINE plane in_pieces(lines columns, ptrdiff_t bytes) { return (plane){(char *)columns, bytes, sizeof *columns}; }
+
+#if defined(ANN_Q8)
+typedef uint8_t unsigned_bytes __attribute__((vector_size(VECTOR_BYTES)));
+
+// Shifts a line, and gives the sum of its weights' distances from their zero point.
+static uint32_t shift_line(weight *line, ptrdiff_t count, int32_t shift, int32_t zero_point) {
+    const ptrdiff_t filled = round_up(count, VECTOR_BYTES);
+    vs totals = {0};
+    for (ptrdiff_t k = 0; k < filled; k += VECTOR_BYTES) {
+        vb_store(line + k, (vb)((unsigned_bytes)vb_load(line + k) + (uint8_t)shift));
+        totals += vs_load_bytes(line + k) + vs_load_bytes(line + k + VECTOR_BYTES / 2);
+    }
+    return (uint32_t)(vi_sum(((vi)totals >> 16) + ((vi)((vu)totals << 16) >> 16)) - filled * zero_point);
+}
+
+static void pack_chunk(const pack_args *args, const panel *p, const chunk *c) {
+    lines columns;
+    const int32_t zero_point = args->target.zero_point;
+    if (p->columns < p->width || c->count % VECTOR_BYTES)
+        memset(columns, zero_point - args->shift, (size_t)p->width * sizeof *columns);
+    copy_chunk(args, p, c, in_pieces(columns, 1), FROM_SOURCE);
+    uint32_t *column_sums = (uint32_t *)p->start + p->width;
+    for (ptrdiff_t lane = 0; lane < p->width; lane++)
+        column_sums[lane] += shift_line(columns[lane], c->count, args->shift, zero_point);
+    const plane cells = in_pieces(columns, CELL_BYTES);
+    ANN_SHARED(copy_patch)(&c->cells, &cells, c->padded_count / DEPTH_GROUP, p->width, CELL_BYTES);
+}
+
+// sum((a - za)(w - zw)) = sum(a w) - zw sum(a) - za sum(w - zw). The last term joins the bias.
+static void finish_header(const pack_args *args, const panel *p) {
+    uint32_t *biases = (uint32_t *)p->start, *column_sums = biases + p->width;
+    for (ptrdiff_t lane = 0; lane < p->columns; lane++) {
+        biases[lane] -= (uint32_t)(args->input_zero_point + OPERAND_OFFSET) * column_sums[lane];
+        if (args->scales)
+            memcpy(column_sums + lane, args->scales + (args->has_one_scale ? 0 : p->first + lane), sizeof(float));
+    }
+}
+#else
+static void pack_chunk(const pack_args *args, const panel *p, const chunk *c) {
+    const bool has_runs = args->source.row_stride == sizeof(weight) || args->source.column_stride == sizeof(weight);
+    if (DEPTH_STEP == 1 && has_runs) {
+        if (p->columns < p->width) memset(c->cells.start, 0, (size_t)(c->count * c->cells.row_stride));
+        copy_chunk(args, p, c, c->cells, FROM_SOURCE);
+        return;
+    }
+    lines columns;
+    if (p->columns < p->width || c->count < c->padded_count) memset(columns, 0, (size_t)p->width * sizeof *columns);
+    copy_chunk(args, p, c, in_pieces(columns, sizeof(weight)), FROM_SOURCE);
+    const plane cells = in_pieces(columns, CELL_BYTES);
+    ANN_SHARED(copy_patch)(&c->cells, &cells, c->padded_count / DEPTH_GROUP, p->width, CELL_BYTES);
+}
+
+#define finish_header(args, p)
+#endif
+
+static void pack(const void *arguments, const ann_task *task) {
+    enum { BIAS_BYTES = ELEMENT_BYTES == 1 ? sizeof(int32_t) : sizeof(element) };
+    const pack_args *args = arguments;
+    const char *bias = ann_address(task, args->bias);
+    for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
+        const panel p = panel_at(args, task, unit);
+        memset(p.start, 0, (size_t)(p.width * HEADER_BYTES));
+        if (bias) memcpy(p.start, bias + p.first * BIAS_BYTES, (size_t)(p.columns * BIAS_BYTES));
+        for_each_chunk(args, &p, pack_chunk);
+        finish_header(args, &p);
+    }
+}
+
+static void unpack_chunk(const pack_args *args, const panel *p, const chunk *c) {
+    lines columns;
+    const plane cells = in_pieces(columns, CELL_BYTES);
+    ANN_SHARED(copy_patch)(&cells, &c->cells, c->padded_count / DEPTH_GROUP, p->columns, CELL_BYTES);
+#if defined(ANN_Q8)
+    for (ptrdiff_t lane = 0; lane < p->columns; lane++) shift_line(columns[lane], c->count, -args->shift, 0);
+#endif
+    copy_chunk(args, p, c, in_pieces(columns, sizeof(weight)), TO_SOURCE);
+}
+
+// Writes the source from the panels, bit for bit as it was.
 static void unpack(const void *arguments, const ann_task *task) {
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
-        const panel p = panel_at(arguments, unit);
+        const panel p = panel_at(arguments, task, unit);
         for_each_chunk(arguments, &p, unpack_chunk);
     }
 }

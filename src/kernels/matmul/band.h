@@ -6,8 +6,6 @@
 #include "gemm/gemm.h"
 #include "matmul/arguments.h"
 
-ANN_INLINE ptrdiff_t round_up(ptrdiff_t size, ptrdiff_t multiple) { return ann_divide_up(size, multiple) * multiple; }
-
 // A job with its tables. It points into itself, so it cannot be copied.
 typedef struct {
     gemm_job job;

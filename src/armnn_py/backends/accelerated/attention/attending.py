@@ -9,8 +9,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, convert, converted
+from armnn_py.backends.accelerated.gemm.stacks import stack_arguments
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
-from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, stack_output, with_contiguous_rows
+from armnn_py.backends.accelerated.matmul.matrices import stack_output, with_contiguous_rows
 from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, with_contiguous_rows
+from armnn_py.backends.accelerated.gemm.stacks import stack_arguments
+from armnn_py.backends.accelerated.matmul.matrices import with_contiguous_rows
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import precision_of
 from armnn_py.backends.accelerated.plan.views import View, coalesce

@@ -9,15 +9,16 @@ import numpy as np
 
 from armnn_py.backends.accelerated.gemm.filters import Filter
 from armnn_py.backends.accelerated.plan.arguments import shared_enum
-from armnn_py.backends.accelerated.plan.constants import derived, release, value_of
+from armnn_py.backends.accelerated.plan.constants import derived, release
 from armnn_py.backends.accelerated.plan.steps import StepList, run_now
-from armnn_py.graph import Array, OutputSlot, Shape
+from armnn_py.graph import Array, OutputSlot
 from armnn_py.integers import ceil_div, round_up
 from armnn_py.layers.block_quantized import BlockQuantizedBase, nibbles
 from armnn_py.pages import allocate
 
 _WORTH_NARROWING = 1 << 16  # fewer weights stay in cache
 _SAMPLES_A_SIDE = 8
+_STREAMS = 2
 _SIZES = shared_enum("compact_sizes")
 PANEL_COLUMNS, BLOCK_MULTIPLE, ROUNDED_RUN_BYTES = _SIZES["columns"], _SIZES["multiple"], _SIZES["run_bytes"]
 
@@ -43,18 +44,21 @@ class CompactWeights(NamedTuple):
         return self.blocks * self.padded_block
 
 
-def _as_panels(matrix: Array) -> Array:
-    """[columns, cells] as [panels, cells, PANEL_COLUMNS]."""
+def _as_panels(matrix: Array, streams: int = 1) -> Array:
+    """[columns, cells] as [streams, panels, a stream's cells, PANEL_COLUMNS]. The streams take the cells in turns."""
     (columns, cells), width, whole = matrix.shape, PANEL_COLUMNS, len(matrix) // PANEL_COLUMNS
-    panels = allocate(round_up(columns, width) * cells * matrix.itemsize).view(matrix.dtype).reshape(-1, cells, width)
-    panels[:whole] = matrix[: whole * width].reshape(whole, width, cells).swapaxes(1, 2)
-    panels[whole:] = 0
-    panels[whole:, :, : columns % width] = matrix[whole * width :].T
+    memory = allocate(round_up(columns, width) * cells * matrix.itemsize).view(matrix.dtype)
+    panels = memory.reshape(streams, -1, cells // streams, width)
+    by_column, dealt = panels.transpose(1, 3, 2, 0), matrix.reshape(columns, -1, streams)
+    by_column[:whole] = dealt[: whole * width].reshape(whole, *by_column.shape[1:])
+    by_column[whole:] = 0
+    by_column[whole:, : columns % width] = dealt[whole * width :]
     return panels
 
 
 def _from_panels(panels: Array, columns: int) -> Array:
-    return np.ascontiguousarray(panels.swapaxes(1, 2)).reshape(-1, panels.shape[1])[:columns]
+    cells = np.moveaxis(panels, 0, 2).reshape(panels.shape[1], -1, PANEL_COLUMNS)
+    return np.ascontiguousarray(cells.swapaxes(1, 2)).reshape(-1, cells.shape[1])[:columns]
 
 
 def _resized(rows: Array, size: int) -> Array:
@@ -75,7 +79,7 @@ def _pack_codes(
     has_half_scales, zero_point = np.array_equal(halves, scales), int(zero_points.flat[0])
     is_uniform = bool((zero_points == zero_point).all())
     return CompactWeights(
-        _as_panels(words),
+        _as_panels(words, _STREAMS),
         depth,
         columns,
         block_size,
@@ -89,9 +93,11 @@ def _pack_codes(
     )
 
 
-def _unpack_codes(weights: CompactWeights) -> Array:
+def _unpack_codes(weights: CompactWeights, size: int, flip: int = 0) -> Array:
+    """The first `size` bytes of each column."""
     by_block = _from_panels(weights.codes, weights.columns).view(np.uint8).reshape(weights.columns, weights.blocks, -1)
-    return by_block[..., : ceil_div(weights.block_size * weights.bits, 8)].reshape(weights.columns, -1)
+    codes = by_block[..., : ceil_div(weights.block_size * weights.bits, 8)].reshape(weights.columns, -1)[:, :size]
+    return (codes ^ np.uint8(flip)).view(np.int8) if flip else codes
 
 
 def pack_blocks(
@@ -100,7 +106,7 @@ def pack_blocks(
     depth, bits, block_size = layout.depth, layout.bits, min(layout.block_size, layout.depth)
 
     def make() -> CompactWeights:
-        stored, factors, offsets = map(value_of, (codes, scales, zero_points))
+        stored, factors, offsets = codes.read(), scales.read(), zero_points.read()
         stored = stored.reshape(len(stored), -1)
         factors, size = factors.reshape(len(stored), -1), stored.shape[1]
         offsets = offsets.reshape(factors.shape if offsets.size > 1 else (1, 1))
@@ -108,7 +114,7 @@ def pack_blocks(
             return _pack_codes(nibbles(stored), factors, offsets, depth, block_size, 8)
         weights = _pack_codes(stored, factors, offsets, depth, block_size, bits)
         if size <= weights.blocks * ceil_div(block_size * bits, 8):
-            release(codes, lambda: _unpack_codes(weights)[:, :size])
+            release(codes, partial(_unpack_codes, weights, size))
         assert weights.scales is not None
         release(scales, partial(_from_panels, weights.scales, weights.columns))
         return weights
@@ -129,11 +135,11 @@ def pack_matrix(steps: StepList, filter: Filter) -> CompactWeights | None:
 
 def _pack_bytes(filter: Filter) -> CompactWeights:
     values, axes = filter.values[:, 0, 0], filter.axes
-    depth, dtype, flip = values.shape[1], values.dtype, np.uint8(128 * (values.dtype == np.int8))
-    scales, zero_point = filter.weight_scales().astype(np.float32)[:, None], np.array(filter.zero_point() + int(flip))
+    depth, flip = values.shape[1], 128 * (values.dtype == np.int8)
+    scales, zero_point = filter.weight_scales().astype(np.float32)[:, None], np.array(filter.zero_point() + flip)
     weights = _pack_codes(values.view(np.uint8), scales, zero_point, depth, depth, 8)
-    weights.codes.view(np.uint8)[...] ^= flip
-    release(filter.weights, lambda: (_unpack_codes(weights) ^ flip).view(dtype).transpose(axes))
+    weights.codes.view(np.uint8)[...] ^= np.uint8(flip)
+    release(filter.weights, partial(_unpack_codes, weights, depth, flip), axes)
     return weights
 
 
@@ -147,7 +153,12 @@ def _narrow(steps: StepList, filter: Filter) -> CompactWeights | None:
         padded, panels = round_up(depth, BLOCK_MULTIPLE), ceil_div(columns, width)
         codes, is_inexact = allocate(2 * panels * padded * width), np.zeros(1, bool)
         weights = CompactWeights(
-            codes.view(np.uint16).reshape(panels, padded, width), depth, columns, depth, padded, is_bfloat=is_bfloat
+            codes.view(np.uint16).reshape(_STREAMS, panels, -1, 2 * width),
+            depth,
+            columns,
+            depth,
+            padded,
+            is_bfloat=is_bfloat,
         )
         run_now(
             steps.target,
@@ -162,11 +173,11 @@ def _narrow(steps: StepList, filter: Filter) -> CompactWeights | None:
             is_inexact=is_inexact,
         )
         if not is_inexact:
-            release(filter.weights, partial(_widened, weights, axes))
+            release(filter.weights, partial(_widened, weights), axes)
             return weights
     return None
 
 
-def _widened(weights: CompactWeights, axes: Shape) -> Array:
-    halves = _from_panels(weights.codes, weights.columns)[:, : weights.depth].transpose(axes)
+def _widened(weights: CompactWeights) -> Array:
+    halves = _from_panels(weights.codes, weights.columns)[:, : weights.depth]
     return (halves.astype(np.uint32) << 16).view(np.float32) if weights.is_bfloat else halves.view(np.float16)

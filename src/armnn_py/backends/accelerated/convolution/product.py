@@ -90,7 +90,7 @@ def product_arguments(
         tiles.converts_operands
         or convolution.is_padded
         or (depth > channels and source.strides[2] != channels * source.dtype.itemsize)
-        or depth % (steps.target.vector_bytes if panels.zero_point else tiles.depth_step)
+        or depth % (steps.target.vector_bytes if panels.terms.zero_point else tiles.depth_step)
     )
     pixel_stride = channels * tiles.operand_bytes if is_staged else source.strides[2]
     row_stride = staging["padded_width"] * pixel_stride if is_staged else source.strides[1]
@@ -101,7 +101,7 @@ def product_arguments(
         "output_width": width,
         "is_staged": is_staged,
         "staged_at": scratch.take(is_staged * reach(vertical, band_rows) * row_stride),
-        "row_terms_at": scratch.take(4 * band_rows * width) if panels.zero_point else 0,
+        "row_terms_at": scratch.take(4 * band_rows * width) if panels.terms.zero_point else 0,
         "input_offsets": Grid(band_rows, width, vertical.stride * row_stride, horizontal.stride * pixel_stride),
         "output_offsets": Grid(band_rows, width, *output_strides),
         "residual_offsets": epilogue.residual and Grid(band_rows, width, *epilogue.residual.strides[1:3]),
@@ -110,8 +110,8 @@ def product_arguments(
         "depth": round_up(depth, tiles.depth_step),
         "panels": panels.data,
         "panel_vectors": vectors,
-        "weight_zero_point": panels.zero_point,
-        "has_extreme_weights": panels.has_extreme_weights,
+        "weight_zero_point": panels.terms.zero_point,
+        "has_extreme_weights": panels.terms.has_extreme_weights,
         "epilogue": epilogue.arguments(),
         **_copies_arguments(tiles, filter, scratch),
     }

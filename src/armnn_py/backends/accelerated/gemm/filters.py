@@ -57,9 +57,7 @@ class Filter(NamedTuple):
     @property
     def values(self) -> Array:
         """Of any strides."""
-        stored = self.weights.value
-        assert stored is not None
-        whole = stored.transpose(self.axes)
+        whole = self.weights.read().transpose(self.axes)
         if whole.ndim == 2:
             whole = whole[:, None, None, :]
         part = whole[self.first_column : self.first_column + self.columns, *self.taps]
@@ -67,6 +65,12 @@ class Filter(NamedTuple):
             padded = np.concatenate([part, np.full_like(part[:, :, :1], self.zero_point())], axis=2)
             part = np.concatenate([padded[:, :, list(taps)] for taps in self.copies])
         return np.full_like(part, self.zero_point()) if self.is_blank else part
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether the values are all of the weights, in their order."""
+        keeps_order = all((each.step or 1) > 0 for each in self.taps)
+        return keeps_order and self.size == self.weights.info.size and not (self.copies or self.is_blank)
 
     @property
     def columns(self) -> int:
@@ -113,9 +117,9 @@ class Filter(NamedTuple):
 
     def real_bias(self) -> Array:
         """As float64. Plain integers count steps of the sums, if both operands are quantised."""
-        if self.bias is None or self.bias.value is None:
+        if self.bias is None:
             return np.zeros(self.columns)
-        values, quantization = self._per_column(self.bias.value).astype(np.float64), self.bias.info.quantization
+        values, quantization = self._per_column(self.bias.read()).astype(np.float64), self.bias.info.quantization
         if quantization is not None:
             return (values - self._per_column(quantization.zero_points)) * self._per_column(quantization.scales)
         counts_steps = self.bias.info.dtype.kind != "f" and self.source.quantization and self.weights.info.quantization

@@ -2,71 +2,36 @@
 
 from __future__ import annotations
 
-from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from armnn_py.backends.accelerated._native import address
-from armnn_py.backends.accelerated.gemm.filters import (
-    Filter,
-)
+from armnn_py.backends.accelerated.gemm.filters import Filter
+from armnn_py.backends.accelerated.gemm.panels import ByteTerms, Panels, pack_windows, unpacker
 from armnn_py.backends.accelerated.gemm.tiles import Tiles
-from armnn_py.backends.accelerated.plan.steps import StepList, run_now
+from armnn_py.backends.accelerated.plan.constants import release
+from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.graph import Array
-from armnn_py.graph.expendable import ExpendableConstant
-from armnn_py.integers import ceil_div, round_up
-from armnn_py.pages import allocate
 
 
-class PackedFilter(NamedTuple):
-    data: Array
-    vectors: int
-    zero_point: int = 0
-    has_extreme_weights: bool = False
-
-
-def pack_filter(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> PackedFilter:
+def pack_filter(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
     """The filter as GEMM panels, its window cut into `tap_count` runs."""
     form = ("panels", steps.target.name, tiles.precision, tap_count, vectors)
     return filter.made_once(form, lambda: _pack(steps, tiles, filter, tap_count, vectors))
 
 
-def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> PackedFilter:
-    depth = filter.size // filter.columns // tap_count
-    padded_depth = round_up(depth, tiles.depth_step)
-    panels = PackedFilter(allocate(tiles.packed_bytes(filter.columns, tap_count * padded_depth)), vectors)
+def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
     if tiles.precision == "q8":
-        values = filter.values
-        shift, zero_point, has_extreme_weights = signed_form(filter)
-        panels = panels._replace(zero_point=zero_point, has_extreme_weights=has_extreme_weights)
-        terms = {
-            "bias": filter.integer_bias(),
-            "scales": filter.multipliers(),
-            "input_zero_point": filter.input_zero_point,
-            "weight_zero_point": zero_point,
-        }
+        values, bias, (shift, zero_point, is_extreme) = filter.values, filter.integer_bias(), signed_form(filter)
+        terms = ByteTerms(zero_point, filter.input_zero_point, filter.multipliers(), shift, is_extreme)
     else:
-        dtype, shift = np.float16 if tiles.precision == "f16" else np.float32, 0
-        values, terms = filter.real_values().astype(dtype, copy=False), {"bias": filter.real_bias().astype(dtype)}
+        dtype, terms = np.float16 if tiles.precision == "f16" else np.float32, ByteTerms(has_extreme_weights=False)
+        values, bias = filter.real_values().astype(dtype, copy=False), filter.real_bias().astype(dtype)
         if tiles.precision == "bf16":
             values = _bfloat16(values)
-    kernel, units = f"pack_{tiles.precision}", ceil_div(filter.columns, vectors * tiles.lanes)
-    layout = {
-        "tap_count": tap_count,
-        "depth": depth,
-        "padded_depth": padded_depth,
-        "panel_vectors": vectors,
-        "weight_shift": shift,
-        "panels": panels.data,
-    }
-    run_now(steps.target, steps.threads, kernel, units, values.size, source=stored_weights(values), **layout, **terms)
-
-    constant = filter.weights.layer.descriptor
-    if isinstance(constant, ExpendableConstant) and _is_all_of(values, constant.value):
-        unpack = partial(run_now, steps.target, steps.threads, f"un{kernel}", units, 4 * values.size, **layout)
-        geometry = {"shape": values.shape, "strides": values.strides}  # and not the array, which is to be freed
-        constant.drop_value(lambda memory: unpack(source={"data": memory, **geometry}))
+    panels = pack_windows(steps, tiles, values, bias, terms, taps=tap_count, vectors=vectors)
+    if filter.is_whole and values.dtype == filter.weights.info.dtype:
+        release(filter.weights, unpacker(steps, panels, values.dtype), filter.axes)
     return panels
 
 
@@ -80,10 +45,6 @@ def _bfloat16(values: Array) -> Array:
 def stored_weights(values: Array) -> dict[str, Any]:
     """The C struct of that name."""
     return {"data": values, "shape": values.shape, "strides": values.strides}
-
-
-def _is_all_of(values: Array, whole: Array) -> bool:
-    return values.nbytes == whole.nbytes and address(values) == address(whole)
 
 
 def signed_form(filter: Filter) -> tuple[int, int, bool]:

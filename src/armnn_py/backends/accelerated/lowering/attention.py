@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from armnn_py.backends.accelerated.attention.attending import add_attention, shared_heads
 from armnn_py.backends.accelerated.attention.rotary import add_rotary
+from armnn_py.backends.accelerated.gemm.stacks import stack_arguments
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, with_contiguous_rows
+from armnn_py.backends.accelerated.matmul.matrices import with_contiguous_rows
 from armnn_py.backends.accelerated.plan.copying import copy
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import precision_of

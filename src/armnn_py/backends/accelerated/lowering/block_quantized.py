@@ -7,7 +7,7 @@ import numpy as np
 from armnn_py.backends.accelerated.compact.product import add_compact_gather, add_compact_product, padded_bias
 from armnn_py.backends.accelerated.compact.weights import pack_blocks
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.plan.constants import derived, value_of
+from armnn_py.backends.accelerated.plan.constants import derived
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import AnyLayer, Layer
 from armnn_py.layers.block_quantized import BlockFullyConnectedDescriptor, BlockGatherDescriptor
@@ -28,7 +28,7 @@ def _refusal(layer: AnyLayer, first_types: tuple[str, ...]) -> str | None:
 def block_fully_connected(plan: Planner, layer: Layer[BlockFullyConnectedDescriptor]) -> None:
     descriptor, slot = layer.descriptor, layer.inputs[-1]
     weights = pack_blocks(descriptor, *layer.inputs[1:4])
-    bias = derived(slot, "padded", lambda: padded_bias(value_of(slot))) if descriptor.bias_enabled else None
+    bias = derived(slot, "padded", lambda: padded_bias(slot.read())) if descriptor.bias_enabled else None
     add_compact_product(plan, layer, weights, bias, rounds_input=descriptor.rounds_input or plan.fast_math)
 
 

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armnn_py.backends.accelerated.elementwise.converting import FLOAT32
+from armnn_py.backends.accelerated.gemm.panels import ByteTerms, Panels, pack, unpacker
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.matmul.panels import ByteTerms, pack
 from armnn_py.backends.accelerated.matmul.product import absorb_activation, cut_product
-from armnn_py.backends.accelerated.plan.constants import once_if_constant
+from armnn_py.backends.accelerated.plan.constants import once_if_constant, release
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner, other_operand
 from armnn_py.backends.accelerated.plan.scratch import Scratch
@@ -22,7 +22,9 @@ from armnn_py.layers.conversion import CastDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation
 from armnn_py.layers.integer import DynamicQuantizeDescriptor, MatMulIntegerDescriptor
 from armnn_py.pages import CACHE_LINE
-from armnn_py.sizes import is_one
+from armnn_py.sizes import is_one, larger
+
+_SUMS_AT_ONCE = 8192  # they stay near the core, and yet make long runs of each row of the output
 
 
 def _unless_plain(layer: AnyLayer) -> str | None:
@@ -93,16 +95,24 @@ def matmul_integer(plan: Planner, layer: AnyLayer) -> None:
     plan.postpone(scaling.chain, lambda: _add_product(plan, scaling))
 
 
+def _pack(plan: Planner, b: OutputSlot, shift: int) -> Panels:
+    tiles = tiles_of(plan.target, "q8")
+    if not b.is_constant:
+        return pack(plan, tiles, plan.tensor(b), None, ByteTerms(shift=shift))
+    values = b.read()
+    terms = ByteTerms(shift=shift, has_extreme_weights=int(values.min()) + shift == -128)
+    panels = pack(plan, tiles, values, None, terms)
+    release(b, unpacker(plan, panels, values.dtype), (*range(values.ndim - 2), values.ndim - 1, values.ndim - 2))
+    return panels
+
+
 def _add_product(plan: Planner, scaling: _Scaling) -> None:
     (a, b, a_zero, b_zero), result = scaling.chain[0].inputs, scaling.chain[-1].output
     result, activation = absorb_activation(plan, result)
 
     a_flip, b_flip = (-128 * (slot.info.dtype == np.uint8) for slot in (a, b))
-    tiles, weights = tiles_of(plan.target, "q8"), plan.tensor(b) if b.value is None else b.value
-    panels = once_if_constant(
-        plan, [b], "sums", lambda: pack(plan, tiles, weights, None, ByteTerms(flips=bool(b_flip)))
-    )
-    is_symmetric = b_zero.value is not None and bool((b_zero.value == -b_flip).all())
+    panels = once_if_constant(plan, [b], "sums", lambda: _pack(plan, b, b_flip))
+    is_symmetric = b_zero.is_constant and bool((b_zero.read() == -b_flip).all())
 
     def per_column(slot: OutputSlot | None) -> View | None:
         return compact(plan, plan.tensor(slot).broadcast_to((*slot.shape[:-1], panels.columns))) if slot else None
@@ -112,7 +122,8 @@ def _add_product(plan: Planner, scaling: _Scaling) -> None:
     if b.info.rank == 2 and (rows := source.reshaped((source.size // panels.depth, panels.depth))):
         source, output = rows, output.reshaped((rows.shape[0], panels.columns)) or output
     product, scratch = cut_product(plan, source, panels, output), Scratch()
-    scratch.take((product.band_rows + 1) * product.staged_pitch)
+    span = larger(_SUMS_AT_ONCE // product.band_rows // panels.width, 1) * panels.width
+    scratch.take(product.band_rows * product.staged_pitch)
     plan.step(
         "integer_matmul_q8",
         product.units,
@@ -127,7 +138,8 @@ def _add_product(plan: Planner, scaling: _Scaling) -> None:
         b_flip=b_flip,
         activation=activation,
         line_at=scratch.take(panels.depth),
-        row_sums_at=scratch.take(4 * (product.band_rows + 1)),
-        sums_at=scratch.take(4 * (product.band_rows + 1) * panels.width),
+        row_sums_at=scratch.take(4 * product.band_rows),
+        span=span,
+        sums_at=scratch.take(4 * product.band_rows * span),
         scratch=scratch.size,
     )

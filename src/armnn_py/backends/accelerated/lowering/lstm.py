@@ -44,7 +44,7 @@ _ACTIVATIONS = {
 
 def _refusal(layer: SequenceLstm) -> str | None:
     (x, h, c, *parameters), (last_h, last_c, outputs) = layer.inputs, layer.outputs
-    if any(slot.value is None or slot.info.dtype.kind == "c" for slot in parameters):
+    if any(not slot.is_constant or slot.info.dtype.kind == "c" for slot in parameters):
         return "the weights are not real constants"
     if not all(old.info.same_type(new.info) for old, new in ((h, last_h), (h, outputs), (c, last_c))):
         return "a state changes its type or its quantisation"

@@ -2,21 +2,24 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
 from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, converted, format_of
 from armnn_py.backends.accelerated.elementwise.exact import is_plain
 from armnn_py.backends.accelerated.elementwise.runs import function_arguments
+from armnn_py.backends.accelerated.gemm.panels import Panels, pack, unpacker
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.matmul.matrices import swapped
-from armnn_py.backends.accelerated.matmul.panels import Panels, pack
-from armnn_py.backends.accelerated.plan.constants import once_if_constant
+from armnn_py.backends.accelerated.plan.constants import once_if_constant, release
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.backends.accelerated.recurrent.sequences import CELL_KINDS, COUPLINGS, add_sequence, bound_of
-from armnn_py.graph import Layer, OutputSlot
+from armnn_py.graph import Array, Layer, OutputSlot
 from armnn_py.layers.recurrent import RecurrentCell, RecurrentDescriptor
 
 
@@ -38,13 +41,22 @@ def _packed(plan: Planner, weights: OutputSlot, first: int, end: int, bias: Outp
 
     def make() -> Panels:
         tiles = tiles_of(plan.target, "f32")
-        if weights.value is not None and (bias is None or bias.value is not None):
-            values = weights.value[first:end].astype(np.float32, copy=False)
-            return pack(plan, tiles, values.T, np.array(bias.value, np.float32) if bias else None)
+        if weights.is_constant and (bias is None or bias.is_constant):
+            values = weights.read()[first:end].astype(np.float32, copy=False)
+            return pack(plan, tiles, values.T, np.array(bias.read(), np.float32) if bias else None)
         rows = _floats(plan, weights).indexed((slice(first, end), slice(None)))
         return pack(plan, tiles, swapped(rows), compact(plan, _floats(plan, bias)) if bias else None)
 
     return once_if_constant(plan, [weights, bias] if bias else [weights], ("recurrent", first, end), make)
+
+
+def _release(plan: Planner, weights: OutputSlot, parts: list[Panels]) -> None:
+    if weights.info.dtype == np.float32 and all(isinstance(part.data, np.ndarray) for part in parts):
+        release(weights, partial(_joined, [unpacker(plan, part, weights.info.dtype) for part in parts]))
+
+
+def _joined(unpackers: list[Callable[[], Array]]) -> Array:
+    return np.concatenate([unpack() for unpack in unpackers])
 
 
 @lowers(RecurrentDescriptor, refusal=_refusal)
@@ -55,6 +67,8 @@ def recurrent(plan: Planner, layer: Layer[RecurrentDescriptor]) -> None:
     if descriptor.cell is RecurrentCell.GRU:
         kind = CELL_KINDS["gru_linear_before_reset"] if descriptor.linear_before_reset else kind
         columns, inner_weights = 2 * units, _packed(plan, weights, 2 * units, columns, others[1])
+    outer_weights = _packed(plan, weights, 0, columns)
+    _release(plan, weights, [outer_weights, inner_weights] if inner_weights else [outer_weights])
     cell = {
         "units": units,
         "activations": list(map(function_arguments, descriptor.activations or descriptor.cell.usual_activations)),
@@ -71,7 +85,7 @@ def recurrent(plan: Planner, layer: Layer[RecurrentDescriptor]) -> None:
         outputs=plan.output(outputs),
         first_states=[plan.tensor(slot) for slot in others[: len(last_states)]],
         last_states=[plan.output(slot) for slot in last_states],
-        weights=_packed(plan, weights, 0, columns),
+        weights=outer_weights,
         inner_weights=inner_weights,
         hidden_format=format_of(gates.info),
         cell_format=format_of(gates.info),

@@ -6,9 +6,9 @@ import numpy as np
 
 from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, convert, converted, holds_reals, unless_reals
 from armnn_py.backends.accelerated.gemm.bounds import LARGEST_SCALE, LONGEST_SUM
+from armnn_py.backends.accelerated.gemm.panels import ByteTerms, pack
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.matmul.matvec import add_matvec
-from armnn_py.backends.accelerated.matmul.panels import ByteTerms, pack
 from armnn_py.backends.accelerated.matmul.product import add_product
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import scale_of, shared_precision, stored_zero_point
@@ -52,7 +52,7 @@ def multiply(plan: Planner, layer: AnyLayer, a: View, b: View, c: View) -> None:
         bias = plan.dense(slot) if precision == "q8" else converted(plan, plan.dense(slot), slot.info, working)
     if precision == "q8":
         scale = min(scale_of(first) * scale_of(second) / scale_of(result), LARGEST_SCALE)
-        scales = np.full(b.shape[-1], scale, np.float32)
+        scales = np.array([scale], np.float32)
         panels = pack(plan, tiles, b, bias, ByteTerms(stored_zero_point(second), stored_zero_point(first), scales))
         add_product(plan, a, panels, c, low=-128, high=127, zero_point=stored_zero_point(result))
         return

@@ -1,30 +1,15 @@
-"""Views as the stacks of matrices that `matmul/arguments.h` describes."""
+"""Arranges stacks of matrices for a product."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from armnn_py.backends.accelerated.movement.rearranging import output_in_order
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.steps import StepList
-from armnn_py.backends.accelerated.plan.views import View, coalesce
-from armnn_py.graph import OutputSlot, Shape
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.graph import OutputSlot
 from armnn_py.layers.movement import PermutationBase
 from armnn_py.sizes import is_one, provably_equal
-
-
-def stack_arguments(view: View, batch: Shape) -> dict[str, Any]:
-    """The `matrices_args` of a view whose leading axes broadcast to `batch`."""
-    sizes, (strides,) = coalesce(batch, [view.broadcast_to((*batch, *view.shape[-2:])).strides])
-    return {
-        "data": view,
-        "row_stride": 0 if is_one(view.shape[-2]) else view.strides[-2],
-        "column_stride": view.strides[-1],
-        "rank": len(sizes),
-        "sizes": sizes,
-        "strides": strides,
-    }
 
 
 def swapped(view: View) -> View:

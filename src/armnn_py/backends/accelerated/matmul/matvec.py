@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import math
 
-from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, swapped, with_contiguous_rows
+from armnn_py.backends.accelerated.gemm.stacks import stack_arguments
+from armnn_py.backends.accelerated.matmul.matrices import swapped, with_contiguous_rows
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.integers import ceil_div, even_part, round_up

@@ -6,8 +6,9 @@ import math
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated.elementwise.runs import activation_arguments
-from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, with_contiguous_rows
-from armnn_py.backends.accelerated.matmul.panels import Panels
+from armnn_py.backends.accelerated.gemm.panels import Panels
+from armnn_py.backends.accelerated.gemm.stacks import stack_arguments
+from armnn_py.backends.accelerated.matmul.matrices import with_contiguous_rows
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import scratch_pitch
 from armnn_py.backends.accelerated.plan.steps import StepList

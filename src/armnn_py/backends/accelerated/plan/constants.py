@@ -3,17 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import TypeVar
 
 import numpy as np
 
 from armnn_py.backends.accelerated.plan.steps import StepList
-from armnn_py.graph import Array, ConstantDescriptor, OutputSlot
+from armnn_py.graph import Array, ConstantDescriptor, OutputSlot, Shape
 from armnn_py.graph.expendable import ExpendableConstant
 
 T = TypeVar("T")
-
-_COMPARED_BY_VALUE = 64  # elements; a larger constant is known by its identity, since its value may have been released
 
 
 def _descriptor(constant: OutputSlot) -> ConstantDescriptor:
@@ -22,18 +21,19 @@ def _descriptor(constant: OutputSlot) -> ConstantDescriptor:
     return descriptor
 
 
-def value_of(constant: OutputSlot) -> Array:
-    return _descriptor(constant).value
+def _is_same(first: ConstantDescriptor, second: ConstantDescriptor) -> bool:
+    """A constant that may have been released is known by its identity alone."""
+    return first is second or (type(first) is type(second) is ConstantDescriptor and first == second)
 
 
 def derived(constant: OutputSlot, key: Hashable, make: Callable[[], T], *others: OutputSlot) -> T:
     """What `make` makes of a constant and perhaps some others, made once for all the shapes of a model."""
-    known, descriptors = _descriptor(constant).derived, list(map(_descriptor, others))
-    pairs = zip(others, descriptors, strict=True)
-    key = (key, *[each if slot.info.size <= _COMPARED_BY_VALUE else id(each) for slot, each in pairs])
-    if key not in known:
-        known[key] = make(), descriptors  # which keeps their identities from being used again
-    made: T = known[key][0]
+    known: list[tuple[list[ConstantDescriptor], T]] = _descriptor(constant).derived.setdefault(key, [])
+    descriptors = list(map(_descriptor, others))
+    for origins, made in known:
+        if all(map(_is_same, origins, descriptors)):
+            return made
+    known.append((descriptors, made := make()))
     return made
 
 
@@ -44,8 +44,15 @@ def once_if_constant(steps: StepList, slots: Sequence[OutputSlot], form: Hashabl
     return derived(slots[0], (form, steps.target.name, *(slot.info for slot in slots)), make, *slots[1:])
 
 
-def release(constant: OutputSlot, unpack: Callable[[], Array]) -> None:
-    """Lets a model free a constant that it has packed. `unpack` gives its values again, in C order."""
-    descriptor, shape = _descriptor(constant), constant.shape
+def release(constant: OutputSlot, unpack: Callable[[], Array], axes: Shape | None = None) -> None:
+    """Lets a model free a constant that it has packed.
+
+    `unpack` can be pickled. It gives the values again, in the C order of the constant transposed by `axes`.
+    """
+    descriptor = _descriptor(constant)
     if isinstance(descriptor, ExpendableConstant):
-        descriptor.drop_value(lambda array: np.copyto(array, unpack().reshape(shape)))
+        descriptor.drop_value(partial(_untransposed, unpack, constant.shape, axes) if axes else unpack)
+
+
+def _untransposed(unpack: Callable[[], Array], shape: Shape, axes: Shape) -> Array:
+    return unpack().reshape([shape[axis] for axis in axes]).transpose(np.argsort(axes))

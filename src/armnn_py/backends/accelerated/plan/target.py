@@ -38,7 +38,7 @@ class Target:
         return Kernel(f"{name}_{self.name}", address, layout)
 
 
-_target = cache(Target)
+target_named = cache(Target)
 
 
 def available_instruction_sets() -> list[str]:
@@ -58,4 +58,4 @@ def instruction_set() -> str:
 
 
 def current_target() -> Target:
-    return _target(instruction_set())
+    return target_named(instruction_set())

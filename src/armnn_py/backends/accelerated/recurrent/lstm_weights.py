@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from armnn_py.backends.accelerated.gemm.bounds import LARGEST_SCALE
+from armnn_py.backends.accelerated.gemm.panels import ByteTerms, Panels, pack, unpacker
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
-from armnn_py.backends.accelerated.matmul.panels import ByteTerms, Panels, pack
 from armnn_py.backends.accelerated.plan.arguments import shared_enum
+from armnn_py.backends.accelerated.plan.constants import release
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.storage import scale_of, stored_zero_point
 from armnn_py.graph import Array, Layer, OutputSlot, Quantization, TensorInfo
@@ -51,13 +53,8 @@ def projected_info(layer: SequenceLstm) -> TensorInfo:
     return TensorInfo(None, np.int8, Quantization(descriptor.hidden_state_scale, descriptor.hidden_state_zero_point))
 
 
-def _stored(slot: OutputSlot) -> Array:
-    assert slot.value is not None
-    return slot.value
-
-
 def _real(slot: OutputSlot) -> Array:
-    return slot.info.dequantize(_stored(slot))
+    return slot.info.dequantize(slot.read())
 
 
 def _joined_vectors(parameters: Mapping[str, OutputSlot], pattern: str, gates: Sequence[str]) -> Array | None:
@@ -65,8 +62,23 @@ def _joined_vectors(parameters: Mapping[str, OutputSlot], pattern: str, gates: S
     return np.concatenate([_real(slot).ravel() for slot in present]) if present else None
 
 
+def _pack_joined(
+    steps: StepList, matrices: Sequence[OutputSlot], joined: Array, bias: Array | None, terms: ByteTerms | None = None
+) -> Panels:
+    panels = pack(steps, tiles_of(steps.target, "q8" if terms else "f32"), joined.T, bias, terms)
+    unpack = unpacker(steps, panels, joined.dtype)
+    for index, slot in enumerate(matrices):
+        if slot.info.dtype == joined.dtype:
+            release(slot, partial(_one_of, unpack, len(matrices), index))
+    return panels
+
+
+def _one_of(unpack: Callable[[], Array], count: int, index: int) -> Array:
+    return np.split(unpack(), count)[index]
+
+
 def _pack_floats(steps: StepList, matrices: Sequence[OutputSlot], bias: Array | None) -> Panels:
-    return pack(steps, tiles_of(steps.target, "f32"), np.concatenate(list(map(_real, matrices))).T, bias)
+    return _pack_joined(steps, matrices, np.concatenate(list(map(_real, matrices))), bias)
 
 
 def _pack_bytes(
@@ -78,8 +90,12 @@ def _pack_bytes(
         for slot, target in zip(matrices, targets, strict=True)
         if slot.info.quantization
     ]
-    terms = ByteTerms(0, stored_zero_point(source), np.concatenate(scales).clip(max=LARGEST_SCALE).astype(np.float32))
-    return pack(steps, tiles_of(steps.target, "q8"), np.concatenate(list(map(_stored, matrices))).T, bias, terms)
+    joined, factors = (
+        np.concatenate(list(map(OutputSlot.read, matrices))),
+        np.concatenate(scales).clip(max=LARGEST_SCALE),
+    )
+    terms = ByteTerms(0, stored_zero_point(source), factors.astype(np.float32), 0, bool(joined.min() == -128))
+    return _pack_joined(steps, matrices, joined, bias, terms)
 
 
 def pack_lstm(steps: StepList, layer: SequenceLstm) -> LstmWeights:
@@ -88,7 +104,7 @@ def pack_lstm(steps: StepList, layer: SequenceLstm) -> LstmWeights:
     inputs, recurrent = ([parameters[f"{side}_to_{gate}_weights"] for gate in gates] for side in ("input", "recurrent"))
     peepholes = _joined_vectors(parameters, "cell_to_{}_weights", gates)
     norms = _joined_vectors(parameters, "{}_layer_norm_weights", gates)
-    read_bias = _stored if x.info.quantization else _real
+    read_bias = OutputSlot.read if x.info.quantization else _real
     biases = [read_bias(parameters[bias_name(gate)]).ravel() for gate in gates]
     early_bias, projection = np.concatenate(biases) if norms is None else None, None
     if layer.descriptor.projection_enabled:

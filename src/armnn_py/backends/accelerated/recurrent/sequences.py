@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from armnn_py.backends.accelerated._native import shared_constant
-from armnn_py.backends.accelerated.matmul.matrices import stack_arguments, with_contiguous_rows
-from armnn_py.backends.accelerated.matmul.panels import Panels
+from armnn_py.backends.accelerated.gemm.panels import Panels
+from armnn_py.backends.accelerated.gemm.stacks import stack_arguments
+from armnn_py.backends.accelerated.matmul.matrices import with_contiguous_rows
 from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import scratch_pitch
