@@ -29,7 +29,7 @@ def visit(layers: Iterable[AnyLayer], strategy: Strategy) -> None:
     for layer in layers:
         descriptor = layer.descriptor
         slots = layer.outputs if isinstance(descriptor, ConstantDescriptor) else layer.inputs
-        constants = [slot.value for slot in slots if slot.value is not None]
+        constants = [slot.read() for slot in slots if slot.is_constant]
         binding_id = descriptor.binding_id if isinstance(descriptor, InputDescriptor | OutputDescriptor) else 0
         strategy.execute_strategy(layer, descriptor, constants, layer.name, binding_id)
     strategy.finish_strategy()

@@ -44,7 +44,7 @@ def settled_array(slot: OutputSlot) -> Array:
     """A settled tensor's values. This pins any that are traced."""
     descriptor = slot.layer.descriptor
     if isinstance(descriptor, ConstantDescriptor):
-        return descriptor.value
+        return descriptor.read()
     return np.array(list(map(int, settled_numbers(slot))), slot.info.dtype).reshape(slot.shape)
 
 

@@ -132,8 +132,8 @@ class _Reader:
         descriptor, inputs = layer.descriptor, layer.inputs
         if isinstance(descriptor, SizesDescriptor):
             return descriptor.values
-        if (value := slot.value) is not None:
-            return [_if_whole(each) for each in value.ravel().tolist()]
+        if slot.is_constant:
+            return [_if_whole(each) for each in slot.read().ravel().tolist()]
         if isinstance(descriptor, ShapeDescriptor) and (shape := inputs[0].info.shape) is not None:
             return [SizeOf(inputs[0], axis) if size == OPEN else size for axis, size in enumerate(shape)]
         if (rounding := _rounding(layer)) and (rounded := self._rounded_quotients(inputs[0], rounding, depth)):
@@ -157,8 +157,10 @@ class _Reader:
         descriptor, inputs = slot.layer.descriptor, slot.layer.inputs
         if slot.info.dtype.kind != "f" or not isinstance(descriptor, ArithmeticBase):
             return None
-        number, dividends = inputs[1].value, self.read(inputs[0], depth)
-        if number is None or number.size != 1 or not 0 < number.item() < _EXACT_IN_FLOAT32 or dividends is None:
+        if not inputs[1].is_constant or inputs[1].info.size != 1:
+            return None
+        number, dividends = inputs[1].read(), self.read(inputs[0], depth)
+        if not 0 < number.item() < _EXACT_IN_FLOAT32 or dividends is None:
             return None
         above, below = float(number.item()).as_integer_ratio()
         if descriptor.operation == "div" and below == 1:

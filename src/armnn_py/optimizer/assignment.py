@@ -160,9 +160,10 @@ def _in_fp32(layer: AnyLayer) -> AnyLayer:
 
     network, inputs = Network(), []
     for slot in layer.inputs:
-        info, value = widened(slot.info), slot.value
-        if value is None:
-            inputs.append(network.add_input(info))
+        info = widened(slot.info)
+        if slot.is_constant:
+            values = slot.read().astype(info.dtype, copy=False)
+            inputs.append(network.add_constant(values, info.quantization, copy=False))
         else:
-            inputs.append(network.add_constant(value.astype(info.dtype, copy=False), info.quantization, copy=False))
+            inputs.append(network.add_input(info))
     return network.add_layer(layer.descriptor, inputs, [widened(slot.info) for slot in layer.outputs], layer.name)

@@ -60,7 +60,7 @@ def _constant_bytes(network: Network) -> int:
         descriptor = layer.descriptor
         if isinstance(descriptor, ConstantDescriptor):
             constants.add(layer.output)
-            sizes[id(descriptor)] = descriptor.value.nbytes
+            sizes[id(descriptor)] = layer.output.info.nbytes
         elif layer.input_slots and layer.input_slots[0].source in constants and constants.issuperset(layer.inputs):
             constants.update(layer.outputs)
             if not isinstance(descriptor, VIEWS):
@@ -72,8 +72,8 @@ def _check_types(layer: AnyLayer) -> None:
     try:
         if layer.input_slots:
             layer.descriptor.output_types([slot.source.info for slot in layer.input_slots])
-        elif layer.outputs and (value := layer.output.value) is not None:
-            info = layer.output.info
+        elif layer.outputs and layer.output.is_constant:
+            info, value = layer.output.info, layer.output.read()
             if info.shape not in (None, value.shape) or info.dtype != value.dtype:
                 raise LayerValidationError(f"it is declared as {info} but holds {value.dtype}{list(value.shape)}")
             layer.output.info = info.with_shape(value.shape)

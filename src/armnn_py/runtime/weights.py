@@ -31,7 +31,7 @@ def _replace_descriptors(network: Network) -> None:
     twins: dict[int, ConstantDescriptor] = {}
     for layer, descriptor in _constants(network):
         if id(descriptor) not in twins:
-            is_large = descriptor.value.nbytes >= WORTH_OWN_PAGES
+            is_large = descriptor.read().nbytes >= WORTH_OWN_PAGES
             kind = ExpendableConstant if is_large else ConstantDescriptor
-            twins[id(descriptor)] = kind(detach(descriptor.value))
+            twins[id(descriptor)] = kind(detach(descriptor.read()))
         layer.descriptor = twins[id(descriptor)]

@@ -8,7 +8,7 @@ from armnn_py.graph import Array, ConstantDescriptor, PreCompiledDescriptor
 
 @implements(ConstantDescriptor)
 def constant(node: Node[ConstantDescriptor]) -> Array:
-    return node.descriptor.value
+    return node.descriptor.read()
 
 
 @implements(

@@ -132,7 +132,7 @@ def _absorb(network: Network, layer: AnyLayer, scale: Array, shift: Array, last:
     if old_bias is None or last.output.info.dtype != dtype:
         return None
     is_product = not isinstance(descriptor, LayerNormalizationDescriptor)
-    if is_product and weights.value is not None and looks_set_by_hand(weights.value):
+    if is_product and weights.is_constant and looks_set_by_hand(weights.read()):
         return None
     try:
         with np.errstate(all="ignore", over="raise"):
@@ -154,8 +154,9 @@ def _absorb(network: Network, layer: AnyLayer, scale: Array, shift: Array, last:
 
 def _scaled(network: Network, weights: OutputSlot, scale: Array, axis: int) -> OutputSlot | None:
     stored = stored_constant(weights)
-    if stored is None or (value := stored.value) is None:
+    if stored is None:
         return None
+    value = stored.read()
     if len(weights.consumers) > 1 and value.size > _CHEAP_TO_COPY:
         return None
     if scale.size != value.shape[axis]:

@@ -9,9 +9,6 @@ import numpy as np
 from armnn_py.graph import Array, ConstantDescriptor, Network, OutputSlot, Quantization, Shape, TensorInfo
 from armnn_py.layers.conversion import DequantizeDescriptor
 
-# Where sizes are pinned, what differs from one shape to the next must not pile up beside the weights.
-_CACHED_PER_CONSTANT = 6
-
 
 def derive(
     network: Network,
@@ -19,17 +16,23 @@ def derive(
     recipe: Hashable,
     make: Callable[[], Array],
     quantization: Quantization | None = None,
+    *,
+    purpose: Hashable = None,
 ) -> OutputSlot:
-    """A constant made from `origin`. Equal recipes give one descriptor, so backends pack it only once."""
+    """A constant made from `origin`. Equal recipes give one descriptor, so backends pack it only once.
+
+    Of the recipes for one `purpose` only the last is kept, so that what changes with the shapes does not pile up.
+    """
     descriptor = origin.layer.descriptor
     assert isinstance(descriptor, ConstantDescriptor)
-    cache: dict[Hashable, ConstantDescriptor] = descriptor.derived.setdefault(__name__, {})
-    made = cache.get(recipe)
+    known, latest = descriptor.derived.setdefault(__name__, ({}, {}))
+    made: ConstantDescriptor | None = known.get(recipe)
     if made is None:
-        if len(cache) >= _CACHED_PER_CONSTANT:
-            cache.clear()
-        made = cache[recipe] = ConstantDescriptor(np.asarray(make()))
-    info = TensorInfo(made.value.shape, made.value.dtype, quantization)
+        if purpose is not None:
+            known.pop(latest.get(purpose), None)
+            latest[purpose] = recipe
+        made = known[recipe] = ConstantDescriptor(np.asarray(make()))
+    info = TensorInfo(made.read().shape, made.read().dtype, quantization)
     return network.add_layer(made, [], [info], origin.layer.name).output
 
 
@@ -37,15 +40,15 @@ def stored_constant(slot: OutputSlot) -> OutputSlot | None:
     """The constant that `slot` is, or that it is the dequantised form of."""
     if isinstance(slot.layer.descriptor, DequantizeDescriptor):
         slot = slot.layer.input_slots[0].source
-    return None if slot.value is None else slot
+    return slot if slot.is_constant else None
 
 
 def real_value(slot: OutputSlot) -> Array | None:
     """The real values of a constant, dequantised if need be."""
     stored = stored_constant(slot)
-    if stored is None or stored.value is None:
+    if stored is None:
         return None
-    return stored.value if stored is slot and not slot.info.quantization else stored.info.dequantize(stored.value)
+    return stored.read() if stored is slot and not slot.info.quantization else stored.info.dequantize(stored.read())
 
 
 def per_channel(slot: OutputSlot, shape: Shape, axis: int) -> Array | None:

@@ -85,8 +85,8 @@ def bound_to_every_turn(descriptor: LoopDescriptor, given: Sequence[OutputSlot],
 
 def counted_turns(layer: AnyLayer, body: Network) -> int:
     """The number of a loop's turns if its count alone decides it, and otherwise OPEN."""
-    count, conditions = known_elements(layer.inputs[0]) or (), (layer.inputs[1].value, results_of(body)[0].value)
-    if len(count) != 1 or not all(each is not None and each.all() for each in conditions):
+    count, conditions = known_elements(layer.inputs[0]) or (), (layer.inputs[1], results_of(body)[0])
+    if len(count) != 1 or not all(each.is_constant and each.read().all() for each in conditions):
         return OPEN
     turns = larger(count[0], 0)
     limits.check_turns(turns, layer)
@@ -110,8 +110,9 @@ def inferred_outputs(layer: AnyLayer, walk: Walk) -> Sequence[TensorInfo]:
 
 def known_branch(layer: AnyLayer) -> tuple[Network, list[OutputSlot]] | None:
     """The branch that an If is known to take, and its operands."""
-    if not isinstance(layer.descriptor, IfDescriptor) or (condition := layer.inputs[0].value) is None:
+    if not isinstance(layer.descriptor, IfDescriptor) or not layer.inputs[0].is_constant:
         return None
+    condition = layer.inputs[0].read()
     require(condition.size == 1, f"{layer}: the condition must be a single value, not of shape {condition.shape}")
     branch, taken = layer.descriptor.chosen(condition.item())
     if isinstance(branch, str):

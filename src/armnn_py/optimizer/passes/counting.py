@@ -39,8 +39,8 @@ def _list_counted(network: Network, inputs: Sequence[OutputSlot]) -> Sequence[Ou
 
 @rule(NonMaxSuppressionDescriptor)
 def suppress_before_listing(network: Network, layer: Layer[NonMaxSuppressionDescriptor]) -> Replacement:
-    limit = layer.inputs[2].value
-    capacity = max(limit.item(), 1) if limit is not None and limit.item() <= _LARGEST_CAPACITY else OPEN
+    limit = layer.inputs[2]
+    capacity = max(limit.read().item(), 1) if limit.is_constant and limit.read().item() <= _LARGEST_CAPACITY else OPEN
     padded = PaddedSuppressionDescriptor(capacity, layer.descriptor.center_point_box)
     outputs = [TensorInfo((OPEN,) * 3, dtype) for dtype in (np.int32, np.float32)]
     chosen, _ = network.add(padded, *layer.inputs, output_info=outputs)

@@ -53,15 +53,15 @@ def fold_constants(network: Network, layer: AnyLayer) -> Sequence[OutputSlot] | 
         tuple(layer.descriptor.fields().values())
     ):
         return None  # a step makes it, at each size
-    known = [value for slot in layer.inputs if (value := slot.value) is not None]
     if not _is_worth_storing(layer) or not _can_evaluate(layer):
         return None
-    if len(layer.outputs) > 1 or max(value.size for value in known) <= _SHAPE_SIZED:
-        return _constants(network, layer, _evaluate(layer, known))
+    if len(layer.outputs) > 1 or max(slot.info.size for slot in layer.inputs) <= _SHAPE_SIZED:
+        return _constants(network, layer, _evaluate(layer))
     largest = max(layer.inputs, key=lambda slot: slot.info.size)
     others = tuple(slot is largest or slot.layer.descriptor for slot in layer.inputs)
     recipe = (layer.descriptor, others, tuple(slot.info for slot in layer.inputs), layer.output.info)
-    return [derive(network, largest, recipe, lambda: _evaluate(layer, known)[0], layer.output.info.quantization)]
+    quantization, purpose = layer.output.info.quantization, (layer.type, layer.name)
+    return [derive(network, largest, recipe, lambda: _evaluate(layer)[0], quantization, purpose=purpose)]
 
 
 @functools.cache
@@ -79,9 +79,9 @@ def _can_evaluate(layer: AnyLayer) -> bool:
     return _reference().refusal(layer) is None
 
 
-def _evaluate(layer: AnyLayer, values: list[Array]) -> Sequence[Array]:
+def _evaluate(layer: AnyLayer) -> Sequence[Array]:
     """Rearranged weights stay views, so that no copy is made before a backend packs them."""
-    descriptor = layer.descriptor
+    descriptor, values = layer.descriptor, [slot.read() for slot in layer.inputs]
     if isinstance(descriptor, PermutationBase):
         return [values[0].transpose(descriptor.axes)]
     if isinstance(descriptor, ReshapeDescriptor):

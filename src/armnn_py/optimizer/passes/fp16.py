@@ -89,7 +89,7 @@ def _change_precision(network: Network, chosen: set[AnyLayer], old: np.dtype[Any
                 converted[slot.source] = _converted(network, slot.source)
             network.reconnect(slot, converted[slot.source])
     network.prune(slot.layer for slot in converted)
-    return sum(slot.value is None for slot in converted)
+    return sum(not slot.is_constant for slot in converted)
 
 
 def wrap_in_fp32(network: Network, layer: AnyLayer) -> Counter[str]:
@@ -116,8 +116,8 @@ def _converted(network: Network, slot: OutputSlot) -> OutputSlot:
     """The tensor in the other precision."""
     narrowing = slot.info.dtype == _SINGLE
     dtype = _HALF if narrowing else _SINGLE
-    if (value := slot.value) is not None:
-        return derive(network, slot, dtype, lambda: value.astype(dtype))
+    if slot.is_constant:
+        return derive(network, slot, dtype, lambda: slot.read().astype(dtype))
     descriptor: Descriptor = ConvertFp32ToFp16Descriptor() if narrowing else ConvertFp16ToFp32Descriptor()
     name = f"convert_{'fp32_to_fp16' if narrowing else 'fp16_to_fp32'}-{slot.index}-{slot.layer.name}"
     return network.add_layer(descriptor, [slot], [slot.info.with_type(dtype)], name).output
@@ -138,7 +138,7 @@ def _shape_arithmetic(layers: list[AnyLayer]) -> set[AnyLayer]:
     """The layers that read only shapes and constants, or whose float results decide a shape."""
     found: set[AnyLayer] = set()
     for layer in layers:
-        from_shapes = all(slot.layer in found or slot.value is not None for slot in layer.inputs)
+        from_shapes = all(slot.layer in found or slot.is_constant for slot in layer.inputs)
         if isinstance(layer.descriptor, ShapeDescriptor) or (layer.input_slots and from_shapes):
             found.add(layer)
     deciding = [
@@ -157,10 +157,12 @@ def _shape_arithmetic(layers: list[AnyLayer]) -> set[AnyLayer]:
 
 def _fits(layer: AnyLayer) -> bool:
     """Whether float16 can hold the layer's constants. Warns if not."""
-    constants = [(slot.layer.name, slot.value) for slot in layer.inputs if slot.info.dtype == _SINGLE]
+    constants = [
+        (slot.layer.name, slot.read()) for slot in layer.inputs if slot.is_constant and slot.info.dtype == _SINGLE
+    ]
     constants += [(field, np.array(getattr(layer.descriptor, field, 0.0))) for field in ("pad_value", "value")]
     for name, value in constants:
-        if value is not None and (outlier := _outlier(value)) is not None:
+        if (outlier := _outlier(value)) is not None:
             constant = f"its constant {name!r}" if name else "one of its constants"
             warnings.warn(f"{layer} stays in float32: {constant} holds {outlier:g}, beyond float16", stacklevel=2)
             return False

@@ -35,12 +35,12 @@ def keep_byte_weights(network: Network, layer: Layer[FullyConnectedDescriptor]) 
 def keep_byte_weights_of_sequence(network: Network, layer: Layer[Convolution2dDescriptor]) -> Replacement:
     """A pointwise convolution of a single row, which is how converters write one of a sequence."""
     (x, _, *bias), descriptor, weights = layer.inputs, layer.descriptor, _byte_weights(layer)
-    if weights is None or (value := weights.value) is None or not descriptor.data_layout.channels_last:
+    if weights is None or not descriptor.data_layout.channels_last:
         return None
     pads = descriptor.pad_left, descriptor.pad_right, descriptor.pad_top, descriptor.pad_bottom
-    if any(pads) or {x.shape[1], *value.shape[1:3], descriptor.stride_x, descriptor.groups} != {1}:
+    if any(pads) or {x.shape[1], *weights.shape[1:3], descriptor.stride_x, descriptor.groups} != {1}:
         return None
-    matrix = derive(network, weights, "matrix", lambda: value[:, 0, 0], weights.info.quantization)
+    matrix = derive(network, weights, "matrix", lambda: weights.read()[:, 0, 0], weights.info.quantization)
     return rebuild(network, layer, FullyConnectedDescriptor(bool(bias), True, keep_dims=True), x, matrix, *bias)
 
 

@@ -82,14 +82,14 @@ def remove_identity(network: Network, layer: Layer[Descriptor]) -> Replacement:
 def remove_neutral_operand(network: Network, layer: Layer[ArithmeticBase]) -> Replacement:
     """x + 0, x * 1 and their like."""
     operation, (x, operand) = layer.descriptor.operation, layer.inputs
-    if x.value is not None and operation in (BinaryOperation.ADD, BinaryOperation.MUL):
+    if x.is_constant and operation in (BinaryOperation.ADD, BinaryOperation.MUL):
         x, operand = operand, x
-    if (value := operand.value) is None or operation not in _NEUTRAL or x.info != layer.output.info:
+    if not operand.is_constant or operation not in _NEUTRAL or x.info != layer.output.info:
         return None
     # An open size may turn out to be 1, which the operand would then stretch.
-    if any(size == OPEN and other != 1 for size, other in zip(x.shape[::-1], value.shape[::-1], strict=False)):
+    if any(size == OPEN and other != 1 for size, other in zip(x.shape[::-1], operand.shape[::-1], strict=False)):
         return None
-    real = operand.info.dequantize(value) if operand.info.quantization else value
+    real = operand.info.dequantize(operand.read()) if operand.info.quantization else operand.read()
     return x if real.size and real.flat[0] == _NEUTRAL[operation] and (real == real.flat[0]).all() else None
 
 

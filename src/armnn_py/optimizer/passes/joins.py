@@ -91,7 +91,7 @@ def convolve_phases_in_place(network: Network, layer: Layer[Convolution2dDescrip
     """YOLO's "focus" stacks an image's every n-th pixel as channels. A filter n times as large reads the image."""
     descriptor, (joined, weights, *bias) = layer.descriptor, layer.inputs
     layout, concat = descriptor.data_layout, producer(joined, ConcatDescriptor, sole=True)
-    if concat is None or (value := weights.value) is None or not keeps_type(concat) or is_per_axis(weights):
+    if concat is None or not weights.is_constant or not keeps_type(concat) or is_per_axis(weights):
         return None
     if (descriptor.groups, descriptor.dilation_x, descriptor.dilation_y) != (1, 1, 1):
         return None
@@ -101,9 +101,9 @@ def convolve_phases_in_place(network: Network, layer: Layer[Convolution2dDescrip
     block, to_last = math.isqrt(len(phases)), tuple(map(layout.index, "NHWC"))
 
     def spread() -> Array:
-        filters, height, width, _ = (small := value.transpose(to_last)).shape
+        filters, height, width, _ = (small := weights.read().transpose(to_last)).shape
         parts = small.reshape(filters, height, width, len(phases), -1)
-        large = np.empty((filters, height * block, width * block, parts.shape[4]), value.dtype)
+        large = np.empty((filters, height * block, width * block, parts.shape[4]), small.dtype)
         for position, (y, x) in enumerate(phases):
             large[:, y::block, x::block] = parts[:, :, :, position]
         return large.transpose(np.argsort(to_last))

@@ -66,9 +66,9 @@ def either_order(pair: list[OutputSlot] | None) -> Iterator[tuple[OutputSlot, Ou
 
 def scalar(slot: OutputSlot) -> float | None:
     """The real value of a constant with one element."""
-    value = slot.value
-    if value is None or value.size != 1 or value.dtype.kind == "c":
+    if not slot.is_constant or slot.info.size != 1 or slot.info.dtype.kind == "c":
         return None
+    value = slot.read()
     return float((slot.info.dequantize(value) if slot.info.quantization else value).item())
 
 

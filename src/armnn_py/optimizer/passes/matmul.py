@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from armnn_py.graph import OPEN, Layer, Network
+from armnn_py.graph import OPEN, Array, Layer, Network
 from armnn_py.graph.rewrite import Replacement
 from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
 from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor
@@ -63,15 +63,14 @@ def fold_transpose_into_weights(network: Network, layer: Layer[FullyConnectedDes
         return None
     if not (flatten and keeps_type(flatten)) and layer.descriptor.keep_dims:
         return None
-    value = weights.value
-    assert value is not None
-    matrices, order = (value.T if axis == 0 else value), inverse(axes)
+    order = inverse(axes)
+
+    def reorder() -> Array:
+        matrices = weights.read().T if axis == 0 else weights.read()
+        return matrices.reshape(-1, *row).transpose(order).reshape(matrices.shape)
+
     reordered = derive(
-        network,
-        weights,
-        ("reordered", axis, row, order),
-        lambda: matrices.reshape(-1, *row).transpose(order).reshape(matrices.shape),
-        quantization and quantization.along(0),
+        network, weights, ("reordered", axis, row, order), reorder, quantization and quantization.along(0)
     )
     x = network.add(flatten.descriptor, x) if flatten else x
     return rebuild(network, layer, layer.descriptor.replace(transpose_weight_matrix=True), x, reordered, *bias)

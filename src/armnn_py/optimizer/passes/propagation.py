@@ -106,7 +106,7 @@ def _calculates_with_sizes(layer: AnyLayer, from_sizes: set[OutputSlot]) -> bool
 def _dequantizes_constant(layer: AnyLayer) -> bool:
     if not isinstance(layer.descriptor, DequantizeDescriptor):
         return False
-    return source(layer).value is not None and source(layer).info.quantization is not None
+    return source(layer).is_constant and source(layer).info.quantization is not None
 
 
 def _is_too_early(slot: OutputSlot, widen_weights: bool) -> bool:

@@ -79,11 +79,11 @@ def quantize_weighted_layer(network: Network, layer: Layer[QuantizeDescriptor]) 
     if inner is None or not isinstance(inner.descriptor, ConvolutionBase | FullyConnectedDescriptor):
         return None
     x, weights = map(_behind_dequantize, inner.inputs[:2])
-    if x is None or not _is_like(x, layer.output) or weights is None or weights.value is None:
+    if x is None or not _is_like(x, layer.output) or weights is None or not weights.is_constant:
         return None
     given, filters, wanted = x.info.quantization, weights.info.quantization, layer.output.info.quantization
     assert given and filters and wanted  # noqa: PT018
-    if weights.value.itemsize != 1 or filters.axis not in (None, filter_axis(inner.descriptor)):
+    if weights.info.dtype.itemsize != 1 or filters.axis not in (None, filter_axis(inner.descriptor)):
         return None
     if not inner.descriptor.bias_enabled:
         return rebuild(network, layer, inner.descriptor, x, weights)
@@ -124,7 +124,7 @@ def dequantize_later(network: Network, layer: AnyLayer) -> Replacement:
         return None
     readers = (reader.layer.descriptor for slot in layer.outputs for reader in slot.consumers)
     is_requantized = all(isinstance(each, QuantizeDescriptor) for each in readers)
-    if len(real.consumers) > 1 and x.value is None and not is_requantized:
+    if len(real.consumers) > 1 and not x.is_constant and not is_requantized:
         return None
     if (quantization := _carried_quantization(x, layer)) is None:
         return None
@@ -172,11 +172,11 @@ def _has_8_bit_form(descriptor: Descriptor) -> bool:
 def _integer_bias(network: Network, slot: OutputSlot, scales: Array, output_step: float) -> OutputSlot | None:
     """The bias in steps of input times weights, unless that overflows or costs a visible part of an output step."""
     stored = stored_constant(slot)
-    if stored is None or (value := stored.value) is None or not ((scales > 0) & np.isfinite(scales)).all():
+    if stored is None or not ((scales > 0) & np.isfinite(scales)).all():
         return None
-    real, info = value.astype(np.float64), stored.info
+    real, info = stored.read().astype(np.float64), stored.info
     if info.quantization:
-        scale, zero_point = info.quantization.broadcast(value.ndim)
+        scale, zero_point = info.quantization.broadcast(real.ndim)
         real = (real - zero_point) * scale
     steps = np.rint(real.ravel() / scales)
     if not (np.abs(steps) < 2**31).all() or (np.abs(steps * scales - real.ravel()) > output_step / 2).any():

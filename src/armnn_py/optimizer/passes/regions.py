@@ -59,7 +59,7 @@ class Region:
     def _cost(self, axes: Axes) -> int:
         """The bytes that transposes at the border would move, as far as that depends on `axes`."""
         total = 0
-        for x, count in Counter(slot.source for slot in self._entering if slot.source.value is None).items():
+        for x, count in Counter(slot.source for slot in self._entering if not slot.source.is_constant).items():
             readers = x.consumers[: count + _READERS_WEIGHED]
             earlier, others = _transposition(x.layer), len(_data_readers(readers)) - count
             if earlier and x.info.rank == self.rank:
@@ -175,8 +175,10 @@ class Transposer:
     def _add_transpose(self, x: OutputSlot, axes: Axes) -> OutputSlot:
         full = x.info.with_shape((1,) * (len(axes) - x.info.rank) + x.shape)
         info, name = transposed_info(full, axes), f"{x.layer.name}/transpose"
-        if (value := x.value) is not None:
-            return derive(self._network, x, axes, lambda: value.reshape(full.dims).transpose(axes), info.quantization)
+        if x.is_constant:
+            return derive(
+                self._network, x, axes, lambda: x.read().reshape(full.dims).transpose(axes), info.quantization
+            )
         if x.info.rank < len(axes):
             x = self._network.add_layer(ReshapeDescriptor(full.dims), [x], [full], name).output
         return self._network.add_layer(TransposeDescriptor(axes), [x], [info], name).output

@@ -58,5 +58,5 @@ def _form(info: TensorInfo) -> Hashable:
 
 
 def _identity(slot: OutputSlot) -> Hashable:
-    value = slot.value
-    return (slot.info, value.tobytes()) if value is not None and value.size <= _COMPARED_BY_VALUE else slot
+    is_small = slot.is_constant and slot.info.size <= _COMPARED_BY_VALUE
+    return (slot.info, slot.read().tobytes()) if is_small else slot

@@ -82,9 +82,9 @@ class _Unroller:
             for at, result in zip(descriptor.carried, results, strict=False):
                 operands[at] = result
             items.append(results[len(descriptor.carried) :])
-            if (goes_on.value is None or goes_on.value.size != 1) and number + 1 in _turn_numbers(layer):
+            if (not goes_on.is_constant or goes_on.read().size != 1) and number + 1 in _turn_numbers(layer):
                 return None
-            if goes_on.value is None or not goes_on.value.all():
+            if not goes_on.is_constant or not goes_on.read().all():
                 break
         if items:
             columns = zip(descriptor.axes, zip(*items, strict=True), strict=True)
@@ -99,11 +99,11 @@ class _Unroller:
 def splice_known_rows(network: Network, layer: Layer[ScatterNdDescriptor]) -> Replacement:
     """The rows that turn after turn has written are now known, and need no indices."""
     (data, indices, rows), is_plain = layer.inputs, layer.descriptor == ScatterNdDescriptor()
-    if not is_plain or indices.value is None or indices.shape[1:] != (1,) or not indices.value.size:
+    if not is_plain or not indices.is_constant or indices.shape[1:] != (1,) or not indices.read().size:
         return None
-    first, length = indices.value.item(0), data.shape[0]
-    end = first + indices.value.size
-    if first < 0 or end > length or (np.diff(indices.value[:, 0]) != 1).any() or not data.info.same_type(rows.info):
+    first, length = indices.read().item(0), data.shape[0]
+    end = first + indices.read().size
+    if first < 0 or end > length or (np.diff(indices.read()[:, 0]) != 1).any() or not data.info.same_type(rows.info):
         return None
     corner, others = (0,) * (data.info.rank - 1), data.shape[1:]
     before, after = (
@@ -123,8 +123,7 @@ def _counts_sizes(descriptor: LoopDescriptor) -> bool:
 
 
 def _turn_numbers(layer: AnyLayer) -> range:
-    count, starts = (slot.value for slot in layer.inputs[:2])
-    assert count is not None and starts is not None  # noqa: PT018
+    count, starts = (slot.read() for slot in layer.inputs[:2])
     return range(count.item() if starts.item() else 0)
 
 
@@ -162,4 +161,4 @@ def _conditions(layer: AnyLayer, descriptor: LoopDescriptor) -> Iterator[bool | 
         inputs[0] = Network().add_constant(np.int64(number))
         goes_on, *values = results_of(bound(part, [inputs[at] for at in positions], walk))
         inputs.update(zip(carried, values, strict=True))
-        yield None if goes_on.value is None else bool(goes_on.value.all())
+        yield None if not goes_on.is_constant else bool(goes_on.read().all())

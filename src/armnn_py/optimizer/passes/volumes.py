@@ -47,10 +47,10 @@ def convolve_volume_as_images(network: Network, layer: Layer[Convolution3dDescri
         return None
     deep, high, wide = layer.descriptor.windows(x.shape, weights.shape)
     most_bytes = x.info.nbytes // x.shape[1] * (x.shape[1] + deep.before + deep.after) * deep.size
-    if deep.size > _DEEPEST_FILTER or most_bytes > limits.tensor_bytes or (value := weights.value) is None:
+    if deep.size > _DEEPEST_FILTER or most_bytes > limits.tensor_bytes or not weights.is_constant:
         return None
-    shape = (value.shape[4], high.size, wide.size, deep.size * value.shape[3])
-    filters = derive(network, weights, "planar", lambda: value.transpose(4, 1, 2, 0, 3).reshape(shape))
+    shape = (weights.shape[4], high.size, wide.size, deep.size * weights.shape[3])
+    filters = derive(network, weights, "planar", lambda: weights.read().transpose(4, 1, 2, 0, 3).reshape(shape))
     pads, steps = (wide.before, wide.after, high.before, high.after), (wide.stride, high.stride)
     planar = Convolution2dDescriptor(*pads, *steps, wide.dilation, high.dilation, bool(bias), DataLayout.NHWC)
     images = network.add(planar, _as_images(network, _stacked_taps(network, x, deep)), filters, *bias)

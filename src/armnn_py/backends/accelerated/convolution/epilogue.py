@@ -83,7 +83,7 @@ def absorb_ceilings(plan: Planner, epilogue: Epilogue) -> Epilogue:
     limits = other_operand(slot)
     if epilogue.activation or epilogue.residual or {precision_of(slot.info), precision_of(limits.info)} != {"q8"}:
         return epilogue
-    if limits.value is None or limits.shape[-1:] != slot.shape[-1:] or limits.info.size != slot.shape[-1]:
+    if not limits.is_constant or limits.shape[-1:] != slot.shape[-1:] or limits.info.size != slot.shape[-1]:
         return epilogue
     plan.absorb(layer)
     return epilogue._replace(result=layer.output, ceilings=stored_as(limits, slot.info))

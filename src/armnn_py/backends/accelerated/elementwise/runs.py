@@ -31,11 +31,11 @@ def stored_byte(value: float, info: TensorInfo) -> int:
 
 def stored_as(constant: OutputSlot, info: TensorInfo) -> Array:
     """A constant's real values as a q8 tensor stores them, saturated."""
-    value, key = constant.value, ("requantised", constant.info, info.dtype, info.quantization)
-    assert value is not None
-    return derived(
-        constant, key, lambda: np.array(stored_values(info.quantize(constant.info.dequantize(value)), info), order="C")
-    )
+
+    def make() -> Array:
+        return np.array(stored_values(info.quantize(constant.info.dequantize(constant.read())), info), order="C")
+
+    return derived(constant, ("requantised", constant.info, info.dtype, info.quantization), make)
 
 
 def absorb_clamp(plan: Planner, slot: OutputSlot) -> tuple[OutputSlot, float, float]:
@@ -132,9 +132,9 @@ def function_arguments(descriptor: Descriptor) -> dict[str, Any] | None:
 def power_arguments(layer: AnyLayer) -> dict[str, Any] | None:
     """The `activation_args` of a Power whose exponent is one constant of moderate size."""
     base, exponent = layer.inputs
-    if (value := exponent.value) is None or value.size != 1 or base.shape != layer.output.shape:
+    if not exponent.is_constant or exponent.info.size != 1 or base.shape != layer.output.shape:
         return None
-    real = float(exponent.info.dequantize(value).item())
+    real = float(exponent.info.dequantize(exponent.read()).item())
     if not abs(real) <= _LARGEST_EXPONENT:
         return None
     kind = "whole_power" if real.is_integer() else "half_power" if real == 0.5 else "fractional_power"

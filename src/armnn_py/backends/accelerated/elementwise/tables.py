@@ -15,7 +15,7 @@ _FLIPPED = bytes(byte ^ 0x80 for byte in range(256))
 
 def _varying_input(layer: AnyLayer) -> OutputSlot | None:
     """The only input that is not a single constant."""
-    varying = [slot for slot in layer.inputs if slot.value is None or slot.info.size > 1]
+    varying = [slot for slot in layer.inputs if not slot.is_constant or slot.info.size > 1]
     fits = len(varying) == 1 and varying[0].shape == layer.output.shape
     is_per_tensor = all(scale_axis(slot.info) is None for slot in (*layer.inputs, layer.output))
     return varying[0] if fits and is_per_tensor else None
@@ -23,7 +23,9 @@ def _varying_input(layer: AnyLayer) -> OutputSlot | None:
 
 def _stage(layer: AnyLayer, source: OutputSlot) -> ByteStage:
     infos = tuple(slot.info.with_shape(None) for slot in layer.inputs)
-    constants = tuple(None if slot is source or slot.value is None else slot.value.tobytes() for slot in layer.inputs)
+    constants = tuple(
+        None if slot is source or not slot.is_constant else slot.read().tobytes() for slot in layer.inputs
+    )
     return ByteStage(layer.descriptor, infos, constants, layer.output.info.with_shape(None))
 
 

@@ -49,7 +49,7 @@ def _cast_refusal(layer: Layer[CastDescriptor]) -> str | None:
     source, target = layer.inputs[0].info, layer.output.info
     if any(scale_axis(info) is not None for info in (source, target)):
         return "it has per-axis scales"
-    is_table = source.dtype.char in "bB" and target.dtype.itemsize == 1 and layer.inputs[0].value is None
+    is_table = source.dtype.char in "bB" and target.dtype.itemsize == 1 and not layer.inputs[0].is_constant
     if is_table or _passes_through_floats(layer) or _keeps_low_bytes(layer) or (is_plain(source) and is_plain(target)):
         return None
     return f"there is no kernel that casts {source.dtype} to {target.dtype}"

@@ -30,9 +30,11 @@ def _refusal(layer: AnyLayer) -> str | None:
 
 
 def _dense_floats(plan: Planner, slot: OutputSlot) -> View:
-    if (value := slot.value) is None:
+    if not slot.is_constant:
         return dense_as(plan, converted(plan, plan.tensor(slot), slot.info, FLOAT32), slot.shape)
-    floats = derived(slot, ("floats", slot.info), lambda: np.array(slot.info.dequantize(value), np.float32, order="C"))
+    floats = derived(
+        slot, ("floats", slot.info), lambda: np.array(slot.info.dequantize(slot.read()), np.float32, order="C")
+    )
     return View.of_constant(floats)
 
 

@@ -125,7 +125,7 @@ def _stored_as(plan: Planner, slot: OutputSlot, info: TensorInfo) -> View | None
     """A q8 tensor under another quantisation, if that takes no step."""
     if slot.info.same_type(info):
         return plan.tensor(slot)
-    return None if slot.value is None else View.of_constant(stored_as(slot, info))
+    return View.of_constant(stored_as(slot, info)) if slot.is_constant else None
 
 
 @lowers(ArithmeticBase, PreluDescriptor, refusal=_binary_refusal)

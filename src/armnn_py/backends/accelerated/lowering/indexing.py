@@ -70,9 +70,9 @@ def scatter_slices(plan: Planner, layer: AnyLayer) -> None:
 
 
 def _reversed_axes(layer: AnyLayer) -> set[int] | None:
-    value, rank = layer.inputs[1].value, layer.output.info.rank
-    if value is None:
+    if not layer.inputs[1].is_constant:
         return None
+    value, rank = layer.inputs[1].read(), layer.output.info.rank
     axes = {axis % rank for axis in value.ravel().tolist() if -rank <= axis < rank}
     return axes if len(axes) == value.size else None
 

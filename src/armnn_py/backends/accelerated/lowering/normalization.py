@@ -55,12 +55,10 @@ def softmax(plan: Planner, layer: Layer[SoftmaxBase]) -> None:
 
 
 def _padded_reals(constant: OutputSlot) -> Array:
-    value = constant.value
-    assert value is not None
     return derived(
         constant,
         ("row of reals", constant.info),
-        lambda: np.append(constant.info.dequantize(value), np.zeros(ROW_BLOCK, np.float32)),
+        lambda: np.append(constant.info.dequantize(constant.read()), np.zeros(ROW_BLOCK, np.float32)),
     )
 
 
@@ -73,7 +71,7 @@ def _parameters(layer: Layer[LayerNormalizationDescriptor]) -> dict[str, Any]:
 
 
 def _layer_normalization_refusal(layer: AnyLayer) -> str | None:
-    if any(slot.value is None for slot in layer.inputs[1:]):
+    if not all(slot.is_constant for slot in layer.inputs[1:]):
         return "its gamma or beta is not constant"
     return unless_reals(layer)
 

@@ -73,7 +73,7 @@ def tree_ensemble(plan: Planner, layer: Layer[TreeEnsembleDescriptor]) -> None:
         plan,
         slots,
         ("forest", dtype, features),
-        lambda: _packed(Forest(*(np.asarray(slot.value) for slot in slots)), dtype, features),
+        lambda: _packed(Forest(*(slot.read() for slot in slots)), dtype, features),
     )
     row_bytes = 8 * (tables["columns"] + tables["targets"])
     block = min(max(_BLOCK_BYTES // row_bytes, 1), _MOST_ROWS_IN_BLOCK)

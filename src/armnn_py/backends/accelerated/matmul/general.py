@@ -28,7 +28,7 @@ def product_refusal(layer: AnyLayer, depth: int) -> str | None:
     if depth > LONGEST_SUM:
         return "the sums could overflow 32 bits"
     for slot in layer.inputs[2:]:
-        if slot.value is None or np.abs(slot.value, dtype=np.int64).max() + depth * 255 * 255 >= 2**31:
+        if not slot.is_constant or np.abs(slot.read(), dtype=np.int64).max() + depth * 255 * 255 >= 2**31:
             return "the sums and the bias together could overflow 32 bits"
     return None
 

@@ -86,9 +86,10 @@ class Planner(StepList):
         return self._views[slot]
 
     def _arrive(self, slot: OutputSlot) -> View:
-        if (value := slot.value) is not None:
+        if slot.is_constant:
             key = ("stored", is_flipped(slot.info))
-            return View.of_constant(derived(slot, key, lambda: np.asarray(stored_values(value, slot.info), order="C")))
+            stored = derived(slot, key, lambda: np.asarray(stored_values(slot.read(), slot.info), order="C"))
+            return View.of_constant(stored)
         array = self._input_arrays[slot]
         if not is_flipped(slot.info):
             return array
