@@ -1,6 +1,5 @@
 """Products and look-ups whose weights stay in 4, 8 or 16 bits."""
 
-import pickle
 from unittest import mock
 
 import numpy as np
@@ -11,9 +10,8 @@ from hypothesis import strategies as st
 import armnn_py as ann
 from armnn_py.backends.accelerated import CpuAcc, available_instruction_sets
 from armnn_py.backends.accelerated.compact import weights as packing
-from armnn_py.graph.expendable import ExpendableConstant
 from armnn_py.layers.block_quantized import dequantized
-from tests.support.accelerated import check_against_reference, compile_network
+from tests.support.accelerated import check_against_reference, compile_network, released_values
 from tests.support.planting import assert_same_bits, assert_within_own_terms, planted, plants
 from tests.support.tensors import one_layer
 
@@ -172,17 +170,6 @@ def test_an_index_out_of_range_is_named(backend, index):
     network = block_gather(ann.BlockDequantizeDescriptor(32), 10, 0, ann.TensorInfo((2,), "int64"))
     with pytest.raises(ann.InvalidArgumentError, match=r"out of range.*\[-10, 10\)"):
         ann.load(network, backends=[backend]).run([np.array([0, index])])
-
-
-def released_values(network):
-    """Packs a network's weights. Gives each constant that this freed, as it was and as a pickle then holds it."""
-    constants = [layer for layer in network if isinstance(layer.descriptor, ann.ConstantDescriptor)]
-    before = [layer.descriptor.value for layer in constants]
-    for layer in constants:
-        layer.descriptor = ExpendableConstant(layer.descriptor.value)
-    compile_network(network)
-    pairs = zip(before, (layer.descriptor for layer in constants), strict=True)
-    return [(value, pickle.loads(pickle.dumps(each)).value) for value, each in pairs if each.is_dropped]
 
 
 @given(layouts.filter(lambda each: each.block_size != 3), st.sampled_from([70, 80]), seeds)

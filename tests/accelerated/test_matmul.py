@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 
 import armnn_py as ann
 from armnn_py.backends.accelerated import CpuAcc, available_instruction_sets
-from tests.support.accelerated import check_against_reference, compile_network, random_values
+from tests.support.accelerated import check_against_reference, compile_network, random_values, released_values
+from tests.support.planting import assert_same_bits
 from tests.support.tensors import BYTES, one_layer, types, widths
 
 rows = st.sampled_from([1, 2, 5, 9, 25, 50])
@@ -70,7 +71,7 @@ def test_joining_heads_moves_nothing():
 @given(st.data(), types(["float32", "float16", *BYTES]), rows, widths, widths, st.booleans(), st.booleans())
 def test_fully_connected_with_weights_that_vary(data, info, m, k, n, transposed, has_bias):
     weights = data.draw(types([info.dtype.name])).with_shape((n, k) if transposed else (k, n))
-    bias = [ann.TensorInfo((n,), "int32" if info.quantization else info.dtype)] * has_bias
+    bias = [np.arange(n, dtype=np.int32) * 99 if info.quantization else ann.TensorInfo((n,), info.dtype)] * has_bias
     descriptor = ann.FullyConnectedDescriptor(has_bias, transposed)
     check_against_reference(
         one_layer(descriptor, info.with_shape((m, 1, k)), weights, *bias, output=result_type(info, k))
@@ -114,6 +115,41 @@ def test_matmul_integer(batch, m, k, n, dtypes, flags):
         b, b_zero = random_values(b, rng), random_values(b_zero, rng)
     a, a_zero = ann.TensorInfo((*batch[0], m, k), dtypes[0]), ann.TensorInfo((), dtypes[0])
     check_against_reference(one_layer(ann.MatMulIntegerDescriptor(), a, b, a_zero, b_zero))
+
+
+@pytest.mark.parametrize("m", [1, 3, 40])
+def test_matmul_integer_of_many_columns(m):
+    rng = np.random.default_rng(0)
+    b, b_zero = rng.integers(0, 256, (37, 8500 // m + 9), np.uint8), rng.integers(0, 256, 8500 // m + 9, np.uint8)
+    a, a_zero = ann.TensorInfo((m, 37), "uint8"), ann.TensorInfo((), "uint8")
+    check_against_reference(one_layer(ann.MatMulIntegerDescriptor(), a, b, a_zero, b_zero))
+
+
+@pytest.mark.parametrize("isa", available_instruction_sets())
+@pytest.mark.parametrize("dtype", BYTES)
+@pytest.mark.parametrize("shape", [(301, 70), (2, 3, 9, 5)])
+def test_integer_weights_are_freed_and_come_back_bit_for_bit(isa, dtype, shape):
+    b, zero = random_values(ann.TensorInfo(shape, dtype), np.random.default_rng(0)), np.zeros((), dtype)
+    network = one_layer(ann.MatMulIntegerDescriptor(), ann.TensorInfo((2, shape[-2]), dtype), b, zero, zero)
+    (weights,) = released_values(network, isa)
+    assert_same_bits(*weights)
+
+
+@given(types(["float32", "float16", *BYTES]), st.sampled_from([3, 16, 43]), st.sampled_from([256, 512, 601]))
+def test_one_row_gives_the_bits_that_it_gives_among_others(info, k, n):
+    rng, descriptor = np.random.default_rng(0), ann.FullyConnectedDescriptor(False, True)
+    weights, x = (random_values(info.with_shape((count, k)), rng) for count in (n, 2))
+
+    def product(count):
+        network = ann.Network()
+        operands = network.add_input(info.with_shape((count, k))), network.add_constant(weights, info.quantization)
+        network.add_output(network.add(descriptor, *operands, output_info=result_type(info, k)))
+        return network
+
+    check_against_reference(product(1), [x[:1]])
+    for isa in available_instruction_sets():
+        (alone,), (both,) = (compile_network(product(count), isa)([x[:count]]) for count in (1, 2))
+        assert_same_bits(alone, both[:1])
 
 
 @given(st.sampled_from([1, 7, 110]), widths, widths, st.booleans(), st.booleans(), st.sampled_from([None, "gelu"]))

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import armnn_py as ann
 from armnn_py.backends.accelerated import CpuAcc
-from tests.support.accelerated import check_against_reference, compile_network, run_reference
+from tests.support.accelerated import check_against_reference, compile_network, released_values, run_reference
 from tests.support.tensors import FLOATS, one_layer
 
 sizes = st.sampled_from([1, 3, 16, 20, 37])
@@ -127,3 +127,14 @@ def test_an_integer_cell_without_its_scales_is_refused():
     descriptor = ann.UnidirectionalSequenceLstmDescriptor(layer_norm_enabled=True, activation_func=4)
     network, _ = sequence_lstm(descriptor, "integer", 1, 2, 3, 3)
     assert "intermediate scale" in CpuAcc().refusal(network.outputs[0].inputs[0].layer)
+
+
+@pytest.mark.parametrize("kind", ["gru", "rnn", "float32", "integer"])
+def test_packed_matrices_are_freed_and_come_back_bit_for_bit(kind):
+    if kind in ("gru", "rnn"):
+        (network, _), matrices = onnx_cell(ann.RecurrentDescriptor(cell=kind), 2, 1, 7), 1
+    else:
+        descriptor = ann.UnidirectionalSequenceLstmDescriptor(activation_func=4, cifg_enabled=False)
+        (network, _), matrices = sequence_lstm(descriptor, kind, 1, 5, 7, 7), 8
+    released = released_values(network)
+    assert [before.tobytes() == after.tobytes() for before, after in released] == [True] * matrices

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -10,6 +11,10 @@ import pytest
 import armnn_py as ann
 from armnn_py.backends.accelerated.plan.target import available_instruction_sets
 from armnn_py.graph.expendable import ExpendableConstant
+from armnn_py.optimizer.input_shapes import bind_input_shapes
+from armnn_py.optimizer.passes.constants import derive
+from armnn_py.optimizer.pipeline import Pipeline
+from armnn_py.optimizer.settings import Settings
 from armnn_py.optimizer.staging import cut
 
 
@@ -93,6 +98,40 @@ def test_a_new_length_leaves_packed_weights_dropped(transposed):
         x = table[None, :length]
         np.testing.assert_allclose(model.run(x)[0], x @ (table.T if transposed else table), atol=1e-2)
         assert list(map(is_held, weights_of(model))) == [False]
+
+
+def test_a_dropped_weight_is_unpacked_once_for_its_readers_and_freed_with_the_last():
+    constant, unpack = ExpendableConstant(np.arange(6).reshape(2, 3).T), mock.Mock(return_value=[0, 3, 1, 4, 2, 5])
+    constant.drop_value(lambda: np.array(unpack()))
+    row = constant.read()[1]
+    assert (constant.value.strides, row.tolist(), unpack.call_count) == ((8, 24), [1, 4], 1)
+    del row
+    assert (constant.read()[2, 1], unpack.call_count) == (5, 2)
+
+
+def test_tracing_again_unpacks_nothing(monkeypatch):
+    network, weights = convolution("uint8", "NCHW", batch=-1)
+    model = sole_owner(network)
+    monkeypatch.setattr("armnn_py.graph.expendable._Dropped.rebuild", pytest.fail)
+    again, pipeline = model._specializer.start.blueprint.get().build(), Pipeline(Settings(["CpuAcc"], None))
+    bind_input_shapes(again, {again.inputs[0].name: weights[:2].shape})
+    pipeline.resolve_shapes(again)
+    assert not pipeline.compile(again).fallbacks
+
+
+def test_what_is_derived_for_one_purpose_does_not_pile_up():
+    network = ann.Network()
+    table = network.add_constant(np.arange(100))
+
+    def first_rows(count, purpose):
+        return derive(network, table, count, lambda: table.read()[:count], purpose=purpose).layer.descriptor
+
+    kept, replaced = first_rows(1, "other"), first_rows(2, "slice")
+    assert first_rows(2, "twin") is replaced
+    for count in range(3, 20):
+        first_rows(count, "slice")
+    assert first_rows(1, "other") is kept
+    assert first_rows(2, "slice") is not replaced
 
 
 def test_weights_that_another_layer_reads_are_right_there_too():

@@ -3,6 +3,7 @@
 import ctypes
 import mmap
 import os
+import pickle
 from unittest import mock
 
 import numpy as np
@@ -10,7 +11,8 @@ import numpy as np
 from armnn_py.backends.accelerated import CpuAcc, available_instruction_sets
 from armnn_py.backends.accelerated.plan import steps
 from armnn_py.backends.reference import CpuRef
-from armnn_py.graph import InputDescriptor, OutputDescriptor
+from armnn_py.graph import ConstantDescriptor, InputDescriptor, OutputDescriptor
+from armnn_py.graph.expendable import ExpendableConstant
 from armnn_py.graph.subgraph import SubgraphView
 from armnn_py.options import BackendOptions, OptimizerOptions
 
@@ -72,6 +74,17 @@ def compile_network(network, isa=None, threads=1, **options):
     ):
         (pair,) = backend.optimize_subgraph(view, settings).substitutions
     return pair.replacement_subgraph.layers[0].descriptor.workload
+
+
+def released_values(network, isa=None):
+    """Packs a network's weights. Gives each constant that this freed, as it was and as a pickle then holds it."""
+    constants = [layer for layer in network if isinstance(layer.descriptor, ConstantDescriptor)]
+    before = [layer.descriptor.value for layer in constants]
+    for layer in constants:
+        layer.descriptor = ExpendableConstant(layer.descriptor.value)
+    compile_network(network, isa)
+    pairs = zip(before, (layer.descriptor for layer in constants), strict=True)
+    return [(value, pickle.loads(pickle.dumps(each)).value) for value, each in pairs if each.is_dropped]
 
 
 def assert_close(got, want, info, *, steps=1, tolerance=None):

@@ -22,10 +22,13 @@ class _Dropped(NamedTuple):
     unpack: Callable[[], Array]
 
     def rebuild(self) -> Array:
+        """Read-only bytes, which every view of them has as its base."""
         values = self.unpack().reshape(self.shape)
-        memory = allocate(values.size * self.dtype.itemsize)
-        np.ndarray(self.shape, self.dtype, memory, 0, self.strides)[...] = values
-        return np.ndarray(self.shape, self.dtype, memory.data.toreadonly(), 0, self.strides)
+        self.view(memory := allocate(values.size * self.dtype.itemsize))[...] = values
+        return np.frombuffer(memory.data.toreadonly(), np.uint8)
+
+    def view(self, memory: Array) -> Array:
+        return np.ndarray(self.shape, self.dtype, memory, 0, self.strides)
 
 
 class ExpendableConstant(ConstantDescriptor):
@@ -50,10 +53,13 @@ class ExpendableConstant(ConstantDescriptor):
     def read(self) -> Array:
         state = vars(self)
         value: Array | None = state["_value"]
-        if value is None and (value := state["_lent"]() if "_lent" in state else None) is None:
-            value = state["_dropped"].rebuild()
-            state["_lent"] = weakref.ref(value)
-        return value
+        if value is not None:
+            return value
+        dropped: _Dropped = state["_dropped"]
+        memory = state["_lent"]() if "_lent" in state else None
+        if memory is None:
+            state["_lent"] = weakref.ref(memory := dropped.rebuild())
+        return dropped.view(memory)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return ConstantDescriptor, (self.read(),)

@@ -56,7 +56,7 @@ def make_program(
         if is_nested or call.is_compiled:
             new.update(writes)
     schedule.calls, schedule.input_count = calls, len(sources)
-    schedule.constants = [slot.value for slot in position][len(sources) :]
+    schedule.constants = [slot.read() if slot.is_constant else None for slot in position][len(sources) :]
     schedule.results = [position[slot] for slot in results]
     schedule.new_results = {tensor: index for index, tensor in enumerate(schedule.results) if tensor in new}
     # Any other result may be an input, a constant, another result or a backend's own buffer, so the caller gets a copy.

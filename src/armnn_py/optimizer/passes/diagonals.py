@@ -65,8 +65,10 @@ def _tidy(edges: list[int], values: Array) -> Stripes | None:
 
 
 def _sole_matrix(slot: OutputSlot) -> Array | None:
-    value = slot.value
-    if value is None or any(size > 1 and step for size, step in zip(value.shape[:-2], value.strides, strict=False)):
+    if not slot.is_constant:
+        return None
+    value = slot.read()
+    if any(size > 1 and step for size, step in zip(value.shape[:-2], value.strides, strict=False)):
         return None
     return np.atleast_2d(value[(0,) * (value.ndim - 2)])
 

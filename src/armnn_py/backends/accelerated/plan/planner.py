@@ -88,8 +88,8 @@ class Planner(StepList):
     def _arrive(self, slot: OutputSlot) -> View:
         if slot.is_constant:
             key = ("stored", is_flipped(slot.info))
-            stored = derived(slot, key, lambda: np.asarray(stored_values(slot.read(), slot.info), order="C"))
-            return View.of_constant(stored)
+            values = derived(slot, key, lambda: np.asarray(stored_values(slot.read(), slot.info), order="C"))
+            return View.of_constant(values)
         array = self._input_arrays[slot]
         if not is_flipped(slot.info):
             return array
