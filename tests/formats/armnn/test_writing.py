@@ -96,6 +96,18 @@ def test_what_has_no_place_is_refused_and_not_dropped(network, target, cause):
         serialize(network, target)
 
 
+def test_names_of_dimensions_do_not_stop_a_file():
+    network = ann.Network()
+    network.add_output(network.add_input(f32(2), dimension_names=("batch",)), dimension_names=("batch",))
+    assert ann.read_network(serialize(network)).inputs[0].output.shape == (2,)
+
+
+def test_the_scales_of_a_constant_are_stored_once():
+    scales = np.linspace(1, 2, 64, dtype=np.float32)
+    network = one_layer(ann.DequantizeDescriptor(), (np.ones(64, np.int8), ann.Quantization(scales, 0, 0)))
+    assert serialize(network).count(scales.tobytes()) == 1
+
+
 def test_bad_requests():
     network = examples.EXAMPLES["tile"].copy()
     with pytest.raises(ann.InvalidArgumentError, match=r"'newest' or '20\.08', not '21\.02'"):

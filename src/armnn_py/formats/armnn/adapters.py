@@ -32,7 +32,7 @@ class Binding(Adapter):
     """The id is stored with the layer's base, and a static input needs no default shape. State is refused apart."""
 
     def write(self, fields: Fields, layer: Layer[Any]) -> Fields:
-        return _without(fields, "binding_id", "default_shape", "is_state")
+        return _without(fields, "binding_id", "default_shape", "is_state", "dimension_names")
 
 
 class UnsignedAxis(Adapter):

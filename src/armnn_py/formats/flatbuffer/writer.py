@@ -12,6 +12,15 @@ import numpy as np
 from armnn_py.errors import InvalidArgumentError, UnsupportedError
 from armnn_py.formats.flatbuffer.schema import U8, UNKNOWN_SLOTS, Kind, Scalar, String, Struct, Table, Union, Vector
 
+_SHORTEST_SHARED = 8
+
+
+class _Builder(flatbuffers.Builder):  # type: ignore[misc]
+    def __init__(self) -> None:
+        super().__init__(1024)
+        # By the id of an array, which is held so that the id stays its own.
+        self.vectors: dict[tuple[int, Vector], tuple[object, int]] = {}
+
 
 def write_flatbuffer(values: Mapping[str, Any], root: Table, identifier: bytes | None = None) -> bytes:
     """Encodes values of the forms that `schema.py` describes.
@@ -19,7 +28,7 @@ def write_flatbuffer(values: Mapping[str, Any], root: Table, identifier: bytes |
     Fields that are missing or None, and scalars at their default, are left out. Empty strings and
     vectors are written.
     """
-    builder = flatbuffers.Builder(1024)
+    builder = _Builder()
     try:
         builder.Finish(_table(builder, values, root), identifier)
     except flatbuffers.builder.BuilderSizeError:
@@ -68,15 +77,25 @@ def _child(builder: Any, value: Any, kind: Kind) -> int:
         return _table(builder, value, kind)
     assert isinstance(kind, Vector)
     if isinstance(kind.element, Scalar):
-        array = _exact_array(value, kind.element.dtype)
-        builder.StartVector(array.itemsize, array.size, max(array.itemsize, kind.alignment))
-        _place(builder, array.tobytes())
-    else:
-        elements = [_child(builder, element, kind.element) for element in value]
-        builder.StartVector(4, len(elements), 4)
-        for element in reversed(elements):
-            builder.PrependUOffsetTRelative(element)
+        return _array(builder, value, kind, kind.element.dtype)
+    elements = [_child(builder, element, kind.element) for element in value]
+    builder.StartVector(4, len(elements), 4)
+    for element in reversed(elements):
+        builder.PrependUOffsetTRelative(element)
     return int(builder.EndVector())
+
+
+def _array(builder: Any, value: Any, kind: Vector, dtype: np.dtype[Any]) -> int:
+    """An array that comes twice, as a constant's scales do, is stored once. Readers distrust more sharing than that."""
+    if earlier := builder.vectors.pop((id(value), kind), None):
+        return int(earlier[1])
+    array = _exact_array(value, dtype)
+    builder.StartVector(array.itemsize, array.size, max(array.itemsize, kind.alignment))
+    _place(builder, array.tobytes())
+    offset = int(builder.EndVector())
+    if isinstance(value, np.ndarray) and array.size >= _SHORTEST_SHARED:
+        builder.vectors[id(value), kind] = value, offset
+    return offset
 
 
 def _exact_array(value: Any, dtype: np.dtype[Any]) -> np.ndarray[Any, Any]:
