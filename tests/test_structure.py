@@ -14,11 +14,24 @@ PACKAGE = Path(ann.__file__).parent
 DOCS = Path(__file__).parents[1] / "docs"
 ORDER = [
     *("errors", "lazy", "sizes", "integers", "record", "atomic", "pages", "limits", "options", "graph", "layers"),
-    *("formats", "backends", "optimizer", "export", "cache", "runtime", "__init__", "gpu", "compat", "cli", "__main__"),
+    *(
+        "formats",
+        "backends",
+        "optimizer",
+        "export",
+        "cache",
+        "runtime",
+        "quantizer",
+        "__init__",
+        "gpu",
+        "compat",
+        "cli",
+        "__main__",
+    ),
 ]
 PUBLIC = """
     ArmnnError InvalidArgumentError LayerValidationError OutOfMemoryError ParseError UnsupportedError
-    load Model Binding StepProfile Fallback read_network write_network with_quantized_io to_dot limits
+    load Model Binding StepProfile Fallback read_network write_network quantize with_quantized_io to_dot limits
     Network Layer InputSlot OutputSlot TensorInfo Quantization Strategy
     Descriptor ConstantDescriptor InputDescriptor OutputDescriptor PreCompiledDescriptor
     optimize OptimizedNetwork PassProfile OptimizerOptions BackendOptions ShapeInferenceMethod

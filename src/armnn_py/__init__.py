@@ -16,6 +16,7 @@ _HOMES = {
     "formats": "read_network",
     "export": "write_network",
     "export.edges": "with_quantized_io",
+    "quantizer": "quantize",
     "graph": "Network Layer InputSlot OutputSlot TensorInfo Quantization Strategy Descriptor ConstantDescriptor "
     "InputDescriptor OutputDescriptor PreCompiledDescriptor",
     "graph.dot": "to_dot",
@@ -69,6 +70,7 @@ if TYPE_CHECKING:
     from armnn_py.options import BackendOptions as BackendOptions
     from armnn_py.options import OptimizerOptions as OptimizerOptions
     from armnn_py.options import ShapeInferenceMethod as ShapeInferenceMethod
+    from armnn_py.quantizer import quantize as quantize
     from armnn_py.runtime.arguments import Binding as Binding
     from armnn_py.runtime.model import Model as Model
     from armnn_py.runtime.model import load as load

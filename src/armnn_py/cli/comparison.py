@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,7 @@ from armnn_py.optimizer.pipeline import Pipeline
 from armnn_py.optimizer.settings import Settings
 from armnn_py.optimizer.staging import copy_layer
 from armnn_py.options import OptimizerOptions, ShapeInferenceMethod
+from armnn_py.quantizer.probe import copy_without_outputs
 from armnn_py.runtime.model import Model
 
 _LENIENT = {"shape_inference_method": ShapeInferenceMethod.INFER_AND_VALIDATE, "allow_expanded_dims": True}
@@ -27,7 +28,20 @@ class Configuration(NamedTuple):
     def run(self, network: Network, arrays: Sequence[Array]) -> list[Array]:
         return Model(network, threads=self.threads, backends=self.backends, options=self.options).run(list(arrays))
 
-    def for_probe(self, probe: Network) -> Configuration:
+    def every_tensor(self, network: Network, arrays: Sequence[Array]) -> dict[OutputSlot, Array]:
+        probe, copies = copy_without_outputs(network)
+        tensors = [slot for slot in copies if not slot.is_constant]
+        for slot in tensors:
+            probe.add_output(copies[slot])
+        return dict(zip(tensors, self._for_probe(probe).run(probe, arrays), strict=True))
+
+    def each_alone(self, layers: Sequence[AnyLayer], values: Mapping[OutputSlot, Array]) -> dict[OutputSlot, Array]:
+        """What the layers make of these values for their inputs."""
+        isolated, feeds = _isolate(layers, values)
+        made = [slot for layer in layers for slot in layer.outputs]
+        return dict(zip(made, self._for_probe(isolated).run(isolated, feeds), strict=True))
+
+    def _for_probe(self, probe: Network) -> Configuration:
         """For a network made from the user's, which may lack some of its layers."""
         names = {name for layer in probe for name in (layer.name, *layer.sources)}
         kept = [name for name in self.options.keep_fp32 if name in names]
@@ -57,30 +71,11 @@ class LayerComparison(NamedTuple):
 def compare_layers(
     network: Network, arrays: Sequence[Array], candidate: Configuration, baseline: Configuration
 ) -> list[LayerComparison]:
-    """Works on the layers as backends get them, after the passes that both configurations share."""
-    network = network.copy()
-    for update in list(network.state_outputs):  # there is no next call
-        network.remove_output(update)
-    pipeline = Pipeline(Settings(baseline.backends, OptimizerOptions().replace(**_LENIENT)))
-    pipeline.canonicalize(network)
-    bind_input_shapes(network, [array.shape for array in arrays])
-    pipeline.resolve_shapes(network)
-    layers = [layer for layer in network if layer.input_slots and layer.outputs]
-    if not layers:
+    network = as_backends_get_it(network, arrays)
+    if not (layers := computing_layers(network)):
         return []
-
-    results = len(network.outputs)
-    tensors = [slot for layer in network for slot in layer.outputs if slot.value is None]
-    unused_id = max(layer.descriptor.binding_id for layer in network.outputs) + 1 if results else 0
-    for binding_id, slot in enumerate(tensors, unused_id):
-        network.add_output(slot, binding_id=binding_id)
-    expected, accumulated = (
-        dict(zip(tensors, side.for_probe(network).run(network, arrays)[results:], strict=True))
-        for side in (baseline, candidate)
-    )
-    isolated, feeds = _isolate(layers, expected)
-    made = [slot for layer in layers for slot in layer.outputs]
-    own = dict(zip(made, candidate.for_probe(isolated).run(isolated, feeds), strict=True))
+    expected, accumulated = (side.every_tensor(network, arrays) for side in (baseline, candidate))
+    own = candidate.each_alone(layers, expected)
 
     def worst(layer: AnyLayer, got: dict[OutputSlot, Array]) -> Difference:
         return _worst(difference(got[slot], expected[slot], slot.info) for slot in layer.outputs)
@@ -88,7 +83,23 @@ def compare_layers(
     return [LayerComparison(layer, worst(layer, own), worst(layer, accumulated)) for layer in layers]
 
 
-def _isolate(layers: Sequence[AnyLayer], values: dict[OutputSlot, Array]) -> tuple[Network, list[Array]]:
+def as_backends_get_it(network: Network, arrays: Sequence[Array]) -> Network:
+    """A copy, after the passes that all configurations share."""
+    network = network.copy()
+    for update in list(network.state_outputs):  # there is no next call
+        network.remove_output(update)
+    pipeline = Pipeline(Settings("CpuRef", OptimizerOptions().replace(**_LENIENT)))
+    pipeline.canonicalize(network)
+    bind_input_shapes(network, [array.shape for array in arrays])
+    pipeline.resolve_shapes(network)
+    return network
+
+
+def computing_layers(network: Network) -> list[AnyLayer]:
+    return [layer for layer in network if layer.input_slots and layer.outputs]
+
+
+def _isolate(layers: Sequence[AnyLayer], values: Mapping[OutputSlot, Array]) -> tuple[Network, list[Array]]:
     """A network in which the layers stand side by side and read only inputs, and the arrays for those."""
     network, feeds = Network(), []
     fed: dict[OutputSlot, OutputSlot] = {}

@@ -14,11 +14,19 @@ from contextlib import redirect_stdout
 import numpy as np
 
 from armnn_py import __version__
-from armnn_py.cli.commands import bench, compare, convert, inspect, profile, run
+from armnn_py.cli.commands import bench, compare, convert, inspect, profile, quantize, run
 from armnn_py.cli.console import EXPECTED_ERRORS, Console, explain
 from armnn_py.cli.flags import Parser, UsageError, apply_limits
 
-_COMMANDS = {"run": run, "inspect": inspect, "bench": bench, "profile": profile, "compare": compare, "convert": convert}
+_COMMANDS = {
+    "run": run,
+    "inspect": inspect,
+    "bench": bench,
+    "profile": profile,
+    "compare": compare,
+    "convert": convert,
+    "quantize": quantize,
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -63,7 +71,7 @@ def _dispatch(argv: list[str], console: Console) -> int:
 def _parsers() -> tuple[Parser, dict[str, Parser]]:
     parser = Parser(
         prog="armnn-py",
-        description="Runs, measures and converts .tflite, .onnx and .armnn models.",
+        description="Runs, measures, converts and quantises .tflite, .onnx and .armnn models.",
         epilog=f"example:\n  {run.EXAMPLE}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )

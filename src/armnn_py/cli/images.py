@@ -19,6 +19,10 @@ _IMAGENET = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _ORIENTATION_TAG = 274
 
 
+class UnknownFileError(InvalidArgumentError):
+    """The file is of no kind that can be an input."""
+
+
 class Scaling(NamedTuple):
     """The real value of a pixel of 0..255 is `(pixel - mean) / std`. Without either, the input's form decides."""
 
@@ -67,7 +71,7 @@ def _decode(path: Path) -> tuple[Image, list[str]]:
             file.load()
             image = ImageOps.exif_transpose(file) or file
     except UnidentifiedImageError:
-        raise InvalidArgumentError("it is not a .npy file, a .npz file or an image that Pillow can read") from None
+        raise UnknownFileError("it is not a .npy file, a .npz file or an image that Pillow can read") from None
     except Exception as error:  # Pillow's decoders report damage with many types
         raise InvalidArgumentError(f"this image cannot be decoded: {error}") from None
     if image.mode == "F" or image.mode.startswith("I"):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
@@ -42,7 +43,7 @@ class InputReader:
     def read(self, paths: Sequence[Path]) -> Sample:
         """From a file for each input, in order, or from one .npz file for all."""
         if len(paths) == 1 and _signature(paths[0]).startswith(_ZIP):
-            with _blaming(paths[0]):
+            with blaming(paths[0]):
                 arrays = self._in_order(_read_arrays(paths[0]))
                 return Sample([self._fitted(array, index) for index, array in enumerate(arrays)], [])
         if len(paths) != len(self._infos):
@@ -52,7 +53,7 @@ class InputReader:
             )
         sample = Sample([], [])
         for index, path in enumerate(paths):
-            with _blaming(path):
+            with blaming(path):
                 if _signature(path).startswith((_NPY, _ZIP)):
                     sample.arrays.append(self._fitted(_sole(_read_arrays(path)), index))
                 else:
@@ -112,12 +113,28 @@ def random_inputs(network: Network, shapes: Sequence[Shape | None] = ()) -> list
     return arrays
 
 
+def find_files(root: Path, results: Path | None = None) -> Iterator[tuple[Path, Path]]:
+    """Each file and its name within `root`, leaving out hidden ones and the folder that results go to."""
+    if not root.is_dir():
+        yield root, Path(root.name)
+        return
+    unreadable: list[OSError] = []
+    skipped = results and os.path.realpath(results)
+    for folder, folders, names in os.walk(root, onerror=unreadable.append):
+        wanted = [name for name in folders if os.path.realpath(Path(folder, name)) != skipped]
+        folders[:] = sorted(name for name in wanted if not name.startswith("."))
+        for name in sorted(name for name in names if not name.startswith(".")):
+            yield Path(folder, name), Path(folder, name).relative_to(root)
+    for error in unreadable:  # trying to read it puts it in the report
+        yield Path(error.filename), Path(error.filename).relative_to(root)
+
+
 @contextmanager
-def _blaming(path: Path) -> Iterator[None]:
+def blaming(path: Path) -> Iterator[None]:
     try:
         yield
     except InvalidArgumentError as error:
-        raise InvalidArgumentError(f"{path}: {error}") from None
+        raise type(error)(f"{path}: {error}") from None
 
 
 def _signature(path: Path) -> bytes:

@@ -26,7 +26,7 @@ class ModelData(NamedTuple):
 
 _ARCHIVE_DEPTH = 3  # a .task bundle in a .tar.gz
 _ONNX_VERSION_KEY, _ONNX_LATER_KEYS = 0x08, b"\x12\x1a\x22\x28\x32\x3a\x42\x72"
-_MODEL_SUFFIXES = (".tflite", ".onnx", ".armnn", ".task")
+MODEL_SUFFIXES = (".tflite", ".onnx", ".armnn", ".task")
 
 _KERAS = "this is a Keras model; convert it with tf.lite.TFLiteConverter.from_keras_model"
 _PYTORCH = "this is a PyTorch or pickle file; export the model with torch.onnx.export"
@@ -148,7 +148,7 @@ def _has_root_table(data: memoryview) -> bool:
 
 
 def _model_names(names: list[str]) -> list[str]:
-    return [name for name in names if name.lower().endswith(_MODEL_SUFFIXES)]
+    return [name for name in names if name.lower().endswith(MODEL_SUFFIXES)]
 
 
 def _listing(names: list[str]) -> str:

@@ -1,8 +1,11 @@
-"""Compares two backends or sets of options layer by layer, and names the first layer that departs.
+"""Compares two backends, sets of options or files layer by layer, and names the first layer that departs.
 
 The flags describe the candidate, and --against the baseline. A layer's own error is what the candidate
 makes of the baseline's inputs to that layer, so it points at causes; its accumulated error includes all
 that came before. Both are relative to the largest value of the baseline's tensor.
+
+Of two files the first is the baseline, such as a float model, and the second the candidate, such as its
+8-bit form. Errors are then RMS differences, relative to the spread of the baseline's tensor.
 """
 
 from __future__ import annotations
@@ -11,12 +14,16 @@ import shlex
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from armnn_py.backends import DEFAULT_BACKENDS
 from armnn_py.cli import flags, loading
 from armnn_py.cli.comparison import Configuration, Difference, LayerComparison, compare_layers, difference
 from armnn_py.cli.console import Console, name_list
+from armnn_py.cli.counterparts import compare_files
 from armnn_py.cli.inputs import InputReader
+from armnn_py.formats.detect import MODEL_SUFFIXES
+from armnn_py.quantizer import DEFAULT_TOLERANCE
 
-USAGE = "MODEL [INPUT...]"
+USAGE = "MODEL [SECOND_MODEL] [INPUT...]"
 EXAMPLE = "armnn-py compare model.onnx photo.jpg --fp16 --against CpuAcc,CpuRef"
 
 _DEPARTED = 3
@@ -27,32 +34,39 @@ def add_arguments(parser: ArgumentParser) -> None:
     flags.add_inputs(parser, "files as for run (default: seeded random values)")
     parser.add_argument(
         "--against",
-        default="CpuRef",
         metavar="BASELINE",
-        help="its backends, then any optimizer flags, in one argument: 'CpuAcc,CpuRef --fp16' (default: CpuRef)",
+        help="its backends, then any optimizer flags, in one argument: 'CpuAcc,CpuRef --fp16' (default: CpuRef, "
+        "or for two files the usual backends)",
     )
-    parser.add_argument("--tolerance", type=flags.number, default=0.01, metavar="ERROR", help="default: 0.01")
+    parser.add_argument("--tolerance", type=flags.number, metavar="ERROR", help="default: 0.01, or 0.05 for two files")
     parser.add_argument("--check", action="store_true", help=f"exit with {_DEPARTED} if a layer or an output departs")
     flags.add_json(parser)
     flags.add_optimizer(parser)
 
 
 def execute(args: Namespace, console: Console) -> int:
-    baseline_flags = _baseline_flags(args)
+    second = args.inputs[0] if args.inputs and args.inputs[0].suffix.lower() in MODEL_SUFFIXES else None
+    baseline_flags = _baseline_flags(args, ",".join(DEFAULT_BACKENDS) if second else "CpuRef")
     candidate, baseline = _configuration(args), _configuration(baseline_flags)
     network, sources = loading.read(args)
     sources.protect_from_debug_files(baseline_flags.debug_to_file)
-    sample = InputReader(network, args).read_or_invent(args.inputs)
-    # Watching every tensor prevents fusion, so the outputs come from runs of the untouched model.
-    model = loading.load(network, args, console)
-    results = zip(model.outputs, model.run(sample.arrays), baseline.run(network, sample.arrays), strict=True)
-    gaps = [(output.name, difference(got, expected, output)) for output, got, expected in results]
-    layers = [_row(each, args.tolerance) for each in compare_layers(network, sample.arrays, candidate, baseline)]
+    sample = InputReader(network, args).read_or_invent(args.inputs[bool(second) :])
+    if second:
+        other, _ = loading.read(Namespace(**vars(args) | {"model": second}))
+        gaps, comparisons = compare_files(network, other, sample.arrays, candidate, baseline)
+    else:
+        # Watching every tensor prevents fusion, so the outputs come from runs of the untouched model.
+        model = loading.load(network, args, console)
+        results = zip(model.outputs, model.run(sample.arrays), baseline.run(network, sample.arrays), strict=True)
+        gaps = [(output.name, difference(got, expected, output)) for output, got, expected in results]
+        comparisons = compare_layers(network, sample.arrays, candidate, baseline)
+    tolerance = (DEFAULT_TOLERANCE if second else 0.01) if args.tolerance is None else args.tolerance
+    layers = [_row(each, tolerance) for each in comparisons]
     report: dict[str, Any] = {
         "preparation": sample.notes,
-        "tolerance": args.tolerance,
+        "tolerance": tolerance,
         "layers": layers,
-        "outputs": [{"name": name, **_verdict(gap, args.tolerance)} for name, gap in gaps],
+        "outputs": [{"name": name, **_verdict(gap, tolerance)} for name, gap in gaps],
         "first_departure": next((row for row in layers if row["own"]["departs"]), None),
     }
     if console.json:
@@ -64,13 +78,13 @@ def execute(args: Namespace, console: Console) -> int:
     return _DEPARTED if args.check and departs else 0
 
 
-def _baseline_flags(args: Namespace) -> Namespace:
+def _baseline_flags(args: Namespace, default: str) -> Namespace:
     """The baseline shares only the flags without which the model may not load."""
     parser = flags.Parser(prog="armnn-py compare", add_help=False)
     flags.add_optimizer(parser)
     parser.set_defaults(**{name: getattr(args, name) for name in ("shape_inference_method", "allow_expanded_dims")})
     try:
-        words = shlex.split(args.against)
+        words = shlex.split(default if args.against is None else args.against)
     except ValueError as error:
         raise flags.UsageError(f"--against cannot be split into words: {error}") from None
     return parser.parse_args(words if words and words[0].startswith("-") else ["--backends", *words])

@@ -6,18 +6,16 @@ it goes. A bad file gets a line with its error, and the rest still run.
 
 from __future__ import annotations
 
-import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections import Counter
-from collections.abc import Iterator
 from contextlib import redirect_stdout
 from pathlib import Path
 from typing import Any
 
 from armnn_py.cli import flags, loading, outputs
 from armnn_py.cli.console import EXPECTED_ERRORS, Console, explain
-from armnn_py.cli.inputs import InputReader
+from armnn_py.cli.inputs import InputReader, find_files
 from armnn_py.cli.label_files import Readings, read_lines
 from armnn_py.cli.labels import Labels
 from armnn_py.cli.sources import Sources
@@ -91,7 +89,7 @@ def _embedded_labels(network: Network, path: Path) -> Labels | None:
 
 
 def _stream(runner: _Runner, args: Namespace, console: Console) -> int:
-    files = [found for path in args.inputs for found in _find_files(path, args.output)]
+    files = [found for path in args.inputs for found in find_files(path, args.output)]
     if not files:
         raise InvalidArgumentError(f"there are no files in {', '.join(map(str, args.inputs))}")
     runner.sources.add(path for path, _ in files)
@@ -122,22 +120,6 @@ def _run_one(runner: _Runner, path: Path, destination: Path | None) -> dict[str,
     except EXPECTED_ERRORS as error:
         return {"error": explain(error)}
     return record
-
-
-def _find_files(root: Path, results: Path | None) -> Iterator[tuple[Path, Path]]:
-    """Each file and its name within `root`, leaving out hidden ones and the folder that results go to."""
-    if not root.is_dir():
-        yield root, Path(root.name)
-        return
-    unreadable: list[OSError] = []
-    skipped = results and os.path.realpath(results)
-    for folder, folders, names in os.walk(root, onerror=unreadable.append):
-        wanted = [name for name in folders if os.path.realpath(Path(folder, name)) != skipped]
-        folders[:] = sorted(name for name in wanted if not name.startswith("."))
-        for name in sorted(name for name in names if not name.startswith(".")):
-            yield Path(folder, name), Path(folder, name).relative_to(root)
-    for error in unreadable:  # trying to read it puts it in the report
-        yield Path(error.filename), Path(error.filename).relative_to(root)
 
 
 def _prepare_output_folder(folder: Path, names: list[Path], sources: Sources) -> None:
