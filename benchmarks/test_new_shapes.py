@@ -1,7 +1,6 @@
 """What a size that a model has not seen costs. The models come from Hugging Face, or from the files that are named."""
 
 import itertools
-import os
 import statistics
 import sys
 import timeit
@@ -11,23 +10,14 @@ import numpy as np
 import pytest
 
 import armnn_py as ann
+from benchmarks.downloads import minilm_file, smollm2_file
 
 pytestmark = pytest.mark.benchmark(group="new shapes")
 
 
-def model_file(variable, repository, name):
-    if variable in os.environ:
-        return os.environ[variable]
-    hub = pytest.importorskip("huggingface_hub")
-    try:
-        return hub.hf_hub_download(repository, name)
-    except OSError as error:
-        pytest.skip(f"{repository} is not to be had ({type(error).__name__}); set {variable} to an export of it")
-
-
 @pytest.fixture(scope="module")
 def minilm():
-    return ann.load(model_file("MINILM", "Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), threads=1)
+    return ann.load(minilm_file(), threads=1)
 
 
 def sentences(batch, length):
@@ -65,7 +55,7 @@ def test_a_new_length_for_minilm(benchmark, minilm):
 
 
 def test_a_new_length_for_smollm2(benchmark):
-    model = ann.load(model_file("SMOLLM2", "HuggingFaceTB/SmolLM2-135M-Instruct", "onnx/model_q4.onnx"), threads=1)
+    model = ann.load(smollm2_file(), threads=1)
     calls = (next_token(model, seen) for seen in range(1, 100))
     assert extra_seconds_of_first_calls(benchmark, model, calls) <= 1e-3
 

@@ -61,7 +61,7 @@ def test_import(benchmark):
     seconds = []
     benchmark.pedantic(lambda: seconds.append(float(python(program))), rounds=5)
     benchmark.extra_info["seconds_beyond_numpy"] = min(seconds)
-    assert min(seconds) < 0.05
+    assert min(seconds) < 0.005
 
 
 def test_start_to_first_result(benchmark, tmp_path):

@@ -8,6 +8,7 @@ import pytest
 
 import armnn_py as ann
 from armnn_py.gpu import presence
+from tests.support.command import report
 from tests.support.small_networks import noise, one_layer
 
 pytestmark = pytest.mark.usefixtures("device")
@@ -29,6 +30,13 @@ def compiles_from_source(folder):
 
 def test_a_program_is_compiled_once(tmp_path):
     assert [compiles_from_source(tmp_path / "new") for _ in range(2)] == [True, False]
+
+
+def test_load_s_cache_is_the_folder_and_the_command_clears_it(tmp_path):
+    ann.load(one_layer(), backends="GpuAcc", cache=tmp_path).run(noise(2, 3))
+    assert not compiles_from_source(tmp_path)
+    assert [each["model"] for each in report("cache", "clear", tmp_path)["entries"]] == ["(GpuAcc's kernels)"]
+    assert compiles_from_source(tmp_path)
 
 
 @pytest.mark.parametrize(

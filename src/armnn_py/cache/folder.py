@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Final, NamedTuple
 
@@ -34,24 +34,36 @@ class Listed(NamedTuple):
 def list_entries(folder: int) -> list[Listed]:
     """The latest first."""
     found: dict[str, dict[str, os.stat_result]] = {}
-    for match in filter(None, map(_FILE_NAME.fullmatch, os.listdir(folder))):
+    for name, file in _files(folder):
         with suppress(FileNotFoundError):
-            status = os.lstat(match[0], dir_fd=folder)
-            found.setdefault(match[1], {})[match[0]] = status
-    entries = [
-        Listed(
-            name,
-            [*files],
-            sum(e.st_size for e in files.values()),
-            max(max(e.st_atime, e.st_mtime) for e in files.values()),
-        )
-        for name, files in found.items()
-    ]
+            status = os.lstat(file, dir_fd=folder)
+            found.setdefault(name, {})[file] = status
+    entries = []
+    for name, files in found.items():
+        used = max(max(each.st_atime, each.st_mtime) for each in files.values())
+        entries.append(Listed(name, list(files), sum(each.st_size for each in files.values()), used))
     return sorted(entries, key=lambda each: -each.used)
+
+
+def _files(folder: int) -> Iterator[tuple[str, str]]:
+    """Each with the name of its entry. GpuAcc's compiled kernels count as one."""
+    for name in os.listdir(folder):
+        if match := _FILE_NAME.fullmatch(name):
+            yield match[1], name
+        elif name == _kernels_name():
+            for _, _, files, _ in os.fwalk(name, dir_fd=folder):
+                yield from ((name, f"{name}/{file}") for file in files if file.endswith(".bin"))
+                break
+
+
+def _kernels_name() -> str:
+    return f"opencl-{os.geteuid()}"
 
 
 def describe_entry(entry: Listed, folder: int) -> str:
     """The model that it was made from, or why it is not used."""
+    if entry.name == _kernels_name():
+        return "(GpuAcc's kernels)"
     try:
         with open_trusted(entry.name + INDEX_SUFFIX, folder) as file:
             head = file.read(len(MAGIC) + 4 + _LONGEST_LABEL)

@@ -13,7 +13,7 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO, Final
 
 from armnn_py.backends.accelerated import _native
-from armnn_py.cache.entry import INDEX_SUFFIX, MAGIC, PACKAGE_FOLDER, Entry, Folder, Index, absolute, log, surroundings
+from armnn_py.cache.entry import INDEX_SUFFIX, MAGIC, PACKAGE_FOLDER, Entry, Folder, Index, log, surroundings
 from armnn_py.cache.folder import DRAFT_SUFFIX, WEIGHTS_SUFFIX, remove, remove_forgotten
 from armnn_py.cache.pickling import pickle_shelves
 from armnn_py.cache.stamps import ChangedError, Stamp, await_tick, make_stamp, may_have_changed, status, statuses
@@ -31,9 +31,9 @@ class Writer:
         self._weights = {stamp[0][0]: stamp for stamp in entry.index.weights} if entry.index else {}
         self._stored = StoredWeights(zip(self._weights, entry.mappings, strict=True))
 
-    def note_files(self, files: Sequence[str]) -> bool:
+    def note_files(self, paths: Sequence[str]) -> bool:
         """The digest must be of the bytes that were compiled, so nothing may have changed since the miss."""
-        entry, paths = self._entry, list(map(absolute, files))
+        entry = self._entry
         with self._failure_logged():
             os.makedirs(entry.folder, 0o700, exist_ok=True)
             with Folder(entry.folder):

@@ -10,23 +10,13 @@ import sys
 import warnings
 from collections.abc import Sequence
 from contextlib import redirect_stdout
+from importlib import import_module
+from types import ModuleType
 
 import numpy as np
 
 from armnn_py import __version__
-from armnn_py.cli.commands import bench, compare, convert, inspect, profile, quantize, run
-from armnn_py.cli.console import EXPECTED_ERRORS, Console, explain
-from armnn_py.cli.flags import Parser, UsageError, apply_limits
-
-_COMMANDS = {
-    "run": run,
-    "inspect": inspect,
-    "bench": bench,
-    "profile": profile,
-    "compare": compare,
-    "convert": convert,
-    "quantize": quantize,
-}
+_COMMANDS = ("run", "inspect", "bench", "profile", "compare", "convert", "quantize", "cache")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -52,14 +42,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(argv: list[str], console: Console) -> int:
-    parser, commands = _parsers()
+    # Only the command in use is imported, since a script may run one for each photo.
+    parser, commands = _parsers(argv[:1] if argv and argv[0] in _COMMANDS else _COMMANDS)
     if argv and argv[0] in commands:
         args = commands[argv[0]].parse_intermixed_args(argv[1:])
-        apply_limits(args.limit)
+        apply_limits(getattr(args, "limit", ()))
         console.json = getattr(args, "json", False)
         # Debug layers print, which must not get into JSON.
         with redirect_stdout(sys.stderr if console.json else sys.stdout):
-            status: int = _COMMANDS[argv[0]].execute(args, console)
+            status: int = _command(argv[0]).execute(args, console)
         return status
     if parser.parse_args(argv).version:
         console.line(_version())
@@ -68,16 +59,21 @@ def _dispatch(argv: list[str], console: Console) -> int:
     return 2
 
 
-def _parsers() -> tuple[Parser, dict[str, Parser]]:
+def _command(name: str) -> ModuleType:
+    return import_module(f"armnn_py.cli.commands.{name}")
+
+
+def _parsers(names: Sequence[str]) -> tuple[Parser, dict[str, Parser]]:
     parser = Parser(
         prog="armnn-py",
-        description="Runs, measures, converts and quantises .tflite, .onnx and .armnn models.",
-        epilog=f"example:\n  {run.EXAMPLE}",
+        description="Runs, measures and converts .tflite, .onnx and .armnn models.",
+        epilog=f"example:\n  {_command(names[0]).EXAMPLE}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     parser.add_argument("--version", action="store_true", help="show the version and the instruction set in use")
     group, commands = parser.add_subparsers(title="commands", metavar="COMMAND"), {}
-    for name, module in _COMMANDS.items():
+    for name in names:
+        module = _command(name)
         commands[name] = group.add_parser(
             name,
             help=(module.__doc__ or "").partition("\n")[0],

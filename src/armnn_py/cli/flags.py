@@ -78,6 +78,12 @@ def add_inputs(parser: argparse.ArgumentParser, meaning: str) -> None:
     group.add_argument("--quantize", action="store_true", help="float arrays hold real values for quantised inputs")
 
 
+def add_cache(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--cache", metavar="FOLDER", help="keep the compiled model there for a quick start (default: $ARMNN_PY_CACHE)"
+    )
+
+
 def add_optimizer(parser: argparse.ArgumentParser) -> None:
     """Each field of OptimizerOptions has a flag of the same name."""
     group = parser.add_argument_group("backends and optimizer options")

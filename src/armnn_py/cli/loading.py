@@ -4,34 +4,62 @@ from __future__ import annotations
 
 import shlex
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from armnn_py.cli.console import Console
 from armnn_py.cli.flags import optimizer_options
 from armnn_py.cli.sources import Sources
 from armnn_py.errors import InvalidArgumentError
-from armnn_py.formats import read_with_files
 from armnn_py.graph import OPEN, Network, Shape
 from armnn_py.graph.tensor import fits
 from armnn_py.optimizer.input_shapes import default_shape
-from armnn_py.optimizer.interface import choose_interface
-from armnn_py.optimizer.pipeline import optimize
-from armnn_py.optimizer.report import PassProfile
-from armnn_py.runtime.model import Model
+from armnn_py.runtime.model import Model, outline_of
+
+if TYPE_CHECKING:
+    from armnn_py.optimizer.report import PassProfile
 
 
 def read(args: Namespace, *, stand_in_for_unsupported: bool = False) -> tuple[Network, Sources]:
     """The model, and all that the command reads. Check each file against that before writing it."""
+    from armnn_py.formats import read_with_files
+    from armnn_py.optimizer.interface import choose_interface
+
     network, files = read_with_files(
         args.model, signature=args.signature, stand_in_for_unsupported=stand_in_for_unsupported
     )
+    choose_interface(network, **_interface(args))
+    return network, _sources(files, args)
+
+
+def load_outline(args: Namespace, console: Console) -> tuple[Model, Network, Sources]:
+    """As `read` and `load`, but the network may have only the inputs, since a model from the cache is not read."""
+    if args.signature is not None or args.profiling_enabled:
+        network, sources = read(args)
+        return load(network, args, console), network, sources
+    model = Model(args.model, **_settings(args), **_interface(args))
+    network, files = outline_of(model)
+    return model, network, _sources(map(Path, files), args)
+
+
+def _interface(args: Namespace) -> dict[str, Any]:
     if len(state := dict(args.state)) < len(args.state):
         raise InvalidArgumentError("--state is given twice for one input")
-    choose_interface(network, args.outputs, state, {name: shape for name, shape in args.input_shape if name in state})
+    shapes = {name: shape for name, shape in args.input_shape if name in state}
+    return {"outputs": args.outputs, "state": state or None, "input_shapes": shapes or None}
+
+
+def _settings(args: Namespace) -> dict[str, Any]:
+    cache = getattr(args, "cache", "")
+    return {"threads": args.threads, "backends": args.backends, "options": optimizer_options(args), "cache": cache}
+
+
+def _sources(files: Iterable[Path], args: Namespace) -> Sources:
     given = vars(args)
     sources = Sources(filter(None, [*files, *given.get("inputs", ()), given.get("labels")]))
     sources.protect_from_debug_files(given.get("debug_to_file", False))
-    return network, sources
+    return sources
 
 
 def input_shapes(network: Network, args: Namespace) -> list[Shape | None]:
@@ -75,11 +103,12 @@ def settled_shapes(network: Network, shapes: Sequence[Shape | None]) -> list[Sha
 
 
 def load(network: Network, args: Namespace, console: Console) -> Model:
-    options = optimizer_options(args)
-    if options.profiling_enabled:  # a Model keeps no profile of its passes
-        optimized = optimize(network, args.backends, options, input_shapes=input_shapes(network, args))
+    if args.profiling_enabled:  # a Model keeps no profile of its passes
+        from armnn_py.optimizer.pipeline import optimize
+
+        optimized = optimize(network, args.backends, optimizer_options(args), input_shapes=input_shapes(network, args))
         report_passes(optimized.profile, console)
-    return Model(network, threads=args.threads, backends=args.backends, options=options)
+    return Model(network, **_settings(args))
 
 
 def report_passes(passes: Sequence[PassProfile], console: Console) -> None:

@@ -44,29 +44,29 @@ def compile_source(
             pipeline.resolve_shapes(network)
         if not isinstance(source, Network):  # whose constants, and what is packed from them, serve all its models
             take_over_constants(network)
-        parts = _compile(network, settings)
+        parts = _compile(network, settings, list(files))
         del network, shapes  # for the collection to free
-        return parts, files
+        return parts, [path for path, was_read in files.items() if was_read]
 
 
 def compile_blueprint(blueprint: Blueprint, settings: Settings) -> Parts:
     with collect_once_afterwards():
         take_over_constants(network := blueprint.build())
-        parts = _compile(network, settings)
+        parts = _compile(network, settings, [])
         del network
         return parts
 
 
-def _read(source: Source | Network) -> tuple[Network, list[str]]:
+def _read(source: Source | Network) -> tuple[Network, dict[str, bool]]:
     if isinstance(source, Network):
-        return source.copy(), []
+        return source.copy(), {}
     from armnn_py.formats import read_with_files
 
     network, files = read_with_files(source)
-    return network, [str(path) for path, was_read in files.items() if was_read]
+    return network, {str(path.absolute()): was_read for path, was_read in files.items()}
 
 
-def _compile(network: Network, settings: Settings) -> Parts:
+def _compile(network: Network, settings: Settings, files: list[str]) -> Parts:
     parts, options, metadata = Parts(), settings.options, network.lazy_metadata
     inputs, outputs = tuple(map(Binding.of, network.inputs)), tuple(map(Binding.of, network.outputs))
     parts.threads, parts.must_import, parts.must_export = (
@@ -78,6 +78,9 @@ def _compile(network: Network, settings: Settings) -> Parts:
     parts.input_forms = tuple((each.shape, each.dtype) for each in inputs)
     parts.bindings = shelved("bindings", (inputs, outputs))
     parts.metadata = Shelved("metadata", lambda: read_entries(metadata))
+    parts.outline = shelved("outline", (outline := Network(), files))
+    for layer in network.inputs:
+        outline.add_layer(layer.descriptor, [], [layer.output.info], layer.name)
     if network.state_inputs:
         from armnn_py.runtime.state import States
 

@@ -82,6 +82,7 @@ class Parts:
     output_count: int
     bindings: Shelved[tuple[tuple[Binding, ...], tuple[Binding, ...]]]
     metadata: Shelved[dict[str, Any]]
+    outline: Shelved[tuple[Network, list[str]]]
 
 
 class Model:
@@ -265,6 +266,11 @@ class Model:
 
     def __repr__(self) -> str:
         return f"<Model from {list(self.inputs)} to {list(self.outputs)}>"
+
+
+def outline_of(model: Model) -> tuple[Network, list[str]]:
+    """A network of just the inputs, and every file that the model names."""
+    return model._parts.outline.get()
 
 
 def _version() -> str:

@@ -33,13 +33,13 @@ def add_arguments(parser: ArgumentParser) -> None:
     length.add_argument("--runs", "--iterations", type=flags.positive_int, metavar="N", help="or else calls to measure")
     parser.add_argument("--warmup", type=flags.number, default=0.2, metavar="S", help="unmeasured time (default: 0.2)")
     flags.add_json(parser)
+    flags.add_cache(parser)
     flags.add_optimizer(parser)
 
 
 def execute(args: Namespace, console: Console) -> int:
     start = perf_counter()
-    network, _ = loading.read(args)
-    model = loading.load(network, args, console)
+    model, network, _ = loading.load_outline(args, console)
     load_seconds = perf_counter() - start
     sample = InputReader(network, args).read_or_invent(args.inputs)
     first_seconds = _time_call(model, sample.arrays)

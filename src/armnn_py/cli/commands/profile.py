@@ -34,17 +34,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--sort", choices=("order", "time"), default="order", help="of the steps (default: order)")
     parser.add_argument("--trace", type=Path, metavar="FILE", help="write a trace for Perfetto or chrome://tracing")
     flags.add_json(parser)
+    flags.add_cache(parser)
     flags.add_optimizer(parser)
 
 
 def execute(args: Namespace, console: Console) -> int:
-    network, sources = loading.read(args)
+    began = perf_counter()
+    model, network, sources = loading.load_outline(args, console)
+    load_seconds = perf_counter() - began
     if args.trace:
         sources.check_destination(args.trace)
     sample = InputReader(network, args).read_or_invent(args.inputs)
-    began = perf_counter()
-    model = loading.load(network, args, console)
-    planning = _planning(perf_counter() - began, model.profile(sample.arrays))
+    planning = _planning(load_seconds, model.profile(sample.arrays))
     steps, runs = _median_steps(model, sample.arrays, args.runs, console)
     total = sum(step.seconds for step in steps)
     rows = [{"step": index, **_cost([step], total), "layers": list(step.layers)} for index, step in enumerate(steps)]

@@ -20,7 +20,8 @@ from armnn_py.cli.label_files import Readings, read_lines
 from armnn_py.cli.labels import Labels
 from armnn_py.cli.sources import Sources
 from armnn_py.errors import InvalidArgumentError
-from armnn_py.graph import Array, Network
+from armnn_py.graph import Array
+from armnn_py.runtime.model import Model
 
 USAGE = "MODEL INPUT..."
 EXAMPLE = "armnn-py run mobilenet_v2.tflite parrot.jpg --labels imagenet_labels.txt"
@@ -36,6 +37,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--dequantize", action="store_true", help="save quantised outputs as real values")
     flags.add_json(parser)
+    flags.add_cache(parser)
     flags.add_optimizer(parser)
 
 
@@ -62,10 +64,9 @@ def execute(args: Namespace, console: Console) -> int:
 
 class _Runner:
     def __init__(self, args: Namespace, console: Console) -> None:
-        network, self.sources = loading.read(args)
+        self.model, network, self.sources = loading.load_outline(args, console)
         self._args, self._reader = args, InputReader(network, args)
-        labels = Labels.read(args.labels) if args.labels else _embedded_labels(network, args.model)
-        self.model = loading.load(network, args, console)
+        labels = Labels.read(args.labels) if args.labels else _embedded_labels(self.model, args.model)
         self._summarizer = outputs.Summarizer(self.model.outputs, labels, args.top, console.note)
 
     def run(self, paths: list[Path]) -> tuple[list[Array], list[str]]:
@@ -81,10 +82,10 @@ class _Runner:
         outputs.save(destination, self.model.outputs, arrays, dequantize=self._args.dequantize)
 
 
-def _embedded_labels(network: Network, path: Path) -> Labels | None:
-    if not (names := network.metadata.get("labels")):
+def _embedded_labels(model: Model, path: Path) -> Labels | None:
+    if not (names := model.metadata.get("labels")):
         return None
-    are_classes = bool(network.metadata.get("string_outputs"))  # a classifier's own, and not the lines of a file
+    are_classes = bool(model.metadata.get("string_outputs"))  # a classifier's own, and not the lines of a file
     return Labels(Readings(by_id=dict(enumerate(names))) if are_classes else read_lines(names, path), path)
 
 
