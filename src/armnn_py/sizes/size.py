@@ -209,23 +209,28 @@ def approximately(cost: Any) -> int:
 
 def provably_equal(first: Any, second: Any) -> bool:
     """Whether two sizes, or shapes, are equal at every size. For shortcuts, where a no needs no guard."""
-    if type(first) is tuple or type(second) is tuple:
-        if type(first) is not type(second) or len(first) != len(second):
+    kind, other_kind = type(first), type(second)
+    if kind is tuple or other_kind is tuple:
+        if kind is not other_kind or len(first) != len(second):
             return False
-        return (
-            all(map(provably_equal, first, second))
-            if {Size, tuple}.intersection(map(type, first + second))
-            else bool(first == second)
-        )
-    if type(first) is Size or type(second) is Size:
-        difference = first - second
-        return type(difference) is int and not difference
-    return first is second or (type(first) is type(second) is int and first == second)
+        if {Size, tuple}.isdisjoint(map(type, first + second)):
+            return bool(first == second)
+        return all(map(provably_equal, first, second))
+    if first is second:
+        return True
+    if kind is not Size and other_kind is not Size:
+        return kind is other_kind is int and bool(first == second)
+    if sample(first) != sample(second):
+        return False
+    if kind is other_kind and first.key == second.key:
+        return True
+    difference = first - second
+    return type(difference) is int and not difference
 
 
 def is_one(size: int) -> bool:
     """Whether a size is 1 at every shape. One that happens to be is treated as any other, so it needs no guard."""
-    return size == 1 if type(size) is int else provably_equal(size, 1)
+    return size == 1 if type(size) is int else not is_traced(size) and sample(size) == 1
 
 
 def spelling(sizes: tuple[Any, ...]) -> tuple[Hashable, ...]:
