@@ -16,6 +16,9 @@ from types import ModuleType
 import numpy as np
 
 from armnn_py import __version__
+from armnn_py.cli.console import EXPECTED_ERRORS, Console, explain
+from armnn_py.cli.flags import Parser, UsageError, apply_limits
+
 _COMMANDS = ("run", "inspect", "bench", "profile", "compare", "convert", "quantize", "cache")
 
 
@@ -66,7 +69,7 @@ def _command(name: str) -> ModuleType:
 def _parsers(names: Sequence[str]) -> tuple[Parser, dict[str, Parser]]:
     parser = Parser(
         prog="armnn-py",
-        description="Runs, measures and converts .tflite, .onnx and .armnn models.",
+        description="Runs, measures, converts and quantises .tflite, .onnx and .armnn models.",
         epilog=f"example:\n  {_command(names[0]).EXAMPLE}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
