@@ -19,8 +19,9 @@ from armnn_py.backends.reference import CpuRef
 from armnn_py.formats.armnn.table import GRAPH
 from armnn_py.formats.tflite import schema
 from armnn_py.limits import LimitError
-from armnn_py.runtime import tracing
+from armnn_py.runtime import state, tracing
 from tests.fuzz import specimens
+from tests.fuzz.decoders import CACHES, RandomDecoder
 from tests.fuzz.graphs import RandomGraph
 from tests.fuzz.hostile import hostile_network
 from tests.fuzz.mutation import mutate_bytes, mutate_flatbuffer, mutate_onnx, poisoned
@@ -175,6 +176,36 @@ def _open_graph(dice):
     return outcome
 
 
+def _decoder(dice):
+    """Agrees, call after call, with an untraced CpuRef that is fed its caches. A refused call leaves no trace."""
+    decoder, keeps_state = RandomDecoder(dice), dice.random() < 0.7
+    with (
+        mock.patch.multiple(ann.limits, **dict.fromkeys(_LIMITS, _ROOM // 2) | {"arena_bytes": 1 << 30}),
+        mock.patch.object(steps, "place_buffers", _place_before_guard_pages([])),
+        mock.patch.multiple(state, _LEAST_ROOM=1, _GROWTH=dice.choice((1, 4)), reserve=partial(np.empty, dtype="B")),
+        mock.patch.object(tracing, "UNTRACEABLE", ()),
+        _in_silence(),
+    ):
+        reference, caches = ann.load(decoder.network, backends=[_PlainRef()]), decoder.empty_caches()
+        interface = {"state": CACHES, "input_shapes": {name: x.shape for name, x in caches.items()}}
+        model = ann.load(decoder.network, threads=dice.choice((1, 3)), **interface if keeps_state else {})
+        for _ in range(6):
+            inputs = decoder.call(caches["past keys"].shape[2])
+            given = {name: guarded(x) for name, x in (inputs if keeps_state else inputs | caches).items()}
+            try:
+                expected = reference.run(inputs | caches)
+            except ann.InvalidArgumentError:
+                with pytest.raises(ann.InvalidArgumentError, match="out of range"):
+                    model.run(given)
+                continue
+            for got, want, info in zip(model.run(given), expected, model.outputs, strict=False):
+                assert got.shape == want.shape
+                _assert_near(got, want, info)
+            caches = dict(zip(CACHES, expected[-2:], strict=True))
+    assert not model.fallbacks
+    return "ran"
+
+
 class _PlainRef(CpuRef):
     takes_traced_sizes = False
 
@@ -238,5 +269,5 @@ if specimens.HAS_ONNX:
     _DAMAGE["onnx-fields"] = specimens.onnx_specimen, mutate_onnx
     _DAMAGE["onnx-bytes"] = specimens.onnx_specimen, mutate_bytes
 
-KINDS = {"graph": _valid_graph, "sizes": _open_graph, "hostile": _hostile_graph, "tools": _tool}
+KINDS = {"graph": _valid_graph, "sizes": _open_graph, "decoder": _decoder, "hostile": _hostile_graph, "tools": _tool}
 KINDS |= {kind: partial(_damaged_file, *damage) for kind, damage in _DAMAGE.items()}

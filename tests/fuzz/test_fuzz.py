@@ -13,4 +13,4 @@ CASES = 4 * int(os.environ.get("ARMNN_PY_TEST_EXAMPLES", "25"))
 def test_the_outcome_is_a_result_or_our_error(kind):
     outcomes = {run_case(kind, number) for number in range(CASES)}
     assert "ran" in outcomes
-    assert kind == "sizes" or ("refused" in outcomes) == (kind != "graph")
+    assert kind == "sizes" or ("refused" in outcomes) == (kind not in ("graph", "decoder"))

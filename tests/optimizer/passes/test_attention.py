@@ -176,6 +176,18 @@ def test_a_decoder_reads_its_cache_as_it_gives_it_back(length):
     assert [(slot.layer.type, slot.layer.inputs[0].layer.type) for slot in presents] == [("Concat", "Input")] * 2
 
 
+@pytest.mark.parametrize("negated", [0, 1])
+def test_a_rotary_embedding_of_neighbours(negated):
+    graph = Spelling()
+    x, parts = graph.heads(5), []
+    for start in (negated, 1 - negated):
+        columns = graph.add(ann.StridedSliceDescriptor((0, 0, 0, start), x.shape, (1, 1, 1, 2)), x)
+        parts.append(graph.reshape(columns if parts else graph.unary("neg", columns), *columns.shape, 1))
+    turned = graph.reshape(graph.add(ann.ConcatDescriptor(-1), *parts), *x.shape)
+    products = (graph.binary("mul", each, graph.input(5, DEPTH)) for each in (x, turned))
+    assert (optimized(graph.returning(graph.binary("add", *products))) == ["RotaryEmbedding"]) == bool(negated)
+
+
 def test_unequal_parts_are_no_rotary_embedding():
     graph = Spelling()
     assert "RotaryEmbedding" not in optimized(

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from armnn_py.graph import AnyLayer, Network
 from armnn_py.graph.rewrite import rewrite
 from armnn_py.layers.control import ControlFlowBase
+from armnn_py.layers.elementwise import ArithmeticBase
 from armnn_py.optimizer.passes import (
     affine,
     attention_operands,
@@ -135,7 +136,9 @@ def resolve_shapes(network: Network) -> Counter[str]:
             changes += prefer_channels_last(network)
         before = set(touched)
         touched = [layer for layer in network if layer in before or _is_or_reads_new(layer, first_new)]
-    changes += rewrite(network, _AFTER_LAYOUT, touched)
+    # A rule starts from the last layer of its pattern, which for a sum of products lies one further on.
+    sums = [layer.output.sole_consumer for layer in touched if isinstance(layer.descriptor, ArithmeticBase)]
+    changes += rewrite(network, _AFTER_LAYOUT, dict.fromkeys([*touched, *filter(None, sums)]))
     # Each layer of a decoder works out the same lengths and masks.
     return changes + merge_equal_siblings(network) if changes["expand_deferred"] else changes
 

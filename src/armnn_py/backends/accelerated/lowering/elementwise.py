@@ -63,9 +63,14 @@ def _is_logical_not(layer: AnyLayer) -> bool:
     return is_negation and all(is_plain(info, "bool") for info in _infos(layer))
 
 
+def _is_integer_negation(layer: AnyLayer) -> bool:
+    return getattr(layer.descriptor, "operation", None) == "neg" and _is_integral(layer)
+
+
 def _unary_refusal(layer: AnyLayer) -> str | None:
     has_function = function_arguments(layer.descriptor) is not None and all(map(holds_reals, _infos(layer)))
-    return None if has_function or _is_logical_not(layer) or activation_arguments(layer) else _no_kernel(layer)
+    is_exact = _is_logical_not(layer) or _is_integer_negation(layer)
+    return None if has_function or is_exact or activation_arguments(layer) else _no_kernel(layer)
 
 
 @lowers(ActivationDescriptor, ElementwiseUnaryDescriptor, FloorDescriptor, refusal=_unary_refusal)
@@ -74,6 +79,10 @@ def unary(plan: Planner, layer: AnyLayer) -> None:
         return
     if _is_logical_not(layer):
         exact_step(plan, layer, "equal", plan.tensor(layer.inputs[0]), View.of_constant(np.array(False)))
+    elif _is_integer_negation(layer):
+        exact_step(
+            plan, layer, "sub", View.of_constant(np.zeros((), layer.output.info.dtype)), plan.tensor(layer.inputs[0])
+        )
     else:
         _apply_function(plan, layer, function_arguments(layer.descriptor))
 
