@@ -95,7 +95,7 @@ def evaluate_elements(layer: AnyLayer, values: list[Array]) -> Array | None:
     """What an element-wise layer makes of vectors in the place of its inputs."""
     infos = [slot.info.with_shape(values[0].shape) for slot in (*layer.inputs, layer.output)]
     small = Layer(layer.descriptor, Layer(InputDescriptor(), [], infos[:-1], "").outputs, infos[-1:], layer.name)
-    return _evaluate(small, values)[0] if _can_evaluate(small) else None
+    return _reference().create_workload(small)(values)[0] if _can_evaluate(small) else None
 
 
 def _constants(network: Network, layer: AnyLayer, values: Sequence[Array]) -> list[OutputSlot]:
