@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from armnn_py import layers as kinds
 from armnn_py.backends.base import Backend, CompiledWorkload, list_reasons
 from armnn_py.errors import UnsupportedError
-from armnn_py.graph import AnyLayer, ConstantDescriptor, Network, PreCompiledDescriptor, Shape, TensorInfo, Workload
+from armnn_py.graph import AnyLayer, ConstantDescriptor, Network, PreCompiledDescriptor, Shape, Workload
 from armnn_py.graph.dot import chosen_fields
 from armnn_py.layers.control import ControlFlowBase, all_layers
 from armnn_py.layers.deferred import DeferredDescriptor
@@ -19,6 +19,7 @@ from armnn_py.optimizer.passes.control_flow import bound_branches, bound_to_ever
 from armnn_py.optimizer.pipeline import Pipeline
 from armnn_py.optimizer.report import OptimizedNetwork, PassProfile
 from armnn_py.optimizer.settings import Settings
+from armnn_py.runtime.arguments import Binding
 
 UNSUPPORTED = "unsupported"
 
@@ -127,10 +128,16 @@ def survey_layers(network: Network) -> list[dict[str, Any]]:
     ]
 
 
-def survey_binding(name: str, info: TensorInfo) -> dict[str, Any]:
-    scales = info.quantization
+def survey_binding(binding: Binding) -> dict[str, Any]:
+    scales = binding.quantization
     quantization = scales and {"scales": scales.scales.tolist(), "zero_points": scales.zero_points.tolist()}
-    return {"name": name, "dtype": info.dtype.name, "shape": info.shape, "quantization": quantization}
+    return {
+        "name": binding.name,
+        "dtype": binding.dtype.name,
+        "shape": binding.shape,
+        "dimension_names": binding.dimension_names,
+        "quantization": quantization,
+    }
 
 
 def count_parameters(network: Network) -> int:

@@ -13,6 +13,7 @@ import numpy as np
 from armnn_py.errors import InvalidArgumentError, ParseError
 from armnn_py.formats.archive import ends_as_zip
 from armnn_py.formats.detect import Format, ModelData, find_model, refuse_folder
+from armnn_py.formats.detections import attach_detections
 from armnn_py.formats.labels import attach_labels
 from armnn_py.graph import Network
 from armnn_py.pages import allocate_divisible
@@ -56,6 +57,7 @@ def read_with_files(
             from armnn_py.formats import armnn
 
             network = armnn.read(model.data.toreadonly())
+    attach_detections(network)
     attach_labels(network, appended, model.label_file)
     return network, files
 

@@ -16,12 +16,15 @@ from armnn_py.cli import flags, loading, survey
 from armnn_py.cli.console import Console, byte_size, explain, name_list
 from armnn_py.cli.sources import Sources
 from armnn_py.errors import ArmnnError, UnsupportedError
-from armnn_py.graph import Network
+from armnn_py.graph import OPEN, Network
 from armnn_py.graph.dot import to_dot
 from armnn_py.optimizer.settings import Settings
+from armnn_py.runtime.arguments import Binding
 
 USAGE = "MODEL"
 EXAMPLE = "armnn-py inspect model.onnx --html model.html"
+
+_LONGEST_PROPERTY = 200
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -83,11 +86,12 @@ def _report(network: Network, optimized: survey.Optimized | None, path: Path, pr
     original = survey.survey_layers(network)
     return {
         "model": str(path),
-        "inputs": [survey.survey_binding(layer.name, layer.output.info) for layer in network.inputs],
-        "outputs": [survey.survey_binding(layer.name, layer.inputs[0].info) for layer in network.outputs],
+        "inputs": [survey.survey_binding(Binding.of(layer)) for layer in network.inputs],
+        "outputs": [survey.survey_binding(Binding.of(layer)) for layer in network.outputs],
         "planned_shapes": optimized and [layer.output.shape for layer in optimized.network.inputs],
         "signatures": list(network.metadata.get("signatures", ())),
         "labels": len(network.metadata.get("labels", ())),
+        "properties": network.metadata.get("properties", {}),
         "parameters": survey.count_parameters(network),
         "macs": sum(row["macs"] for row in (optimized.layers if optimized else original)),
         "arena_bytes": optimized and optimized.arena_bytes,
@@ -106,6 +110,7 @@ def _overview(report: dict[str, Any]) -> list[tuple[str, str]]:
         rows.append(("signatures", ", ".join(report["signatures"])))
     if report["labels"]:
         rows.append(("labels", f"{report['labels']:,} in the file"))
+    rows += [("property", _shortened(f"{key}: {value}")) for key, value in report["properties"].items()]
     layers = f"{len(_computing(report['original_layers'])):,} as read"
     if report["layers"] is not None:
         backends = Counter(row["backend"] or "chosen during a run" for row in _computing(report["layers"]))
@@ -119,8 +124,19 @@ def _overview(report: dict[str, Any]) -> list[tuple[str, str]]:
     return rows + [("problem", problem) for problem in report["problems"]]
 
 
+def _shortened(text: str) -> str:
+    """An alphabet or a list of classes would fill the screen. JSON has all of it."""
+    return text if len(text) <= _LONGEST_PROPERTY else f"{text[:_LONGEST_PROPERTY]}... ({len(text):,} characters)"
+
+
+def _size_text(size: int, name: str | None) -> str:
+    return name if name and size == OPEN else str(size)
+
+
 def _binding_text(binding: dict[str, Any]) -> str:
-    text = f"{binding['name']!r} {binding['dtype']}{'[...]' if binding['shape'] is None else list(binding['shape'])}"
+    shape = binding["shape"]
+    sizes = ["..."] if shape is None else map(_size_text, shape, binding["dimension_names"])
+    text = f"{binding['name']!r} {binding['dtype']}[{', '.join(sizes)}]"
     if not (quantization := binding["quantization"]):
         return text
     if len(quantization["scales"]) > 1:

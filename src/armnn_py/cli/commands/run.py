@@ -1,4 +1,4 @@
-"""Runs a model on images or arrays, and prints the top classes.
+"""Runs a model on images or arrays, and prints the top classes or detections.
 
 Given a folder, or several files for a model with one input, it prints a line of JSON for each file as
 it goes. A bad file gets a line with its error, and the rest still run.
@@ -15,6 +15,7 @@ from typing import Any
 
 from armnn_py.cli import flags, loading, outputs
 from armnn_py.cli.console import EXPECTED_ERRORS, Console, explain
+from armnn_py.cli.detections import Detector, show_detections
 from armnn_py.cli.inputs import InputReader, find_files
 from armnn_py.cli.label_files import Readings, read_lines
 from armnn_py.cli.labels import Labels
@@ -31,7 +32,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     flags.add_model(parser)
     flags.add_inputs(parser, "an image or .npy file for each input, one .npz file for all, or a folder")
     parser.add_argument("--labels", type=Path, metavar="FILE", help="class names (default: any in the model)")
-    parser.add_argument("--top", type=flags.positive_int, default=5, metavar="N", help="classes to show (default: 5)")
+    parser.add_argument(
+        "--top", type=flags.positive_int, default=5, metavar="N", help="classes or detections to show (default: 5)"
+    )
     parser.add_argument(
         "--output", type=Path, metavar="FILE.npz", help="save every output; for many inputs, a folder to save them in"
     )
@@ -59,6 +62,8 @@ def execute(args: Namespace, console: Console) -> int:
         console.line(note)
     for summary in result["outputs"]:
         outputs.show(summary, console)
+    if "detections" in result:
+        show_detections(result["detections"], console)
     return 0
 
 
@@ -67,7 +72,9 @@ class _Runner:
         self.model, network, self.sources = loading.load_outline(args, console)
         self._args, self._reader = args, InputReader(network, args)
         labels = Labels.read(args.labels) if args.labels else _embedded_labels(self.model, args.model)
-        self._summarizer = outputs.Summarizer(self.model.outputs, labels, args.top, console.note)
+        self._detector = Detector.of(self.model, labels, args, console.note)
+        for_scores = None if self._detector else labels
+        self._summarizer = outputs.Summarizer(self.model.outputs, for_scores, args.top, console.note)
 
     def run(self, paths: list[Path]) -> tuple[list[Array], list[str]]:
         sample = self._reader.read(paths)
@@ -76,7 +83,8 @@ class _Runner:
 
     def report(self, arrays: list[Array], notes: list[str]) -> dict[str, Any]:
         summaries = self._summarizer.summarize(arrays, labels_must_fit=self._args.labels is not None)
-        return {"preparation": notes, "outputs": summaries}
+        found = {"detections": self._detector.detections(arrays)} if self._detector else {}
+        return {"preparation": notes, "outputs": summaries, **found}
 
     def save(self, arrays: list[Array], destination: Path) -> None:
         outputs.save(destination, self.model.outputs, arrays, dequantize=self._args.dequantize)
@@ -85,8 +93,8 @@ class _Runner:
 def _embedded_labels(model: Model, path: Path) -> Labels | None:
     if not (names := model.metadata.get("labels")):
         return None
-    are_classes = bool(model.metadata.get("string_outputs"))  # a classifier's own, and not the lines of a file
-    return Labels(Readings(by_id=dict(enumerate(names))) if are_classes else read_lines(names, path), path)
+    are_lines = model.metadata.get("labels_are_lines")  # of a file, which may number them
+    return Labels(read_lines(names, path) if are_lines else Readings(by_id=dict(enumerate(names))), path)
 
 
 def _stream(runner: _Runner, args: Namespace, console: Console) -> int:
