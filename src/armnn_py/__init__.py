@@ -83,8 +83,8 @@ else:
         try:
             return _fetch(name)
         except AttributeError:
-            if name == "layers":
-                return import_module("armnn_py.layers")
+            if name in ("layers", "compat"):
+                return import_module(f"armnn_py.{name}")
             if not name[:1].isupper() or name not in (layers := import_module("armnn_py.layers")).__all__:
                 raise
         return globals().setdefault(name, getattr(layers, name))

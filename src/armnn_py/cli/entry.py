@@ -19,7 +19,7 @@ from armnn_py import __version__
 from armnn_py.cli.console import EXPECTED_ERRORS, Console, explain
 from armnn_py.cli.flags import Parser, UsageError, apply_limits
 
-_COMMANDS = ("run", "inspect", "bench", "profile", "compare", "convert", "quantize", "cache")
+_COMMANDS = ("run", "inspect", "bench", "profile", "compare", "convert", "quantize", "exec", "cache")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -45,6 +45,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _dispatch(argv: list[str], console: Console) -> int:
+    if argv[:1] == ["exec"] and argv[1:2] not in (["-h"], ["--help"]):
+        _command("exec").become(argv[1:])
     # Only the command in use is imported, since a script may run one for each photo.
     parser, commands = _parsers(argv[:1] if argv and argv[0] in _COMMANDS else _COMMANDS)
     if argv and argv[0] in commands:
@@ -80,7 +82,7 @@ def _parsers(names: Sequence[str]) -> tuple[Parser, dict[str, Parser]]:
         commands[name] = group.add_parser(
             name,
             help=(module.__doc__ or "").partition("\n")[0],
-            usage=f"armnn-py {name} {module.USAGE} [options]",
+            usage=f"armnn-py {name} {module.USAGE}" + " [options]" * (name != "exec"),
             description=module.__doc__,
             epilog=f"example:\n  {module.EXAMPLE}",
             formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -178,6 +178,10 @@ class Model:
             raise _out_of_memory("run", error) from None
         return steps
 
+    def with_outputs(self, names: Sequence[str]) -> Model:
+        """A Model that computes only these outputs, in this order. It shares the weights, but no state."""
+        return Model(self._specializer.start.blueprint.get().build(), outputs=names, **self._arguments)
+
     def reset_state(self) -> None:
         """Puts every state back to how it starts: real zeros, or empty if it grows."""
         if self._states:

@@ -21,5 +21,5 @@ def read(data: memoryview, data_files: DataFiles | None = None, *, stand_in_for_
         graph, labels = with_plain_labels(document.graph)
         document = document._replace(graph=graph)
     network = translate(document, stand_in_for_unsupported)
-    network.metadata.update(labels, properties=document.properties)
+    network.metadata.update(document.metadata | labels)
     return network

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -78,7 +79,7 @@ class Document(NamedTuple):
     graph: Graph
     opsets: Opsets
     functions: Mapping[str, Function]
-    properties: dict[str, str]
+    metadata: dict[str, Any]
 
 
 def parse(data: memoryview, data_files: DataFiles) -> Document:
@@ -92,8 +93,26 @@ def parse(data: memoryview, data_files: DataFiles) -> Document:
     functions = {
         _qualified(each.domain, each.name, each.overload): parser.function(each, opsets) for each in model.functions
     }
-    properties = {each.key: each.value for each in model.metadata_props}
-    return Document(parser.graph(model.graph), opsets, functions, properties)
+    graph = parser.graph(model.graph)
+    metadata = {
+        "properties": {each.key: each.value for each in model.metadata_props},
+        "header": {
+            "producer_name": model.producer_name,
+            "domain": model.domain,
+            "version": model.model_version,
+            "description": model.doc_string,
+            "graph_name": model.graph.name,
+            "graph_description": model.graph.doc_string,
+        },
+        # Exporters get these wrong too often for layers to rely on them.
+        "declared_shapes": {port.name: _declared_shape(port) for port in graph.outputs},
+    }
+    return Document(graph, opsets, functions, metadata)
+
+
+def _declared_shape(port: Port) -> tuple[int | str | None, ...]:
+    shape = (port.info.shape or ()) if isinstance(port.info, TensorInfo) else ()
+    return tuple(name if size == OPEN else size for size, name in zip_longest(shape, port.dimension_names))
 
 
 def _domain(name: str) -> str:

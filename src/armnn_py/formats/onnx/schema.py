@@ -84,7 +84,9 @@ class NodeProto(Message):
 
 class GraphProto(Message):
     node: Sequence[NodeProto] = repeated(1, lambda: NodeProto)
+    name: str = field(2, STRING, "")
     initializer: Sequence[TensorProto] = repeated(5, lambda: TensorProto)
+    doc_string: str = field(10, STRING, "")
     input: Sequence[ValueInfoProto] = repeated(11, lambda: ValueInfoProto)
     output: Sequence[ValueInfoProto] = repeated(12, lambda: ValueInfoProto)
     sparse_initializer: Sequence[SparseTensorProto] = repeated(15, lambda: SparseTensorProto)
@@ -107,6 +109,10 @@ class FunctionProto(Message):
 
 
 class ModelProto(Message):
+    producer_name: str = field(2, STRING, "")
+    domain: str = field(4, STRING, "")
+    model_version: int = field(5, INT, 2**63 - 1)
+    doc_string: str = field(6, STRING, "")
     graph: GraphProto | None = field(7, lambda: GraphProto)
     opset_import: Sequence[OperatorSetIdProto] = repeated(8, lambda: OperatorSetIdProto)
     metadata_props: Sequence[Entry] = repeated(14, lambda: Entry)
