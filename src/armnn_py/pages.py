@@ -61,10 +61,10 @@ class _Mapping(mmap.mmap):
         self._frees = self.advise("MADV_DONTNEED")  # locked memory refuses
         self._refills = has_huge_pages  # Linux fills a hole again to make a huge page, unless it is told not to
 
-    def advise(self, advice: str) -> bool:
+    def advise(self, advice: str, *span: int) -> bool:
         """Whether the system has this advice, and took it."""
         with suppress(AttributeError, OSError):
-            self.madvise(getattr(mmap, advice))
+            self.madvise(getattr(mmap, advice), *span)
             return True
         return False
 
@@ -97,9 +97,9 @@ def allocate(size: int) -> _Array:
 
 
 def reserve(size: int) -> _Array:
-    """Bytes of their own, which take memory one small page at a time as they are written."""
+    """Bytes of their own, which take memory as they are written. It comes in small pages until they fill a huge one."""
     mapping = _Mapping(size)
-    mapping.advise("MADV_NOHUGEPAGE")
+    mapping.advise("MADV_NOHUGEPAGE", 0, _HUGE_PAGE)
     return np.frombuffer(mapping, np.uint8, size)
 
 

@@ -160,13 +160,13 @@ def test_a_token_does_not_copy_the_cache(ending):
     model, first = ann.load(parsed(LOG % ending), state={"past": "all"}), np.full((1, 2, 1000, 1024), 2, np.float32)
     for x in (first, token := np.ones((1, 2, 1, 1024), np.float32), token):
         model.run(x)
-    place = model._states._held[0].value
+    place = model._states._held.values[0]
     tracemalloc.start()
     (y,) = model.run(token)
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < first.nbytes / 10
-    assert np.shares_memory(place, model._states._held[0].value)
+    assert np.shares_memory(place, model._states._held.values[0])
     np.testing.assert_array_equal(y, 2 * token)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from typing import Final, NamedTuple
 
 from armnn_py.graph import OPEN, AnyLayer, InputSlot, Network, OutputSlot
@@ -9,7 +10,7 @@ from armnn_py.layers.attention import CacheUpdateDescriptor
 from armnn_py.layers.control import IfDescriptor, results_of
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.movement import ConcatDescriptor, PermutationBase, ShapeDescriptor, TransposeDescriptor
-from armnn_py.sizes import provably_equal
+from armnn_py.sizes import provably_equal, spelling
 
 _LAYERS_TO_JOIN: Final = 6  # an If, a cast, and the slices and reshapes that take a stack of caches apart
 
@@ -107,7 +108,7 @@ class Update(NamedTuple):
 
 def plan_updates(network: Network) -> list[Update]:
     """Takes the last stage of a model, with its shapes resolved. It drops the updates that change nothing."""
-    updates = []
+    updates, lengths = [], dict[Hashable, int]()  # equal lengths are one object, which a call works out once
     for output in list(network.state_outputs):
         index = output.descriptor.binding_id
         old, new = network.state_inputs[index].output, output.inputs[0]
@@ -116,7 +117,9 @@ def plan_updates(network: Network) -> list[Update]:
         elif (axis := _appended_axis(old, new)) is None:
             updates.append(Update(index))
         else:
-            updates.append(Update(index, axis, new.shape[axis]))
+            updates.append(
+                Update(index, axis, lengths.setdefault(spelling(new.shape[axis : axis + 1]), new.shape[axis]))
+            )
             order = (axis, *(other for other in range(new.info.rank) if other != axis))
             old.info = old.info.with_shape([old.shape[each] for each in order])
             network.redirect(old, network.add(TransposeDescriptor(tuple(map(order.index, range(len(order))))), old))

@@ -123,7 +123,8 @@ class Program:
             if not call.is_compiled:
                 made = workload(operands, profile)
             elif profile is not None:
-                made, timed = workload.profile(contiguous(operands))
+                extended = [self._destinations(call, out)] if extends and hasattr(workload, "try_extend") else []
+                made, timed = workload.profile(contiguous(operands), *extended)
                 profile += timed
             elif out:
                 made = self._run_into(call, workload, contiguous(operands), out, extends)
@@ -144,11 +145,14 @@ class Program:
                 results[index] = destination
         return results
 
+    def _destinations(self, call: Call, out: Sequence[Array | None]) -> list[Array | None]:
+        indices = [self.schedule.new_results.get(tensor, len(out)) for tensor in call.writes]
+        return [out[index] if index < len(out) else None for index in indices]
+
     def _run_into(
         self, call: Call, workload: CompiledWorkload, operands: list[Array], out: Sequence[Array | None], extends: bool
     ) -> list[Array]:
-        indices = [self.schedule.new_results.get(tensor, len(out)) for tensor in call.writes]
-        given = [out[index] if index < len(out) else None for index in indices]
+        given = self._destinations(call, out)
         if extends:  # another backend's workload may not expect arrays that overlap, so its results are copied
             attempt = getattr(workload, "try_extend", None)
             return (attempt and attempt(operands, given)) or workload(operands)

@@ -31,17 +31,23 @@ Finish: TypeAlias = Callable[[Program, list[Array], Sequence[Array | None]], lis
 
 
 class _Room(NamedTuple):
-    """Memory in which a state grows. `rows` is all of it, and `held` the part in use, with the growing axis first."""
+    """Memory in which a state grows. It has the growing axis first, and `order` transposes that to the state's own."""
 
     rows: Array
-    held: Array
     axis: int
-    order: Shape  # transposes `held` to the state's own axes
+    order: Shape
 
 
 class _Held(NamedTuple):
-    value: Array
-    room: _Room | None = None
+    """Each state's value and, if it lies in a room, that room and the rows that it takes there."""
+
+    values: list[Array]
+    rooms: list[_Room | None]
+    rows: list[Array]
+
+    @classmethod
+    def of(cls, values: list[Array]) -> _Held:
+        return cls(values, [None] * len(values), values)
 
 
 class States:
@@ -51,7 +57,7 @@ class States:
         _check_updates(network)
         self._inputs, self._bindings = inputs, [Binding.of(layer) for layer in network.state_inputs]
         self._starts = [layer.descriptor.default_shape or layer.output.shape for layer in network.state_inputs]
-        self._held: list[_Held] | None = None
+        self._held: _Held | None = None
         self._turn = ForkSafeLock()
 
     def __getstate__(self) -> dict[str, object]:
@@ -64,37 +70,36 @@ class States:
 
     def saved(self) -> list[Array] | None:
         with self._turn.current:
-            return None if self._held is None else [np.array(each.value, order="C") for each in self._held]
+            return None if self._held is None else [np.array(each, order="C") for each in self._held.values]
 
     def restore(self, values: list[Array] | None) -> None:
-        self._held = None if values is None else [_Held(np.array(value, order="C")) for value in values]
+        self._held = None if values is None else _Held.of([np.array(value, order="C") for value in values])
 
     def run(self, arrays: list[Array], prepare: Prepare, finish: Finish, *, advance: bool = True) -> list[Array]:
         """The model's outputs."""
         with self._turn.current:
             held, program, operands = self._prepared(arrays, prepare)
             try:
-                results, rooms = _run(program, operands, held, finish, in_place=advance)
+                results, following = self._call(program, operands, held, finish, in_place=True)
             except InvalidArgumentError:
                 # A cache refuses to overwrite its own rows, as a padded batch or a step back would have it do.
-                if not advance or all(axis is None for _, axis, _ in program.schedule.updates):
+                if all(axis is None for _, axis, _ in program.schedule.updates):
                     raise
-                results, rooms = _run(program, operands, held, finish, in_place=False)
-            first = len(results) - len(program.schedule.updates)
+                results, following = self._call(program, operands, held, finish, in_place=False)
             if advance:
-                self._held = self._updated(held, program.schedule.updates, results[first:], rooms)
-            return results[:first]
+                self._held = following
+            return results
 
-    def _prepared(self, arrays: list[Array], prepare: Prepare) -> tuple[list[_Held], Program, list[Array]]:
+    def _prepared(self, arrays: list[Array], prepare: Prepare) -> tuple[_Held, Program, list[Array]]:
         refusals = []
         for held in self._beginnings(arrays) if self._held is None else [self._held]:
             try:
-                return held, *prepare([*arrays, *[each.value for each in held]])
+                return held, *prepare(arrays + held.values)
             except InvalidArgumentError as refusal:
                 refusals.append(refusal)
         raise refusals[0]
 
-    def _beginnings(self, arrays: list[Array]) -> Iterator[list[_Held]]:
+    def _beginnings(self, arrays: list[Array]) -> Iterator[_Held]:
         """Zeros. An open axis follows the inputs' axis of its name. Without one it tries 1, and then their sizes."""
         named: dict[str | None, int] = {}
         guesses = {1: None}
@@ -110,58 +115,53 @@ class States:
             for start, e in zip(self._starts, self._bindings, strict=True)
         ]
         for guess in guesses if any(OPEN in start for start in starts) else [1]:
-            yield [
-                _Held(binding.quantize(np.zeros([guess if size == OPEN else size for size in start], np.float32)))
-                for start, binding in zip(starts, self._bindings, strict=True)
-            ]
+            zeros = (np.zeros([guess if size == OPEN else size for size in start], np.float32) for start in starts)
+            yield _Held.of(list(map(Binding.quantize, self._bindings, zeros)))
 
-    def _updated(
-        self,
-        held: list[_Held],
-        updates: Sequence[tuple[int, int | None, int]],
-        results: list[Array],
-        rooms: Sequence[_Room | None],
-    ) -> list[_Held]:
-        held = held.copy()
-        for (index, axis, _), value, room in zip(updates, results, rooms, strict=True):
-            if axis is not None:
-                value = value.transpose(room.order) if room else np.moveaxis(value, 0, axis)
-            binding = self._bindings[index]
-            if not (room and binding.dims[room.axis] == OPEN) and not fits(value.shape, binding.shape):
-                raise InvalidArgumentError(
-                    f"state {binding.name!r} is {binding}, but this call would give it shape {list(value.shape)}"
-                )
-            held[index] = _Held(value, room)
-        return held
-
-
-def _run(
-    program: Program, operands: list[Array], held: list[_Held], finish: Finish, in_place: bool
-) -> tuple[list[Array], list[_Room | None]]:
-    operands, first, size = operands.copy(), len(operands) - len(held), Substitution(program.variables)
-    rooms: list[_Room | None] = []
-    for index, axis, length in program.schedule.updates:
-        if axis is None:
-            rooms.append(None)
-        elif in_place:
-            (rows, operands[first + index], _, order) = _room(held[index], axis, length := size(length))
-            rooms.append(_Room(rows, rows[:length], axis, order))
-        else:
-            operands[first + index] = np.moveaxis(held[index].value, axis, 0)
-            rooms.append(None)
-    return finish(program, operands, [room and room.held for room in rooms]), rooms
+    def _call(
+        self, program: Program, operands: list[Array], held: _Held, finish: Finish, in_place: bool
+    ) -> tuple[list[Array], _Held]:
+        """The model's outputs, and the states that follow. A decoder has scores of them, so each takes few steps."""
+        values, rooms, rows = held.values.copy(), held.rooms.copy(), held.rows.copy()
+        operands, first, updates = operands.copy(), len(operands) - len(values), program.schedule.updates
+        sizes, latest, length = Substitution(program.variables), None, 0
+        extended: list[Array | None] = []
+        for index, axis, traced_length in updates:
+            if axis is None:
+                extended.append(None)
+                continue
+            if traced_length is not latest:
+                latest, length = traced_length, sizes(traced_length)
+            if in_place and (room := rooms[index]) and room.axis == axis and length <= len(room.rows):
+                operands[first + index] = rows[index]
+            else:
+                old = np.moveaxis(values[index], axis, 0)
+                room = rooms[index] = _new_room(old, axis, length)
+                if in_place:
+                    room.rows[: len(old)] = old
+                operands[first + index] = room.rows[: len(old)] if in_place else old
+            extended.append(room.rows[:length])
+        results = finish(program, operands, extended)
+        count = len(results) - len(updates)
+        for (index, axis, _), value in zip(updates, results[count:], strict=True):
+            room = rooms[index] = None if axis is None else rooms[index]
+            rows[index], values[index] = value, value.transpose(room.order) if room else value
+            if not room or self._bindings[index].dims[room.axis] != OPEN:
+                _check_fit(values[index], self._bindings[index])
+        return results[:count], _Held(values, rooms, rows)
 
 
-def _room(state: _Held, axis: int, length: int) -> _Room:
-    """The state where it can grow to a length. It moves only to get there, and if it outgrows its addresses."""
-    if (room := state.room) and room.axis == axis and length <= len(room.rows):
-        return room
-    value = np.moveaxis(state.value, axis, 0)
-    row_bytes = max(math.prod(value.shape[1:]) * value.itemsize, 1)
+def _new_room(old: Array, axis: int, length: int) -> _Room:
+    row_bytes = max(math.prod(old.shape[1:]) * old.itemsize, 1)
     capacity = max(length * _GROWTH, _LEAST_ROOM // row_bytes)
-    rows = np.ndarray((capacity, *value.shape[1:]), value.dtype, reserve(capacity * row_bytes))
-    rows[: len(value)] = value
-    return _Room(rows, rows[: len(value)], axis, (*range(1, axis + 1), 0, *range(axis + 1, value.ndim)))
+    rows = np.ndarray((capacity, *old.shape[1:]), old.dtype, reserve(capacity * row_bytes))
+    return _Room(rows, axis, (*range(1, axis + 1), 0, *range(axis + 1, old.ndim)))
+
+
+def _check_fit(value: Array, state: Binding) -> None:
+    if not fits(value.shape, state.shape):
+        problem = f"this call would give it shape {list(value.shape)}"
+        raise InvalidArgumentError(f"state {state.name!r} is {state}, but {problem}")
 
 
 def _check_updates(network: Network) -> None:

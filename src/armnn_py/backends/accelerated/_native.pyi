@@ -91,4 +91,6 @@ class BoundImage:
         After each run the first array of each pair is copied to the second: to its next row, for `appends`.
         """
 
-    def time_steps(self, inputs: list[Array]) -> tuple[list[Array], list[float]]: ...
+    def time_steps(
+        self, inputs: list[Array], extended: list[Array | None] | None = None
+    ) -> tuple[list[Array], list[float]]: ...

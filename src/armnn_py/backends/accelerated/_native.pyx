@@ -357,9 +357,10 @@ cdef class BoundImage:
     def __call__(self, inputs, out=None):
         return self.checked(self.execute(inputs, out, NULL))
 
-    def time_steps(self, inputs):
+    def time_steps(self, inputs, extended=None):
         seconds = np.zeros(self.plan.step_count + 1)
-        return self.checked(self.execute(inputs, None, <double *>address(seconds))), seconds[:self.plan.step_count].tolist()
+        outputs = self.execute(inputs, extended, <double *>address(seconds), True)
+        return self.checked(outputs), seconds[:self.plan.step_count].tolist()
 
     def repeat(self, inputs, outputs, turn, end, condition, appends, copies):
         cdef Turns turns = Turns(turn, end, condition, appends, copies)

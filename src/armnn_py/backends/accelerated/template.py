@@ -27,8 +27,10 @@ class Plan(_native.BoundImage):
         """Those that have work at this plan's sizes."""
         return list(self.template.describe_steps(self.variables).values())
 
-    def profile(self, inputs: list[Array]) -> tuple[list[Array], list[StepProfile]]:
-        outputs, times = self.time_steps(inputs)
+    def profile(
+        self, inputs: list[Array], extended: list[Array | None] | None = None
+    ) -> tuple[list[Array], list[StepProfile]]:
+        outputs, times = self.time_steps(inputs, extended)
         steps = self.template.describe_steps(self.variables)
         return outputs, [step._replace(seconds=times[position]) for position, step in steps.items()]
 
