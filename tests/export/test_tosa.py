@@ -137,3 +137,14 @@ def test_other_networks_on_the_reference_model(tosa):
 def test_vela_puts_every_operator_on_the_npu(path, accelerator):
     ann.write_network(ann.with_quantized_io(with_float_ends()), path)
     assert "CPU operators = 0 " in compile_with_vela(path, accelerator)
+
+
+@needs_tools
+@pytest.mark.parametrize(("weight_scale", "needs_floats"), [(1e-15, False), (1.0, True)])
+def test_a_bias_at_the_end_of_int32_does_not_wrap(tosa, weight_scale, needs_floats):
+    network = ann.Network()
+    x = network.add_input(s8(1, 4, scale=1.0, zero_point=0))
+    weights = network.add_constant(np.full((4, 1), -100, np.int8), ann.Quantization(weight_scale))
+    network.add_output(network.add(ann.FullyConnectedDescriptor(True), x, weights, np.int32([-(2**31)])))
+    tosa.check(network, [np.full((1, 4), 100, np.int8)])
+    assert has_floats(tosa.folder / "model.tosa") == needs_floats

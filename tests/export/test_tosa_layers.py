@@ -99,6 +99,14 @@ def test_resize(tosa, dtype, data, sizes, method, corners):
     )
 
 
+@pytest.mark.parametrize(
+    "descriptor",
+    [ann.ResizeDescriptor(8, 6), ann.Pooling2dDescriptor(pool_width=2, pool_height=2, stride_x=1, stride_y=1)],
+)
+def test_an_image_of_plain_bytes(tosa, descriptor):
+    tosa.check(one_layer(descriptor, ann.TensorInfo((1, 2, 3, 4), "uint8")))
+
+
 @pytest.mark.parametrize("function", ann.ActivationFunction)
 @pytest.mark.parametrize("info", [examples.f32(64), examples.u8(256)], ids=["float32", "uint8"])
 def test_activation(tosa, function, info):

@@ -18,13 +18,12 @@ def compiles_from_source(folder):
     """Runs a layer as a new process would, with no program in memory."""
     import pyopencl as cl
 
-    options = ann.OptimizerOptions(model_options=[ann.BackendOptions("GpuAcc", {"CacheFolder": str(folder)})])
     with (
         mock.patch.dict(presence._answers, clear=True),
         mock.patch.object(cl, "Program", wraps=cl.Program) as program,
     ):
         x = noise(2, 3)
-        np.testing.assert_array_equal(ann.load(one_layer(), backends="GpuAcc", options=options).run(x)[0], x.clip(0))
+        np.testing.assert_array_equal(ann.load(one_layer(), backends="GpuAcc", cache=folder).run(x)[0], x.clip(0))
     return any(isinstance(call.args[1], str) for call in program.call_args_list)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any, NamedTuple
@@ -25,7 +26,7 @@ from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tosa import operators as tosa
 from armnn_py.formats.tosa.operators import Tensor
 from armnn_py.formats.tosa.schema import BILINEAR, DTYPES, MAX_KERNEL, MAX_SCALE, MAX_STRIDE, NEAREST, Op
-from armnn_py.graph import AnyLayer, Layer
+from armnn_py.graph import AnyLayer, Layer, Quantization, TensorInfo
 from armnn_py.layers.window import Window
 
 _MAX_NUMERATOR, _MAX_SHRINKING = 2**11, 16
@@ -55,10 +56,19 @@ def sliding(x: Tensor, windows: Sequence[Window], zero: Any) -> tuple[Tensor, Fi
     return x, {"pad": pads, "stride": [each.stride for each in windows]}
 
 
+def _as_codes(image: Operand, output: TensorInfo) -> tuple[Operand, TensorInfo]:
+    """Plain bytes, as ONNX's QOperator files pool and resize them, are quantised ones of scale 1."""
+    if not (is_integer(image.info) and image.tensor.dtype == np.int8 and image.info.same_type(output)):
+        return image, output
+    source, output = (info.with_type(info.dtype, Quantization(1.0)) for info in (image.info, output))
+    return image._replace(info=source), output
+
+
 def pool(layer: Layer[layers.Pooling2dDescriptor], image: Operand) -> Tensor:
     descriptor, output = layer.descriptor, layer.output.info
     windows, is_maximum = descriptor.windows(image.info.dims), descriptor.pool_type is layers.PoolingAlgorithm.MAX
     require_image(layer, windows)
+    image, output = _as_codes(image, output) if is_maximum else (image, output)
     if any(each.dilation > 1 and each.size > 1 for each in windows):
         raise UnsupportedError("with dilation")
     # An average is rounded at the input's scale, which must be fine enough for the output's.
@@ -91,21 +101,26 @@ class _Sampling(NamedTuple):
 
 def _sampling(descriptor: layers.ResizeDescriptor, length: int, target: int) -> _Sampling | None:
     """None if RESIZE cannot read the pixels that the layer does."""
-    is_nearest, aligns = descriptor.method is layers.ResizeMethod.NEAREST_NEIGHBOR, descriptor.align_corners
-    corner = int(aligns and target > 1 and length > 1)
-    step = Fraction(length - corner, target - corner)
-    start = step / 2 if descriptor.half_pixel_centers else Fraction(0)
-    if descriptor.half_pixel_centers or (is_nearest and not aligns):  # RESIZE measures from a pixel's centre
-        start -= Fraction(1, 2)
-    unit = int(np.lcm(step.denominator, start.denominator))
-    last = start + (target - 1) * step
-    sampling = _Sampling(unit, int(step * unit), int(start * unit), int((last - (length - 1)) * unit))
-    if unit > _MAX_NUMERATOR or not Fraction(1, MAX_SCALE) <= step < _MAX_SHRINKING:
+    corner = int(descriptor.align_corners and target > 1 and length > 1)
+    step, half = Fraction(length - corner, target - corner), Fraction(1, 2)
+    if not Fraction(1, MAX_SCALE) <= step < _MAX_SHRINKING:
         return None
-    # The layer's coordinates are float32, which can pick another pixel than the exact fraction does.
-    nearest = (2 * (np.arange(target) * sampling.step + sampling.offset) + unit) // (2 * unit)
-    is_same = not is_nearest or np.array_equal(nearest.clip(0, length - 1), descriptor.nearest_inputs(length, target))
-    return sampling if is_same else None
+    centred, last = step / 2 - half, length - 1
+    if descriptor.method is layers.ResizeMethod.BILINEAR:
+        return _in_units(centred if descriptor.half_pixel_centers else Fraction(0), step, last, target)
+    # Any start that picks the same pixels will do, and NPUs know the first best. The layer's own coordinates are
+    # float32, so it may be that none does.
+    for start in (centred, Fraction(0), -half):
+        if sampling := _in_units(start, step, last, target):
+            nearest = (2 * (np.arange(target) * sampling.step + sampling.offset) + sampling.unit) // (2 * sampling.unit)
+            if np.array_equal(nearest.clip(0, last), descriptor.nearest_inputs(length, target)):
+                return sampling
+    return None
+
+
+def _in_units(start: Fraction, step: Fraction, last_input: int, outputs: int) -> _Sampling | None:
+    unit, border = math.lcm(step.denominator, start.denominator), start + (outputs - 1) * step - last_input
+    return _Sampling(unit, *(int(each * unit) for each in (step, start, border))) if unit <= _MAX_NUMERATOR else None
 
 
 def resize_samplings(layer: Layer[layers.ResizeDescriptor]) -> tuple[_Sampling, _Sampling] | None:
@@ -117,7 +132,7 @@ def resize_samplings(layer: Layer[layers.ResizeDescriptor]) -> tuple[_Sampling, 
 
 def resize(layer: Layer[layers.ResizeDescriptor], image: Operand) -> Tensor:
     require_image(layer)
-    output, samplings = layer.output.info, resize_samplings(layer)
+    (image, output), samplings = _as_codes(image, layer.output.info), resize_samplings(layer)
     if samplings is None or is_integer(image.info):
         raise UnsupportedError(f"of {image.info.dtype}")
     rows, columns = samplings
@@ -137,5 +152,6 @@ def resize(layer: Layer[layers.ResizeDescriptor], image: Operand) -> Tensor:
         return resized(converted(image, output), NEAREST)
     weight = rows.unit * columns.unit  # of all four pixels together
     sums = resized(image.tensor, BILINEAR, np.int32)
-    sums = tosa.subtract(sums, zero_point(image.info) * weight) if zero_point(image.info) else sums
-    return from_steps(sums, scale(image.info) / weight, output)
+    if image.info.same_type(output):  # a weighted mean of codes is the code of the mean
+        return tosa.rescale(sums, 1 / weight, np.int8)
+    return from_steps(tosa.subtract(sums, zero_point(image.info) * weight), scale(image.info) / weight, output)

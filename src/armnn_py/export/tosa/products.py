@@ -54,9 +54,11 @@ def _factors(layer: AnyLayer, filter_axis: int | None, x: Operand, weights: Oper
     bias = _real_bias(rest[0], sum_scales) if rest else tosa.constant(zeros)
 
     has_8_bit_weights = filters and filters.axis in (None, filter_axis) and has_8_bit_codes(weights.info)
-    if is_8_bit(x.info, output) and has_8_bit_weights and (counts := _counted(bias, sum_scales, scale(output))):
-        zero_points = [tosa.constant([zero_point(each.info)], np.int8) for each in (x, weights)]
-        return _Factors(x.tensor, weights.tensor, counts, zero_points, lambda y: from_steps(y, sum_scales, output))
+    if is_8_bit(x.info, output) and has_8_bit_weights:
+        room = 2**31 - 1 - _largest_sum(weights, filter_axis)
+        if counts := _counted(bias, sum_scales, room, scale(output)):
+            zero_points = [tosa.constant([zero_point(each.info)], np.int8) for each in (x, weights)]
+            return _Factors(x.tensor, weights.tensor, counts, zero_points, lambda y: from_steps(y, sum_scales, output))
     bias = bias if bias.value is None else tosa.constant(bias.value, np.float32)
     return _Factors(real(x), real(weights), bias, [tosa.constant([0], np.float32)] * 2, lambda y: from_real(y, output))
 
@@ -70,13 +72,25 @@ def _real_bias(bias: Operand, sum_scales: Array) -> Tensor:
     return tosa.multiply(flat, unit) if is_integer(bias.info) else flat
 
 
-def _counted(bias: Tensor, sum_scales: Array, output_step: float) -> Tensor | None:
-    """The bias in steps of the sums, unless that overflows or costs a visible part of an output step."""
-    if bias.value is None:
+def _largest_sum(weights: Operand, filter_axis: int | None) -> int:
+    """For any input. Without a filter axis the weights are matrices, of which either side may be summed."""
+    shape, codes = weights.info.dims, weights.tensor.value
+    if filter_axis is None or codes is None:
+        return 255 * 255 * (max(shape[-2:]) if filter_axis is None else weights.info.size // shape[filter_axis])
+    others = tuple(axis for axis in range(len(shape)) if axis != filter_axis)
+    return 255 * int(np.abs(codes.astype(np.int16) - zero_point(weights.info)).sum(others, np.int64).max())
+
+
+def _counted(bias: Tensor, sum_scales: Array, room: int, output_step: float) -> Tensor | None:
+    """The bias as at most `room` steps of the sums, unless that costs a visible part of an output step.
+
+    Quantisers give a dead filter a tiny scale, and a bias at the very end of int32.
+    """
+    if bias.value is None or room < 0:
         return None
-    counts = np.rint(bias.value / sum_scales)
-    fits = np.abs(counts).max() < 2**31 and np.abs(counts * sum_scales - bias.value).max() <= output_step / 2
-    return tosa.constant(counts, np.int32) if fits else None
+    counts = np.clip(np.rint(bias.value / sum_scales), -room, room)
+    is_near = np.abs(counts * sum_scales - bias.value).max() <= output_step / 4
+    return tosa.constant(counts, np.int32) if is_near else None
 
 
 def convolution(layer: AnyLayer, *operands: Operand) -> Tensor:
