@@ -1,5 +1,7 @@
 """With no device, or no pyopencl. These tests need neither."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 
@@ -48,3 +50,10 @@ def test_it_is_not_imported_unless_it_is_named_and_then_names_its_extra():
         print(ann.load(one_layer(), backends=("GpuAcc", "CpuAcc")).fallbacks[0].reasons)
     """)
     assert 'pip install ".[gpu]"' in printed
+
+
+def test_one_plan_still_serves_many_shapes():
+    model = ann.load(one_layer(shape=(2, -1)), backends=("GpuAcc", "CpuAcc"))
+    model.run(noise(2, 100))
+    with mock.patch.object(ann.get_backend("CpuAcc"), "optimize_subgraph", side_effect=AssertionError):
+        assert model.run(noise(2, 101))[0].shape == (2, 101)

@@ -12,6 +12,7 @@ import numpy as np
 
 from armnn_py.backends.accelerated.plan.tape import write_guards
 from armnn_py.backends.base import Fallback
+from armnn_py.backends.registry import absence_of
 from armnn_py.errors import InvalidArgumentError, LayerValidationError, UnsupportedError
 from armnn_py.graph import OPEN, AnyLayer, Array, Network, OutputDescriptor
 from armnn_py.graph.descriptor import SourceBase
@@ -50,7 +51,9 @@ class Tracer:
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._traces_sizes = all(getattr(each, "takes_traced_sizes", False) for each in settings.backends.values())
+        self._traces_sizes = all(
+            getattr(each, "takes_traced_sizes", False) or absence_of(each) for each in settings.backends.values()
+        )
         self._bodies: dict[Network, int] = {}  # positions in `Planning.bodies`
 
     def specialize(self, network: Network, planning: Planning) -> Specializer:
