@@ -20,7 +20,7 @@ from armnn_py.formats.armnn.schema import Target
 from armnn_py.formats.armnn.table import ROWS
 from armnn_py.formats.onnx.registry import supported_operators
 from armnn_py.formats.tflite import node as tflite
-from armnn_py.formats.tflite.control import CALLING_OPERATORS
+from armnn_py.formats.tflite.importer import CALLING_OPERATORS
 
 PAGE = Path(__file__).resolve().parents[2] / "docs" / "operators.md"
 DESCRIPTORS = [getattr(layers, name) for name in layers.__all__ if name.endswith("Descriptor")]

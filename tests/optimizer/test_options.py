@@ -147,7 +147,7 @@ def test_bad_settings(arguments, message):
 def test_the_thread_count_comes_from_the_argument_then_the_option_then_the_machine(
     threads, option, expected, monkeypatch
 ):
-    monkeypatch.setattr("armnn_py.optimizer.settings.default_thread_count", lambda: 7)
+    monkeypatch.setattr("armnn_py.backends.threads.default_thread_count", lambda: 7)
     backend = Picky()
     backend.known_options = {"NumberOfThreads": int}
     options = for_backend("Picky", NumberOfThreads=option)

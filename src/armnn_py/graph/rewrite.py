@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter, deque
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 from armnn_py.graph.descriptor import ConstantDescriptor, Descriptor
@@ -29,6 +30,39 @@ class Rule(NamedTuple):
     needs_ranks: bool = False
 
 
+class OnDemand(NamedTuple):
+    """Rules that cannot match without a layer that has one of some traits, and are imported only once there is one."""
+
+    traits: frozenset[str]
+    load: Callable[[], Sequence[Rule]]
+
+
+def traits_of(layers: Iterable[AnyLayer]) -> set[str]:
+    """The names of the layers' types and their bases, and of their operations and activation functions."""
+    kinds = {(type(each := layer.descriptor), _variety(each)) for layer in layers}
+    return {name.removesuffix("Descriptor") for kind, variety in kinds for name in (variety, *_class_names(kind))}
+
+
+def _variety(descriptor: Descriptor) -> str:
+    variety = getattr(descriptor, "operation", None) or getattr(descriptor, "function", None)
+    return variety if isinstance(variety, str) else ""
+
+
+@cache
+def _class_names(kind: type) -> list[str]:
+    return [base.__name__ for base in kind.__mro__]
+
+
+def _available(rules: Sequence[Rule | OnDemand], traits: set[str]) -> list[Rule]:
+    found: list[Rule] = []
+    for each in rules:
+        if isinstance(each, Rule):
+            found.append(each)
+        elif not traits.isdisjoint(each.traits):
+            found += each.load()
+    return found
+
+
 def is_ranked(layer: AnyLayer) -> bool:
     """Whether every tensor of the layer has a known rank."""
     for slot in (*layer.inputs, *layer.outputs):  # noqa: SIM110 (a generator takes twice as long)
@@ -42,9 +76,13 @@ def rule(pattern: type[D]) -> Callable[[Callable[[Network, Layer[D]], Replacemen
     return lambda function: Rule(function.__name__, pattern, function)
 
 
-def rewrite(network: Network, rules: Sequence[Rule], start: Iterable[AnyLayer] | None = None) -> Counter[str]:
+def rewrite(
+    network: Network, rules: Sequence[Rule | OnDemand], start: Iterable[AnyLayer] | None = None
+) -> Counter[str]:
     """Rewrites to a fixed point, from the `start` layers or from all, and counts each rule's matches."""
     matches: Counter[str] = Counter()
+    if not (available := _available(rules, traits := traits_of(network))):
+        return matches
     by_type: dict[type[Descriptor], list[Rule]] = {}
     pending = deque(network if start is None else start)
     queued = set(pending)
@@ -55,14 +93,17 @@ def rewrite(network: Network, rules: Sequence[Rule], start: Iterable[AnyLayer] |
             continue
         kind = type(layer.descriptor)
         if kind not in by_type:
-            by_type[kind] = [each for each in rules if issubclass(kind, each.pattern)]
+            by_type[kind] = [each for each in available if issubclass(kind, each.pattern)]
         if not by_type[kind]:
             continue
         mark, has_ranks = network.newest, is_ranked(layer)
         for each in by_type[kind]:
             if (has_ranks or not each.needs_ranks) and (replacement := each.apply(network, layer)) is not None:
                 matches[each.name] += 1
-                for affected in reversed(_substitute(network, layer, replacement, network.added_after(mark))):
+                if new_traits := traits_of(added := network.added_after(mark)) - traits:
+                    traits |= new_traits
+                    available, by_type = _available(rules, traits), {}
+                for affected in reversed(_substitute(network, layer, replacement, added)):
                     if affected not in queued:
                         queued.add(affected)
                         pending.appendleft(affected)

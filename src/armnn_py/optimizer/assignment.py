@@ -24,8 +24,8 @@ from armnn_py.layers.conversion import (
     DequantizeDescriptor,
 )
 from armnn_py.layers.debug import DebugDescriptor
+from armnn_py.optimizer import passes
 from armnn_py.optimizer.partition import partition
-from armnn_py.optimizer.passes import cancel_conversions, wrap_in_fp32
 from armnn_py.optimizer.settings import Settings
 from armnn_py.optimizer.staging import blocked_layers
 from armnn_py.optimizer.substitution import checked_answer, substitute
@@ -95,8 +95,10 @@ class Assignment:
         widened = [layer for layer in layers if self._choose(layer)]
         if widened:
             for layer in widened:
-                wrap_in_fp32(self.network, layer)
-            cancel_conversions(self.network, [layer for layer in unassigned() if layer.guid not in self._reasons])
+                passes.wrap_in_fp32(self.network, layer)
+            passes.cancel_conversions(
+                self.network, [layer for layer in unassigned() if layer.guid not in self._reasons]
+            )
             layers = [layer for layer in dict.fromkeys([*layers, *unassigned()]) if layer in self.network]
             for layer in unassigned():
                 self._choose(layer, may_widen=False)

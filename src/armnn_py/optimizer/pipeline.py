@@ -73,7 +73,8 @@ class Pipeline:
 
     def assign(self, network: Network) -> Assignment:
         options = self._options
-        self._run("widen_statistics", passes.widen_statistics, network)
+        if any(slot.info.dtype.char == "e" for layer in network for slot in layer.outputs):
+            self._run("widen_statistics", passes.widen_statistics, network)
         if options.debug or options.debug_to_file:
             self._run("insert_debug_layers", passes.insert_debug_layers, network, options.debug_folder)
         assignment = Assignment(network, self._settings)

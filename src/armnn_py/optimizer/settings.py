@@ -8,7 +8,6 @@ from typing import Any, TypeAlias, cast
 
 from armnn_py.backends.base import Backend
 from armnn_py.backends.registry import absence_of, as_backend, get_backend
-from armnn_py.backends.threads import default_thread_count
 from armnn_py.errors import InvalidArgumentError, UnsupportedError
 from armnn_py.options import BackendOptions, OptimizerOptions
 
@@ -32,7 +31,7 @@ class Settings:
         for given in options.model_options:
             _check_options(self.backends.get(given.backend_id) or get_backend(given.backend_id), given)
         counts = {
-            backend.id: int(threads or options.for_backend(backend.id).get(_THREADS) or default_thread_count())
+            backend.id: int(threads or options.for_backend(backend.id).get(_THREADS) or _default_threads())
             for backend in self.backends.values()
             if _THREADS in (getattr(backend, "known_options", None) or ())
         }
@@ -43,6 +42,12 @@ class Settings:
     def backend(self, backend_id: str) -> Backend:
         """A chosen backend, or else a registered one: Debug layers run on CpuRef whether or not it was chosen."""
         return self.backends[backend_id] if backend_id in self.backends else get_backend(backend_id)
+
+
+def _default_threads() -> int:
+    from armnn_py.backends.threads import default_thread_count
+
+    return default_thread_count()
 
 
 def _find_backends(choice: Sequence[str | Backend]) -> dict[str, Backend]:

@@ -30,23 +30,21 @@ def compile_source(
     state: Mapping[str, str] | None,
 ) -> tuple[Parts, list[str]]:
     """The model, and the files that it was read from."""
-    with collect_once_afterwards():
-        network, files = _read(source)
-        shapes, pipeline = {}, Pipeline(settings)
-        if any(each is not None for each in (input_shapes, outputs, state)):
-            from armnn_py.optimizer.interface import choose_interface
+    network, files = _read(source)
+    shapes, pipeline = {}, Pipeline(settings)
+    if any(each is not None for each in (input_shapes, outputs, state)):
+        from armnn_py.optimizer.interface import choose_interface
 
-            shapes = choose_interface(network, outputs, state, input_shapes)
-        pipeline.canonicalize(network)
-        if shapes:
-            for layer, shape in shapes.items():
-                layer.output.info = layer.output.info.with_shape(shape)
-            pipeline.resolve_shapes(network)
-        if not isinstance(source, Network):  # whose constants, and what is packed from them, serve all its models
-            take_over_constants(network)
-        parts = _compile(network, settings, list(files))
-        del network, shapes  # for the collection to free
-        return parts, [path for path, was_read in files.items() if was_read]
+        shapes = choose_interface(network, outputs, state, input_shapes)
+    pipeline.canonicalize(network)
+    if shapes:
+        for layer, shape in shapes.items():
+            layer.output.info = layer.output.info.with_shape(shape)
+        pipeline.resolve_shapes(network)
+    if not isinstance(source, Network):  # whose constants, and what is packed from them, serve all its models
+        take_over_constants(network)
+    parts = _compile(network, settings, list(files))
+    return parts, [path for path, was_read in files.items() if was_read]
 
 
 def compile_blueprint(blueprint: Blueprint, settings: Settings) -> Parts:

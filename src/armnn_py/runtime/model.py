@@ -115,10 +115,13 @@ class Model:
             if entry and (parts := entry.read()) is not None:
                 self._adopt(parts, entry)
             else:
-                from armnn_py.optimizer.settings import Settings
-                from armnn_py.runtime.loading import compile_source
+                from armnn_py.optimizer.garbage import collect_once_afterwards
 
-                parts, files = compile_source(source, Settings(choice, options, threads), *interface)
+                with collect_once_afterwards():  # imports make many objects too
+                    from armnn_py.optimizer.settings import Settings
+                    from armnn_py.runtime.loading import compile_source
+
+                    parts, files = compile_source(source, Settings(choice, options, threads), *interface)
                 self._adopt(parts, entry if entry and entry.note_files(files) else None)
                 self._save_news()
         except MemoryError as error:

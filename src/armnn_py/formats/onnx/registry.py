@@ -30,6 +30,12 @@ _MODULES: Final = (
     *("loops", "signal", "attention", "fused", "fused_attention", "blocks"),
     *("features", "trees", "linear_models", "transposed", "noise", "withdrawn", "losses"),
 )
+# Modules are searched in order, but for the commonest operators, which so spare a start the imports on the way.
+_SHORTCUTS: Final = {
+    **{"Conv": "convolution", "Resize": "resize", "Gather": "indexing", "ReduceMean": "reduction"},
+    **{"Gemm": "matmul", "MatMul": "matmul", "Softmax": "normalization"},
+    **{"QuantizeLinear": "quantization", "DequantizeLinear": "quantization"},
+}
 
 Results: TypeAlias = Slot | Sequence[Slot | None]
 Outline: TypeAlias = Callable[[Builder], Sequence[TensorInfo]]
@@ -205,6 +211,8 @@ def supported_operators() -> list[str]:
 
 def find(name: str, domain: str, version: int) -> Translator:
     """Raises UnsupportedError with the reason, which is empty if the operator is unknown."""
+    if name in _SHORTCUTS and name not in _translators:
+        _load(_SHORTCUTS[name])
     for module in _MODULES:
         if name in _translators:
             break

@@ -10,7 +10,7 @@ import numpy as np
 from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.flatbuffer.writer import write_flatbuffer
 from armnn_py.formats.tflite import schema
-from armnn_py.formats.tflite.control import CALLING_OPERATORS
+from armnn_py.formats.tflite.importer import CALLING_OPERATORS
 from armnn_py.formats.tflite.node import find_translator
 from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS
 from armnn_py.graph import OPEN, Quantization

@@ -3,23 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Final, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from armnn_py.formats.bodies import if_layer
 from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tflite.operation import InvalidOperator
-from armnn_py.formats.tflite.variables import BodyVariables, Key, Variables, retyped
+from armnn_py.formats.tflite.variables import BodyVariables, Key, Value, Variables, retyped
 from armnn_py.graph import Descriptor, OutputSlot, TensorInfo
 from armnn_py.layers.control import UNCOUNTED, LoopDescriptor
 from armnn_py.layers.shapes import require
-
-CALLING_OPERATORS: Final = {"IF": "If", "WHILE": "While", "STABLEHLO_COMPOSITE": "Composite"}
-"""Each with the name of its options."""
-
-Value: TypeAlias = OutputSlot | Key
-"""A tensor, or the handle of a variable."""
 
 
 class Call(NamedTuple):

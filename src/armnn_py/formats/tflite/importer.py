@@ -8,17 +8,18 @@ from collections.abc import Mapping, Sequence
 from armnn_py.errors import InvalidArgumentError, LayerValidationError, ParseError, UnsupportedError
 from armnn_py.formats.flatbuffer.schema import UNKNOWN_SLOTS, Fields
 from armnn_py.formats.tflite import schema
-from armnn_py.formats.tflite.control import CALLING_OPERATORS, Call, Value
 from armnn_py.formats.tflite.model_file import ModelFile
 from armnn_py.formats.tflite.node import Translator, find_translator
 from armnn_py.formats.tflite.operation import InvalidOperator, Operation
-from armnn_py.formats.tflite.rows import RowAccess
 from armnn_py.formats.tflite.tensors import declared_shape, is_blockwise, tensor_info
-from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS, Key, ModelVariables, Variables
+from armnn_py.formats.tflite.variables import VARIABLE_OPERATORS, Key, ModelVariables, Value, Variables
 from armnn_py.graph import OPEN, OutputSlot, Shape, TensorInfo
 from armnn_py.layers.placeholders import StandInDescriptor
 from armnn_py.layers.shapes import require
 from armnn_py.limits import LimitError, limits
+
+CALLING_OPERATORS = {"IF": "If", "WHILE": "While", "STABLEHLO_COMPOSITE": "Composite"}
+"""Each with the name of its options."""
 
 _REMEDIES = {
     "custom 'edgetpu-custom-op": "It was compiled for a Coral Edge TPU: use the file from before edgetpu_compiler",
@@ -64,7 +65,11 @@ class SubgraphImporter:
         self._graph = scope.file.subgraph(index)
         self._values: dict[int, Value] = {}
         self._variable_tensors: dict[int, Key] = {}
-        self._rows = RowAccess(scope.file, index, self._network, self.slot) if scope.depth else None
+        self._rows = None
+        if scope.depth:
+            from armnn_py.formats.tflite.rows import RowAccess
+
+            self._rows = RowAccess(scope.file, index, self._network, self.slot)
 
     def bind(self, index: int, slot: OutputSlot) -> None:
         """Gives a tensor its first value, before `run`."""
@@ -160,6 +165,8 @@ class SubgraphImporter:
         return dict(zip(written, results, strict=True))
 
     def _call(self, operator: Fields, kind: str, name: str, inputs: list[int], outputs: list[int]) -> dict[int, Value]:
+        from armnn_py.formats.tflite.control import Call
+
         options, values = _options(operator, CALLING_OPERATORS[kind]), list(map(self._value, inputs))
         results = Call(name, options, values, self._variables, self._scope.call).results(kind)
         require(len(results) == len(outputs), f"it has {len(outputs)} output(s), not {len(results)}")

@@ -24,6 +24,9 @@ VARIABLE_OPERATORS: Final = {
 Key: TypeAlias = tuple[str, str]
 """A variable's container and name."""
 
+Value: TypeAlias = OutputSlot | Key
+"""A tensor, or the handle of a variable."""
+
 
 class Variables(ABC):
     """The value of each variable at the present point of a network."""

@@ -3,64 +3,53 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib import import_module
 
 from armnn_py.graph import AnyLayer, Network
-from armnn_py.graph.rewrite import rewrite
+from armnn_py.graph.rewrite import OnDemand, Rule, rewrite
 from armnn_py.layers.control import ControlFlowBase
 from armnn_py.layers.elementwise import ArithmeticBase
-from armnn_py.optimizer.passes import (
-    affine,
-    attention_operands,
-    block_weights,
-    clamps,
-    counting,
-    enlarging,
-    gates,
-    hybrid,
-    identities,
-    joins,
-    layer_norm,
-    matmul,
-    movement,
-    recurrence,
-    rescaling,
-    rms_norm,
-    volumes,
-    windows,
-)
-from armnn_py.optimizer.passes import quantization as qdq
-from armnn_py.optimizer.passes.attention import fuse_attention
-from armnn_py.optimizer.passes.attention_masks import masks_as_window
+from armnn_py.layers.movement import PermutationBase
+from armnn_py.layers.window import DataLayout
+from armnn_py.optimizer.passes import clamps, identities, movement
 from armnn_py.optimizer.passes.folding import VIEW_RULES
-from armnn_py.optimizer.passes.fp16 import cancel_widening
-from armnn_py.optimizer.passes.layout import prefer_channels_last
-from armnn_py.optimizer.passes.log_softmax import fuse_log_softmax
 from armnn_py.optimizer.passes.propagation import propagate
-from armnn_py.optimizer.passes.reindexing import WITH_LAYOUT
-from armnn_py.optimizer.passes.rotary import fuse_rotary_embedding
 from armnn_py.optimizer.passes.siblings import merge_equal_siblings
+
+
+def _given(traits: str, module: str, name: str = "RULES") -> OnDemand:
+    """A module's rule or rules, for a network that has any of some traits. Imports are most of a small start."""
+
+    @cache
+    def load() -> Sequence[Rule]:
+        found: Rule | Sequence[Rule] = getattr(import_module(f"armnn_py.optimizer.passes.{module}"), name)
+        return [found] if isinstance(found, Rule) else found
+
+    return OnDemand(frozenset(traits.split()), load)
+
 
 _COMMON = (
     *VIEW_RULES,
-    *counting.RULES,
+    _given("NonZero NonMaxSuppression", "counting"),
     *identities.RULES,
     movement.merge_transposes,
     movement.merge_reshapes,
     movement.activation_before_reshape,
     movement.requantize_before_reshape,
     *clamps.RULES,
-    *gates.RULES,
-    *layer_norm.RULES,
-    *rms_norm.RULES,
-    fuse_log_softmax,
-    fuse_rotary_embedding,
-    matmul.matmul_as_fully_connected,
-    *affine.RULES,
-    *windows.RULES,
-    *joins.RULES,
-    *qdq.RULES,
-    cancel_widening,
+    _given("mul div linear", "gates"),
+    _given("sqrt rsqrt power", "layer_norm"),
+    _given("sqrt rsqrt power RmsNormalization", "rms_norm"),
+    _given("log", "log_softmax", "fuse_log_softmax"),
+    _given("neg", "rotary", "fuse_rotary_embedding"),
+    _given("BatchMatMul", "matmul", "matmul_as_fully_connected"),
+    _given("ArithmeticBase BatchNormalization", "affine"),
+    _given("Pad Pooling2d BatchToSpaceNd", "windows"),
+    _given("Concat", "joins"),
+    _given("Quantize Dequantize", "quantization"),
+    _given("ConvertFp32ToFp16", "fp16", "cancel_widening"),
 )
 # The layout pass sees through transposes and shuffles, but not through all that they can become.
 _BEFORE_LAYOUT = (*_COMMON, movement.recognise_channel_shuffle)
@@ -69,20 +58,22 @@ _AFTER_LAYOUT = (
     movement.transpose_as_reshape,
     movement.channel_shuffle_as_transpose,
     movement.addition_before_reshape,
-    matmul.fold_transpose_into_weights,
-    fuse_attention,
-    *attention_operands.RULES,
-    masks_as_window,
-    *enlarging.RULES,
-    *recurrence.RULES,
-    *rescaling.RULES,
-    *volumes.RULES,
+    _given("PermutationBase", "matmul", "fold_transpose_into_weights"),
+    _given("BatchMatMul", "attention", "fuse_attention"),
+    _given("Attention", "attention_operands"),
+    _given("Attention", "attention_masks", "masks_as_window"),
+    _given("Resize", "enlarging"),
+    _given("Lstm", "recurrence"),
+    _given("mul", "rescaling"),
+    _given("Convolution3d Pooling3d", "volumes"),
 )
+_BLOCK_WEIGHTS = (_given("BlockDequantize", "block_weights"),)
+_BYTE_WEIGHTS = (_given("Dequantize", "hybrid"),)
 
 
 def _first_walk(network: Network) -> Counter[str]:
     dead = +Counter(remove_unused=len(network.prune()))
-    return dead + rewrite(network, block_weights.RULES) + propagate(network, widen_weights=False).changes
+    return dead + rewrite(network, _BLOCK_WEIGHTS) + propagate(network, widen_weights=False).changes
 
 
 def _control_flow(network: Network) -> Counter[str]:
@@ -95,7 +86,20 @@ def _control_flow(network: Network) -> Counter[str]:
 
 
 def _fold_constants(network: Network) -> Counter[str]:
-    return rewrite(network, hybrid.RULES) + propagate(network).changes
+    return rewrite(network, _BYTE_WEIGHTS) + propagate(network).changes
+
+
+def _prefer_channels_last(network: Network) -> Counter[str]:
+    for layer in network:
+        if isinstance(layer.descriptor, PermutationBase) or _layout(layer) in (DataLayout.NCHW, DataLayout.NCDHW):
+            from armnn_py.optimizer.passes.layout import prefer_channels_last
+
+            return prefer_channels_last(network)
+    return Counter()
+
+
+def _layout(layer: AnyLayer) -> object:
+    return getattr(layer.descriptor, "data_layout", None)
 
 
 def _tidy(network: Network) -> Counter[str]:
@@ -109,7 +113,7 @@ CANONICAL_PASSES: tuple[tuple[str, Callable[[Network], Counter[str]]], ...] = (
     ("simplify_and_fuse", lambda network: rewrite(network, _BEFORE_LAYOUT)),
     # Only now is it clear which quantised weights belong to layers that stay in float.
     ("fold_constants", _fold_constants),
-    ("prefer_channels_last", prefer_channels_last),
+    ("prefer_channels_last", _prefer_channels_last),
     ("tidy", _tidy),
 )
 
@@ -133,7 +137,7 @@ def resolve_shapes(network: Network) -> Counter[str]:
         if kept_weights:
             changes += _fold_constants(network)
         if _may_change_layout(network, changes):
-            changes += prefer_channels_last(network)
+            changes += _prefer_channels_last(network)
         before = set(touched)
         touched = [layer for layer in network if layer in before or _is_or_reads_new(layer, first_new)]
     # A rule starts from the last layer of its pattern, which for a sum of products lies one further on.
@@ -153,6 +157,4 @@ def _is_or_reads_new(layer: AnyLayer, first_new: int) -> bool:
 
 def _may_change_layout(network: Network, changes: Counter[str]) -> bool:
     """Deferred layers hold up the transposes around layers with a layout until they are expanded."""
-    return changes["expand_deferred"] + changes["inline_branch"] > 0 and any(
-        isinstance(layer.descriptor, WITH_LAYOUT) for layer in network
-    )
+    return changes["expand_deferred"] + changes["inline_branch"] > 0 and any(map(_layout, network))

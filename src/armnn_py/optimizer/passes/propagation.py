@@ -19,7 +19,6 @@ from armnn_py.layers.elementwise import ArithmeticBase, ElementwiseBase
 from armnn_py.layers.movement import RankDescriptor, ReshapeDescriptor, ShapeDescriptor
 from armnn_py.layers.shape_values import is_short
 from armnn_py.limits import limits
-from armnn_py.optimizer.passes.control_flow import inferred_outputs, inline, known_branch
 from armnn_py.optimizer.passes.folding import VIEWS, fold_constants, fold_sizes
 from armnn_py.optimizer.passes.matching import source
 from armnn_py.sizes import provably_equal
@@ -60,6 +59,8 @@ def propagate(network: Network, *, widen_weights: bool = True, depth: int = 0) -
             touched.update(dict.fromkeys(added))
             changes["expand_deferred"] += 1
         elif isinstance(layer.descriptor, ControlFlowBase):
+            from armnn_py.optimizer.passes.control_flow import inferred_outputs, inline, known_branch
+
             if (branch := known_branch(layer)) is None:
                 if depth < _DEEPEST_BODY and _may_change(layer, changed):
                     outputs = inferred_outputs(layer, partial(propagate, widen_weights=False, depth=depth + 1))

@@ -7,7 +7,6 @@ from armnn_py.backends.accelerated.convolution.direct import add_direct
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.separable import Depthwise, add_separable
-from armnn_py.backends.accelerated.convolution.winograd import add_winograd, winograd_size
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.plan.copying import copy
 from armnn_py.backends.accelerated.plan.planner import Planner
@@ -33,8 +32,21 @@ def add_convolution(plan: Planner, convolution: Convolution, epilogue: Epilogue,
         _add_dense(plan, part, epilogue._replace(residual=residual), _channels(output, first, columns))
 
 
+def winograd_size(plan: Planner, convolution: Convolution) -> int | None:
+    """The outputs along each side of a tile, or None if the direct kernel is the better one."""
+    _, vertical, horizontal, _ = convolution
+    fits = all((window.size, window.stride, window.dilation) == (3, 1, 1) for window in (vertical, horizontal))
+    if not (fits and plan.allows_winograd):
+        return None
+    from armnn_py.backends.accelerated.convolution.winograd import best_size
+
+    return best_size(plan, convolution)
+
+
 def _add_dense(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
     if size := winograd_size(plan, convolution):
+        from armnn_py.backends.accelerated.convolution.winograd import add_winograd
+
         add_winograd(plan, convolution, epilogue, output, size)
     elif (count := _pixels_to_join(plan, convolution, epilogue, output)) > 1:
         _add_joined(plan, convolution, epilogue, output, count)

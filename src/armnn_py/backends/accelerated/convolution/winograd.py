@@ -36,12 +36,9 @@ _RECOVERABLE_SUM = {2: 2**29, 4: 2**25}
 _LARGEST_WEIGHT = {2: 255, 4: 227}  # whose transform fits 16 bits
 
 
-def winograd_size(plan: Planner, convolution: Convolution) -> int | None:
-    """The outputs along each side of a tile, or None if the direct kernel is the better one."""
-    _, vertical, horizontal, filter = convolution
-    fits = all((window.size, window.stride, window.dilation) == (3, 1, 1) for window in (vertical, horizontal))
-    if not (fits and plan.allows_winograd):
-        return None
+def best_size(plan: Planner, convolution: Convolution) -> int | None:
+    """For a 3x3 filter of stride 1: the side of a tile, or None if the direct kernel is the better one."""
+    filter = convolution.filter
     return next(size for size in _by_cost(plan, convolution) if size is None or _keeps_promises(plan, filter, size))
 
 

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.convolution.choice import add_convolution, is_depthwise
+from armnn_py.backends.accelerated.convolution.choice import add_convolution, is_depthwise, winograd_size
 from armnn_py.backends.accelerated.convolution.direct import add_direct
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue, absorb_ceilings, absorb_epilogue
 from armnn_py.backends.accelerated.convolution.narrow import in_groups
-from armnn_py.backends.accelerated.convolution.phases import join_across, split_into_phases
 from armnn_py.backends.accelerated.convolution.planes import choose_planes
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.separable import Depthwise, Expansion, Projection, add_separable
-from armnn_py.backends.accelerated.convolution.winograd import winograd_size
 from armnn_py.backends.accelerated.elementwise.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.gemm.filters import Filter, filter_refusal
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
@@ -118,6 +116,8 @@ def _can_project(plan: Planner, layer: Layer[Convolution2dDescriptor]) -> bool:
 
 @lowers(TransposeConvolution2dDescriptor, refusal=_refusal)
 def transposed_convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None:
+    from armnn_py.backends.accelerated.convolution.phases import join_across, split_into_phases
+
     transposed = Convolution(_image(plan, layer.inputs[0]), *_windows(layer), _filter(layer))
     epilogue = absorb_epilogue(plan, layer.output, adds_first=not is_depthwise(transposed))
     with kernel_output(plan, epilogue.result) as output:

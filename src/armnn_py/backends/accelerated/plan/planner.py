@@ -15,7 +15,6 @@ from armnn_py.backends.accelerated.plan.target import Target
 from armnn_py.backends.accelerated.plan.views import FIRST_ARRAY, View
 from armnn_py.backends.accelerated.template import Plan, PlanTemplate
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Descriptor, Layer, OutputSlot, Shape
-from armnn_py.layers.attention import CacheUpdateDescriptor
 from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, PaddingMode, PermutationBase, ReshapeDescriptor
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ def _pads_last_axis_alone(pad: PadDescriptor) -> bool:
 
 def _undone_order(slot: OutputSlot, after: PermutationBase) -> Shape | None:
     """If a tensor is a transposed one with more appended, and is transposed back as a state is: the first order."""
-    if not isinstance(slot.layer.descriptor, ConcatDescriptor | CacheUpdateDescriptor):
+    if slot.layer.type not in ("Concat", "CacheUpdate"):
         return None
     before = slot.layer.inputs[0].layer.descriptor
     if not isinstance(before, PermutationBase):

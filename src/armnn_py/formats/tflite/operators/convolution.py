@@ -7,7 +7,6 @@ from functools import partial
 from typing import Any
 
 from armnn_py.errors import UnsupportedError
-from armnn_py.formats.overlap import transpose_convolve_volume
 from armnn_py.formats.tflite import schema
 from armnn_py.formats.tflite.node import Node, translates
 from armnn_py.formats.waiting import NotKnownYet
@@ -110,6 +109,8 @@ def _transpose_convolution_3d(node: Node) -> OutputSlot:
     depth_options = options | {"stride_h": options["stride_d"], "dilation_h": options["dilation_d"]}
     along_depth = _transposed(depth_options, (OPEN, depth, 1, OPEN), (OPEN, weights.shape[0], 1, OPEN))
     weights = node.step(TransposeDescriptor((3, 0, 1, 2, 4)), weights)
+    from armnn_py.formats.overlap import transpose_convolve_volume
+
     result = transpose_convolve_volume(node.step, node[2], weights, planar, along_depth)
     return (
         node.emit(ElementwiseBinaryDescriptor(BinaryOperation.ADD), result, *bias) if bias else node.activated(result)
