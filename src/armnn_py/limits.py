@@ -9,6 +9,8 @@ from operator import attrgetter
 
 from armnn_py.errors import UnsupportedError
 
+_PLAIN = frozenset([int])
+
 
 class LimitError(UnsupportedError):
     """Tells a limit from a missing operator, which readers collect and report together."""
@@ -31,9 +33,11 @@ class Limits:
 
     def check_tensor(self, shape: Sequence[int], itemsize: int, what: str = "a tensor") -> None:
         """Checks rank and size. Open and empty dimensions count as 1, so they cannot hide huge ones."""
+        self.check_rank(len(shape), what)
+        if _PLAIN.issuperset(map(type, shape)) and abs(math.prod(filter(None, shape))) * itemsize <= self.tensor_bytes:
+            return
         from armnn_py.sizes import as_size, larger  # which a model from the cache may do without
 
-        self.check_rank(len(shape), what)
         size = math.prod([larger(as_size(dim), 1) for dim in shape]) * itemsize
         if size > self.tensor_bytes:
             raise self._refusal(f"{what} of shape {list(map(as_size, shape))} takes {size:,} bytes", "tensor_bytes")

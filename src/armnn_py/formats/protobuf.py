@@ -24,6 +24,7 @@ _FIELDS_PER_LAYER: Final = 4
 _OBJECT_COST: Final = 1  # a message or a view takes the time and memory of a further field
 _MESSAGES_PER_LEVEL: Final = 3  # a graph holds a node, which holds an attribute, which holds a graph
 _LONG_LIST: Final = 1024  # a forest's attributes list millions of numbers, too many to make an object of each
+_SHORT_LIST: Final = 32  # such as a shape, for which numpy takes longer to start than Python does to finish
 _BYTES_AT_ONCE: Final = 2**16
 _PACKED_BYTES_PER_FIELD: Final = 64
 
@@ -158,6 +159,12 @@ class _Decoder:
             raise _too_many_fields()
         if kind is FLOAT and (end - start) % 4:
             raise self.overrun(start, end)
+        if kind is INT and end - start < _SHORT_LIST and isinstance(held, list) and len(held) < _SHORT_LIST:
+            while start < end:
+                number, start = self.varint(start, end)
+                held.append(number)
+                self.fields_left -= 1
+            return held
         numbers = varints([self.data[start:end]]) if kind is INT else np.frombuffer(self.data[start:end], "<f4")
         if isinstance(held, array) or len(held) + len(numbers) >= _LONG_LIST:
             return _extended(held, numbers)

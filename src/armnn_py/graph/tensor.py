@@ -185,10 +185,12 @@ class TensorInfo:
         with np.errstate(over="ignore"):
             values = np.asarray(real, np.float32)
             scale, zero_point = self.quantization.broadcast(values.ndim)
-            steps = np.nan_to_num(np.asarray(values / scale, np.float64))
+            steps = np.array(values / scale, np.float64)
+        steps[np.isnan(steps)] = 0
         stored = (np.rint(steps) if half_to_even else np.trunc(steps + np.copysign(0.5, steps))) + zero_point
         limits = np.iinfo(self.dtype)
-        return np.asarray(np.clip(stored, limits.min, np.nextafter(limits.max + 1.0, 0))).astype(self.dtype)
+        highest = math.nextafter(limits.max + 1.0, 0)
+        return np.asarray(np.minimum(np.maximum(stored, limits.min), highest)).astype(self.dtype)
 
     def dequantize(self, stored: ArrayLike, dtype: DTypeLike = np.float32) -> Array:
         """Stored values as real values of a float type."""

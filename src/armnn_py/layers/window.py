@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from armnn_py.graph import OPEN, Shape
@@ -63,6 +63,13 @@ def slide(
     length: int, size: int, stride: int, dilation: int, pads: tuple[int, int], padding: Padding, *, ceil: bool = False
 ) -> Window:
     """Resolves the padding and output length along an axis of `length` inputs."""
+    is_plain = type(length) is type(size) is type(stride) is type(dilation) is type(pads[0]) is type(pads[1]) is int
+    return (_remembered_slide if is_plain else _slide)(length, size, stride, dilation, pads, padding, ceil)
+
+
+def _slide(
+    length: int, size: int, stride: int, dilation: int, pads: tuple[int, int], padding: Padding, ceil: bool
+) -> Window:
     require(stride > 0 and dilation > 0 and size != 0, "window sizes, strides and dilations must be positive")
     require(pads[0] >= 0 and pads[1] >= 0 and size >= OPEN, "padding and window sizes must not be negative")
     extent = (size - 1) * dilation + 1
@@ -79,3 +86,6 @@ def slide(
     require(output > 0, f"a window of {extent} does not fit in {length} inputs padded by {pads}")
     window = Window(size, stride, dilation, *pads, output)
     return window.trimmed(length) if ceil else window
+
+
+_remembered_slide = lru_cache(256)(_slide)  # a network has few geometries, and each is asked for many times

@@ -166,6 +166,7 @@ class Estimate(PinsWhenUsed):
 
 
 _SCALARS: Final = (int, float, Size, Estimate)
+_NOT_PLAIN: Final = frozenset((Size, tuple))
 
 
 def variable(trace: Trace, value: int) -> int:
@@ -209,15 +210,15 @@ def approximately(cost: Any) -> int:
 
 def provably_equal(first: Any, second: Any) -> bool:
     """Whether two sizes, or shapes, are equal at every size. For shortcuts, where a no needs no guard."""
+    if first is second:
+        return True
     kind, other_kind = type(first), type(second)
     if kind is tuple or other_kind is tuple:
         if kind is not other_kind or len(first) != len(second):
             return False
-        if {Size, tuple}.isdisjoint(map(type, first + second)):
+        if _NOT_PLAIN.isdisjoint(map(type, first + second)):
             return bool(first == second)
         return all(map(provably_equal, first, second))
-    if first is second:
-        return True
     if kind is not Size and other_kind is not Size:
         return kind is other_kind is int and bool(first == second)
     if sample(first) != sample(second):

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.compact.product import add_compact_product, padded_bias
-from armnn_py.backends.accelerated.compact.weights import CompactWeights, pack_matrix
+from typing import TYPE_CHECKING
+
 from armnn_py.backends.accelerated.convolution.direct import add_direct, as_column
 from armnn_py.backends.accelerated.convolution.epilogue import absorb_epilogue
 from armnn_py.backends.accelerated.convolution.product import Convolution
@@ -17,6 +17,9 @@ from armnn_py.backends.accelerated.movement.rearranging import output_in_order, 
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import AnyLayer, Layer
 from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
+
+if TYPE_CHECKING:
+    from armnn_py.backends.accelerated.compact.weights import CompactWeights
 
 
 def _has_constant_weights(layer: AnyLayer) -> bool:
@@ -39,6 +42,8 @@ def fully_connected(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> No
     if (weights := _compact_weights(plan, filter)) is None:
         _as_convolution(plan, layer, filter)
         return
+    from armnn_py.backends.accelerated.compact.product import add_compact_product, padded_bias
+
     bias = filter.made_once("padded bias", lambda: padded_bias(filter.real_bias())) if filter.bias else None
     add_compact_product(plan, layer, weights, bias, rounds_input=plan.fast_math and weights.bits == 8)
 
@@ -47,6 +52,8 @@ def _compact_weights(plan: Planner, filter: Filter) -> CompactWeights | None:
     """Few rows wait for their weights, so those of float32 products stay as small as they can without loss."""
     if filter.source.dtype != "float32":
         return None
+    from armnn_py.backends.accelerated.compact.weights import pack_matrix
+
     is_coarse = (
         filter.weights.info.quantization is None and product_tiles(plan, "f32", filter.shape[3]).precision != "f32"
     )
