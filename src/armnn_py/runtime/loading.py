@@ -76,9 +76,10 @@ def _compile(network: Network, settings: Settings, files: list[str]) -> Parts:
     parts.input_forms = tuple((each.shape, each.dtype) for each in inputs)
     parts.bindings = shelved("bindings", (inputs, outputs))
     parts.metadata = Shelved("metadata", lambda: read_entries(metadata))
-    parts.outline = shelved("outline", (outline := Network(), files))
+    outline = Network()
     for layer in network.inputs:
         outline.add_layer(layer.descriptor, [], [layer.output.info], layer.name)
+    parts.outline = shelved("outline", (Blueprint(outline), files))
     if network.state_inputs:
         from armnn_py.runtime.state import States
 

@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from armnn_py.optimizer.settings import BackendChoice
     from armnn_py.options import OptimizerOptions
     from armnn_py.runtime.arguments import Binding
+    from armnn_py.runtime.blueprint import Blueprint
     from armnn_py.runtime.program import Program
     from armnn_py.runtime.specialization import Specializer
     from armnn_py.runtime.state import States
@@ -82,7 +83,7 @@ class Parts:
     output_count: int
     bindings: Shelved[tuple[tuple[Binding, ...], tuple[Binding, ...]]]
     metadata: Shelved[dict[str, Any]]
-    outline: Shelved[tuple[Network, list[str]]]
+    outline: Shelved[tuple[Blueprint, list[str]]]
 
 
 class Model:
@@ -183,7 +184,7 @@ class Model:
 
     def with_outputs(self, names: Sequence[str]) -> Model:
         """A Model that computes only these outputs, in this order. It shares the weights, but no state."""
-        return Model(self._specializer.start.blueprint.get().build(), outputs=names, **self._arguments)
+        return Model(self._specializer.start.blueprint.get().build(), outputs=names, cache="", **self._arguments)
 
     def reset_state(self) -> None:
         """Puts every state back to how it starts: real zeros, or empty if it grows."""
@@ -277,7 +278,8 @@ class Model:
 
 def outline_of(model: Model) -> tuple[Network, list[str]]:
     """A network of just the inputs, and every file that the model names."""
-    return model._parts.outline.get()
+    inputs, files = model._parts.outline.get()
+    return inputs.build(), files
 
 
 def _version() -> str:
