@@ -24,6 +24,7 @@ _CONSTANTS = {
     "half": np.float32(0.5),
     "filters": floats(4, 4, 3, 3) / 6,
     "taps": floats(4, 1, 3, 3),
+    "byte_filters": np.uint8(np.abs(floats(4, 4, 3, 3)) * 20),
     "gains": floats(4),
     "table": floats(500, 1),
     "frequencies": floats(1, 8),
@@ -48,6 +49,8 @@ PROGRAMS = {
     **{f"pad {mode}": f'y = Pad<mode = "{mode}">(x, pads)' for mode in ("constant", "reflect", "edge")},
     "convolution": 'y = Conv<auto_pad = "SAME_UPPER", strides = [2, 2]>(x, filters)',
     "depthwise": "y = Conv<group = 4, pads = [1, 1, 1, 1]>(x, taps)",
+    "integer convolution": "q, s, z = DynamicQuantizeLinear(x) "
+    "i = ConvInteger<pads = [1, 1, 1, 1]>(q, byte_filters, z)  y = Cast<to = 1>(i)",
     "transposed convolution": "y = ConvTranspose<strides = [2, 2]>(x, filters)",
     "pooling": "y = AveragePool<kernel_shape = [3, 3], strides = [2, 2], pads = [1, 1, 1, 1]>(x)",
     "pooling up": "y = MaxPool<kernel_shape = [3, 3], strides = [2, 2], ceil_mode = 1>(x)",

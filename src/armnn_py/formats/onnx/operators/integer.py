@@ -113,10 +113,10 @@ def _patches(op: Builder, x: Slot, padding: Slot, windows: Sequence[Window]) -> 
     pixels = op.reshape(op.move_axis(x, 1, -1), (batch, count, channels))
     if all(window.size == window.stride == 1 and not window.before + window.after for window in windows):
         return pixels
-    # The padding is a run-time value, so it becomes one more pixel, which every place outside the image names.
-    pixels = op.concat([pixels, op.add(BroadcastToDescriptor((batch, 1, channels)), padding)], 1)
+    # The padding is a run-time value, so it becomes pixel 0, which every place outside the image names.
+    pixels = op.concat([op.add(BroadcastToDescriptor((batch, 1, channels)), padding), pixels], 1)
     pads = tuple((window.before, window.after) for window in windows)
-    places = op.add(PadDescriptor(pads, count), op.reshape(op.positions(count), lengths))
+    places = op.add(PadDescriptor(pads), op.reshape(op.plus(op.positions(count), 1), lengths))
     for axis, window in enumerate(windows):
         starts = op.times(op.positions(window.output, 1), window.stride)
         read = op.plus(starts, op.times(op.positions(window.size), window.dilation))
