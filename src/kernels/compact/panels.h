@@ -34,6 +34,8 @@ ANN_INLINE cursor moved(cursor codes, ptrdiff_t bytes) { return (cursor){codes.e
 // The bytes of each stream that so much depth takes.
 ANN_INLINE int stream_bytes(int depth, int bits) { return depth * bits * PANEL_COLUMNS / 16; }
 
+enum { PREFETCH_DISTANCE = 1024 };  // for kernels that read the codes as fast as memory gives them
+
 // Asks for some `bytes` of each stream, which lie a `distance` ahead.
 ANN_INLINE void prefetch_codes(cursor codes, ptrdiff_t distance, const int bytes) {
     ANN_UNROLL

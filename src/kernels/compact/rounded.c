@@ -5,7 +5,7 @@
 #include "compact/runs.h"
 #include "simd/shuffles.h"
 
-enum { LARGEST_STEP = 127, PREFETCH_DISTANCE = 1024 };
+enum { LARGEST_STEP = 127 };
 enum { GROUP_COLUMNS = 8 * PANEL_COLUMNS };  // a few rows go across these at once, and so write long runs
 
 ANN_INLINE int run_length(const compact_args *weights) {
@@ -150,7 +150,7 @@ ANN_INLINE void run_tile(const compact_product_args *args, corner c, const int r
     EACH_SUM(totals[m][v] = load_bias(args, c.column + v * LANES))
     ptrdiff_t block = first_block(&weights, c.column), left_in_block = runs_per_block;
     for (ptrdiff_t left = weights.blocks * runs_per_block; left > 0; left--, codes = moved(codes, run_bytes)) {
-        if (rows > 1) prefetch_codes(codes, PREFETCH_DISTANCE, run_bytes);
+        prefetch_codes(codes, PREFETCH_DISTANCE, run_bytes);
         vi sums[TILE_ROWS][PANEL_VECTORS];
         vf products[TILE_ROWS][PANEL_VECTORS], scales[PANEL_VECTORS];
         sum_run(sums, runs, codes, rows, vectors, bits, length);

@@ -76,6 +76,7 @@ ANN_INLINE void multiply_as(const compact_args *weights, ptrdiff_t column, const
         ANN_UNROLL
         for (int v = 0; v < PANEL_VECTORS && bits < 16; v++) load_terms(terms + v, weights, at + v * LANES, bits);
         for (const float *end = row + block; row < end; row += STEP, codes = moved(codes, stream_bytes(STEP, bits))) {
+            prefetch_codes(codes, PREFETCH_DISTANCE, stream_bytes(STEP, bits));
             ANN_UNROLL
             for (int k = 0; k < STEP; k++) {
                 const vf factor = vf_set(row[k]);

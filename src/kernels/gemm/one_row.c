@@ -1,8 +1,9 @@
-// One row uses each weight once, so it runs at the speed of memory. A core fetches several distant streams half as
-// fast again as one, and faster without prefetch instructions than with them. So this takes several panels in turns.
+// One row uses each weight once, so it runs at the speed of memory. A core fetches several distant streams a third
+// faster than one, so this takes several panels in turns.
 #include "gemm/strip.h"
 
 enum { STREAMS = 4, TURN = sizeof(weight) == 1 ? 16 : 8, VECTORS = PREFERRED_VECTORS };
+enum { TURN_BYTES = TURN * VECTORS * REAL_LANES * sizeof(weight), PREFETCH_DISTANCE = 512 };
 _Static_assert(TURN % DEPTH_STEP == 0, "a turn is whole steps of depth");
 
 #define EACH_STREAM \
@@ -27,7 +28,12 @@ ptrdiff_t gemm_one_row(const gemm_job *job) {
         }
         const operand *a = row;
         for (ptrdiff_t turns = depth / TURN; turns > 0; turns--, a += TURN) {
-            EACH_STREAM w[stream] = add_products(job, tiles[stream], &a, w[stream], TURN, &idle, 1, VECTORS);
+            EACH_STREAM {
+                ANN_UNROLL
+                for (int at = 0; at < TURN_BYTES; at += LINE_BYTES)
+                    __builtin_prefetch((const void *)((uintptr_t)w[stream] + PREFETCH_DISTANCE + (uintptr_t)at), 0, 2);
+                w[stream] = add_products(job, tiles[stream], &a, w[stream], TURN, &idle, 1, VECTORS);
+            }
         }
         EACH_STREAM {
             const strip s = whole_strip(job, first + stream * apart);
