@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pickle
 import random
 import tempfile
 import warnings
@@ -13,19 +14,24 @@ import numpy as np
 import pytest
 
 import armnn_py as ann
+from armnn_py import pages
 from armnn_py.backends.accelerated import available_instruction_sets
+from armnn_py.backends.accelerated.compact import weights as compact_weights
+from armnn_py.backends.accelerated.gemm import panels
 from armnn_py.backends.accelerated.plan import arena, steps, views
 from armnn_py.backends.reference import CpuRef
 from armnn_py.formats.armnn.table import GRAPH
 from armnn_py.formats.tflite import schema
 from armnn_py.limits import LimitError
 from armnn_py.runtime import state, tracing
+from armnn_py.runtime import weights as model_weights
 from tests.fuzz import specimens
 from tests.fuzz.decoders import CACHES, RandomDecoder
 from tests.fuzz.graphs import RandomGraph
 from tests.fuzz.hostile import hostile_network
 from tests.fuzz.mutation import mutate_bytes, mutate_flatbuffer, mutate_onnx, poisoned
 from tests.fuzz.open_graphs import OpenGraph
+from tests.fuzz.weights import weights_case
 from tests.support.accelerated import guarded, most_tasks, random_values, room_before_guard_page
 from tests.support.command import armnn_py
 
@@ -206,6 +212,35 @@ def _decoder(dice):
     return "ran"
 
 
+def _packed_weights(dice):
+    """Agrees with CpuRef, also about an index that is out of range. A pickle unpacks the weights."""
+    network, inputs = weights_case(dice)
+    with (
+        mock.patch.multiple(ann.limits, **dict.fromkeys(_LIMITS, 1 << 28)),
+        mock.patch.multiple(compact_weights, allocate=_from_the_heap, _WORTH_NARROWING=0),
+        mock.patch.multiple(panels, allocate=_from_the_heap),
+        mock.patch.multiple(pages, allocate=_from_the_heap),
+        mock.patch.multiple(model_weights, _WORTH_THE_TIME=0, WORTH_OWN_PAGES=0),
+        _in_silence(),
+    ):
+        reference, model = ann.load(network, backends="CpuRef"), ann.load(network, threads=dice.choice((1, 1, 3)))
+        assert not model.fallbacks
+        try:
+            expected = reference.run(inputs)
+        except ann.InvalidArgumentError:
+            with pytest.raises(ann.InvalidArgumentError, match="out of range"):
+                model.run(inputs)
+            return "refused"
+        results, others = model.run(list(map(guarded, inputs))), pickle.loads(pickle.dumps(model)).run(inputs)
+    _assert_alike(network, results, expected, others)
+    return "ran"
+
+
+def _from_the_heap(size):
+    """Where a sanitizer sees the end of it."""
+    return np.full(size, 0xFF, np.uint8)
+
+
 class _PlainRef(CpuRef):
     takes_traced_sizes = False
 
@@ -269,5 +304,12 @@ if specimens.HAS_ONNX:
     _DAMAGE["onnx-fields"] = specimens.onnx_specimen, mutate_onnx
     _DAMAGE["onnx-bytes"] = specimens.onnx_specimen, mutate_bytes
 
-KINDS = {"graph": _valid_graph, "sizes": _open_graph, "decoder": _decoder, "hostile": _hostile_graph, "tools": _tool}
+KINDS = {
+    "graph": _valid_graph,
+    "sizes": _open_graph,
+    "decoder": _decoder,
+    "weights": _packed_weights,
+    "hostile": _hostile_graph,
+    "tools": _tool,
+}
 KINDS |= {kind: partial(_damaged_file, *damage) for kind, damage in _DAMAGE.items()}
