@@ -95,12 +95,12 @@ def dense_weights(kind, shape, rng):
     return values, None, values
 
 
-def dense_product(stored, quantization, m, transposed=True):
+def dense_product(stored, quantization, m, transposed=True, dtype="float32"):
     network, depth = ann.Network(), stored.shape[1]
     moved = quantization and quantization.along(1)
     weights = network.add_constant(*((stored, quantization) if transposed else (stored.T.copy(), moved)))
-    descriptor, x = ann.FullyConnectedDescriptor(True, transposed), network.add_input(ann.TensorInfo((m, depth)))
-    network.add_output(network.add(descriptor, x, weights, np.arange(len(stored), dtype=np.float32)))
+    descriptor, x = ann.FullyConnectedDescriptor(True, transposed), network.add_input(ann.TensorInfo((m, depth), dtype))
+    network.add_output(network.add(descriptor, x, weights, np.arange(len(stored), dtype=dtype)))
     return network
 
 
@@ -115,6 +115,16 @@ def _narrow_small_weights():
 def test_float_products_keep_narrow_weights(kind, m, k, n, transposed):
     network = dense_product(*dense_weights(kind, (n, k), np.random.default_rng(0))[:2], m, transposed)
     assert check_against_reference(network, tolerance=1e-6) == ["compact_product_f32"]
+
+
+@given(m=rows, k=st.sampled_from([1, 16, 50, 144]), n=st.sampled_from([16, 21, 70]), transposed=st.booleans())
+def test_float16_products_widen_each_weight_once_where_float16_is_not_native(m, k, n, transposed):
+    stored = dense_weights("float16", (n, k), np.random.default_rng(0))[0].astype(np.float16)
+    network = dense_product(stored, None, m, transposed, "float16")
+    check_against_reference(network)
+    assert "compact_product_f32_portable" in [step.kernel for step in compile_network(network, "portable").steps]
+    (weights,) = released_values(network, "portable")
+    assert_same_bits(*weights)
 
 
 @pytest.mark.parametrize("kind", ["float16", "bfloat16"])

@@ -198,6 +198,7 @@ def test_dequantize(shape, info):
     ("source", "target"),
     [(a, b) for a in PLAIN for b in PLAIN]
     + [(a, b) for a in ("int8", "uint8", "int16", "float32") for b in ("float16", "float32")]
+    + [pair for plain in PLAIN for pair in ((plain, "float16"), ("float16", plain))]
     + [("uint8", "int8"), ("int8", "bool")],
 )
 def test_casts(source, target):

@@ -1,11 +1,11 @@
-// Packs float32 weights in 16 bits, which hold those of the many models that were trained or published in that many.
+// Packs weights in 16 bits: float16 ones, and the float32 ones of the many models that were trained in that many.
 #include "compact/panels.h"
 #include "movement/walk.h"
 
 // A unit is one panel of `target`, whose codes this writes. `is_inexact` is set if a weight does not fit.
 ANN_ARGUMENTS(narrow_args, {
     const char *source;
-    ptrdiff_t column_stride, depth_stride;
+    ptrdiff_t column_stride, depth_stride, source_bytes;
     compact_args target;
     bool *is_inexact;
 });
@@ -31,9 +31,15 @@ static bool narrow_exactly(cursor codes, const float *source, int count, bool is
     return vi_sum(lost != 0) == 0;
 }
 
+static void deal_lines(cursor codes, const char *source, int count) {
+    for (int line = 0; line < count; line++)
+        memcpy((char *)line_at(codes, line), source + line * WORD_ROW_BYTES, WORD_ROW_BYTES);
+}
+
 static void narrow(const void *arguments, const ann_task *task) {
     const narrow_args *args = arguments;
     const compact_args *target = &args->target;
+    const ptrdiff_t size = args->source_bytes;
     float rows[CHUNK][PANEL_COLUMNS];
     for (ptrdiff_t k = 0; k < target->padded_block; k += CHUNK) {
         const ptrdiff_t count = ann_min(CHUNK, target->depth - k), padded = ann_min(CHUNK, target->padded_block - k);
@@ -41,11 +47,13 @@ static void narrow(const void *arguments, const ann_task *task) {
             const ptrdiff_t first = panel * PANEL_COLUMNS, columns = ann_min(PANEL_COLUMNS, target->columns - first);
             const char *start = args->source + first * args->column_stride + k * args->depth_stride;
             if (count < padded || columns < PANEL_COLUMNS) memset(rows, 0, sizeof rows);
-            ANN_SHARED(copy_patch)
-            (&(plane){(char *)rows, sizeof rows[0], sizeof(float)},
-             &(plane){(char *)start, args->depth_stride, args->column_stride}, count, columns, sizeof(float));
+            const plane to = {(char *)rows, PANEL_COLUMNS * size, size};
+            const plane from = {(char *)start, args->depth_stride, args->column_stride};
+            ANN_SHARED(copy_patch)(&to, &from, count, columns, size);
             const cursor codes = moved(first_codes(target, first), k * stream_bytes(1, 16));
-            if (!narrow_exactly(codes, (const float *)rows, (int)padded * PANEL_COLUMNS, target->is_bfloat)) {
+            if (size == sizeof(half)) {
+                deal_lines(codes, to.start, (int)padded / 2);
+            } else if (!narrow_exactly(codes, (const float *)rows, (int)padded * PANEL_COLUMNS, target->is_bfloat)) {
                 __atomic_store_n(args->is_inexact, true, __ATOMIC_RELAXED);
                 return;
             }

@@ -123,12 +123,12 @@ def pack_blocks(
 
 
 def pack_matrix(steps: StepList, filter: Filter) -> CompactWeights | None:
-    """The weights of a float32 FullyConnected layer, if they are bytes, or floats that 16 bits hold exactly."""
+    """A FullyConnected layer's weights, if they are bytes, or floats that 16 bits hold exactly."""
     info = filter.weights.info
     if info.quantization is not None and info.dtype.itemsize == 1:
         if np.iinfo(info.dtype).min <= filter.zero_point() <= np.iinfo(info.dtype).max:
             return derived(filter.weights, ("bytes", filter.axes, info), lambda: _pack_bytes(filter))
-    elif info.dtype == np.float32 and info.size >= _WORTH_NARROWING and filter.columns >= PANEL_COLUMNS:
+    elif info.dtype.char in "ef" and info.size >= _WORTH_NARROWING and filter.columns >= PANEL_COLUMNS:
         return derived(filter.weights, ("narrow", filter.axes), lambda: _narrow(steps, filter))
     return None
 
@@ -143,13 +143,20 @@ def _pack_bytes(filter: Filter) -> CompactWeights:
     return weights
 
 
+def _likely_kinds(values: Array) -> list[bool]:
+    """The values of `is_bfloat` with which 16 bits hold a sample of a matrix."""
+    if values.dtype == np.float16:
+        return [False]
+    sample = values[tuple(slice(None, None, ceil_div(size, _SAMPLES_A_SIDE)) for size in values.shape)]
+    with np.errstate(over="ignore"):
+        may_fit = {True: not (sample.view(np.uint32) << 16).any(), False: (sample.astype(np.float16) == sample).all()}
+    return [kind for kind, fits in may_fit.items() if fits]
+
+
 def _narrow(steps: StepList, filter: Filter) -> CompactWeights | None:
     values, axes = filter.values[:, 0, 0], filter.axes
     (columns, depth), width = values.shape, PANEL_COLUMNS
-    sample = values[:: ceil_div(columns, _SAMPLES_A_SIDE), :: ceil_div(depth, _SAMPLES_A_SIDE)]
-    with np.errstate(over="ignore"):
-        may_fit = {True: not (sample.view(np.uint32) << 16).any(), False: (sample.astype(np.float16) == sample).all()}
-    for is_bfloat in (kind for kind, fits in may_fit.items() if fits):
+    for is_bfloat in _likely_kinds(values):
         padded, panels = round_up(depth, BLOCK_MULTIPLE), ceil_div(columns, width)
         codes, is_inexact = allocate(2 * panels * padded * width), np.zeros(1, bool)
         weights = CompactWeights(
@@ -169,6 +176,7 @@ def _narrow(steps: StepList, filter: Filter) -> CompactWeights | None:
             source=values,
             column_stride=values.strides[0],
             depth_stride=values.strides[1],
+            source_bytes=values.itemsize,
             target=weights._asdict(),
             is_inexact=is_inexact,
         )

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from armnn_py.backends.accelerated.elementwise.converting import convert, format_of, unless_reals
+from armnn_py.backends.accelerated.elementwise.converting import FLOAT32, convert, converted, format_of, unless_reals
 from armnn_py.backends.accelerated.elementwise.exact import exact_step, is_plain
 from armnn_py.backends.accelerated.elementwise.tables import lower_as_table
 from armnn_py.backends.accelerated.lowering import lowers
@@ -45,12 +45,20 @@ def _keeps_low_bytes(layer: Layer[CastDescriptor]) -> bool:
     return is_narrow and not layer.descriptor.saturate and is_plain(layer.inputs[0].info, "float32", "int32", "int64")
 
 
+def _is_between_half_and_plain(layer: AnyLayer) -> bool:
+    """Such a cast passes through float32, which holds every float16 and every integer in its range."""
+    source, target = layer.inputs[0].info, layer.output.info
+    return (source.dtype == "float16" and is_plain(target)) or (is_plain(source) and target.dtype == "float16")
+
+
 def _cast_refusal(layer: Layer[CastDescriptor]) -> str | None:
     source, target = layer.inputs[0].info, layer.output.info
     if any(scale_axis(info) is not None for info in (source, target)):
         return "it has per-axis scales"
     is_table = source.dtype.char in "bB" and target.dtype.itemsize == 1 and not layer.inputs[0].is_constant
     if is_table or _passes_through_floats(layer) or _keeps_low_bytes(layer) or (is_plain(source) and is_plain(target)):
+        return None
+    if _is_between_half_and_plain(layer):
         return None
     return f"there is no kernel that casts {source.dtype} to {target.dtype}"
 
@@ -70,5 +78,9 @@ def cast(plan: Planner, layer: Layer[CastDescriptor]) -> None:
             floats, view = view, plan.temporary(view.shape, "int32")
             exact_step(plan, layer, "to_int32", floats, output=view)
         plan.bind(layer.output, view._replace(dtype=target.dtype))  # every target is little-endian
+    elif target.dtype == "float16":
+        exact_step(plan, layer, "to_float32", view, output=(floats := plan.temporary(view.shape, "float32")))
+        convert(plan, floats, FLOAT32, plan.output(layer.output), target)
     else:
+        view = converted(plan, view, source, FLOAT32) if source.dtype == "float16" else view
         exact_step(plan, layer, f"to_{target.dtype.name}", view)

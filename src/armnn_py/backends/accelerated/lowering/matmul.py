@@ -9,7 +9,7 @@ from armnn_py.backends.accelerated.convolution.epilogue import absorb_epilogue
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.elementwise.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.gemm.filters import Filter, filter_refusal
-from armnn_py.backends.accelerated.gemm.tiles import product_tiles
+from armnn_py.backends.accelerated.gemm.tiles import product_tiles, tiles_of
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.matmul.general import multiply, product_refusal
 from armnn_py.backends.accelerated.matmul.matrices import stack_output, swapped
@@ -49,7 +49,10 @@ def fully_connected(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> No
 
 
 def _compact_weights(plan: Planner, filter: Filter) -> CompactWeights | None:
-    """Few rows wait for their weights, so those of float32 products stay as small as they can without loss."""
+    """Few rows wait for their weights, so those of products in float32 stay as small as they can without loss."""
+    if filter.source.dtype == "float16":
+        is_native = tiles_of(plan.target, "f16").operand_bytes == filter.source.dtype.itemsize
+        return None if is_native else pack_matrix(plan, filter)
     if filter.source.dtype != "float32":
         return None
     from armnn_py.backends.accelerated.compact.weights import pack_matrix
