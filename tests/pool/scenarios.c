@@ -79,10 +79,10 @@ static void a_slow_worker_takes_fewer_tasks(void) {
     assert(state.started[1] == 1);
 }
 
-static void workers_flush_denormals(void) {
+static void workers_keep_denormals(void) {
     race state = {0};
     run_race(&state);
-    for (int thread = 1; thread < THREADS; thread++) assert(state.tiny_products[thread] == 0);
+    for (int thread = 1; thread < THREADS; thread++) assert(state.tiny_products[thread] > 0);
 }
 
 static void a_child_gets_workers_of_its_own(void) {
@@ -124,7 +124,7 @@ int main(int argc, char **argv) {
     if (argc == 2 && strcmp(argv[1], #name) == 0) return name(), 0
     SCENARIO(every_task_runs_once);
     SCENARIO(a_slow_worker_takes_fewer_tasks);
-    SCENARIO(workers_flush_denormals);
+    SCENARIO(workers_keep_denormals);
     SCENARIO(a_child_gets_workers_of_its_own);
     SCENARIO(a_preempted_caller_loses_no_worker);
     fputs("no such scenario\n", stderr);

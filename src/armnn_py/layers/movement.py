@@ -137,6 +137,7 @@ class StackDescriptor(Descriptor):
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         shape = self.input_shape or inputs[0]
+        require(min(shape, default=0) >= OPEN, f"input_shape {shape} has a negative size")
         for each in inputs:
             shape = same_shape(each, shape, "every input")
         axis = normalize_axis(self.axis, len(shape) + 1)

@@ -1,5 +1,6 @@
 // Reads compact weights as exactly the floats that they stand for: to multiply rows by them, or to look columns up.
 #include "compact/panels.h"
+#include "gemm/chains.h"
 #include "matmul/band.h"
 #include "movement/slices.h"
 #include "simd/reals.h"
@@ -64,6 +65,14 @@ static void widen_columns(const compact_args *weights, ptrdiff_t column, float *
     WITH_FORMAT(weights, widen_as, column, target, pitch);
 }
 
+ANN_INLINE void end_chains(vf results[], vf totals[][CHAINS]) {
+    ANN_UNROLL
+    for (int v = 0; v < PANEL_VECTORS; v++) {
+        results[v] += (totals[v][0] + totals[v][1]) + (totals[v][2] + totals[v][3]);
+        totals[v][0] = totals[v][1] = totals[v][2] = totals[v][3] = vf_set(0);
+    }
+}
+
 // A row times a panel.
 ANN_INLINE void multiply_as(const compact_args *weights, ptrdiff_t column, const float *row, vf results[],
                             const int format) {
@@ -72,11 +81,15 @@ ANN_INLINE void multiply_as(const compact_args *weights, ptrdiff_t column, const
     cursor codes = first_codes(weights, column);
     vf totals[PANEL_VECTORS][CHAINS] = {0};
     block_terms terms[PANEL_VECTORS];
+    int steps_left = LONGEST_CHAIN * chains / STEP;
+    memset(results, 0, PANEL_VECTORS * sizeof *results);
     for (ptrdiff_t left = weights->blocks, at = first_block(weights, column); left > 0; left--, at += PANEL_COLUMNS) {
         ANN_UNROLL
         for (int v = 0; v < PANEL_VECTORS && bits < 16; v++) load_terms(terms + v, weights, at + v * LANES, bits);
         for (const float *end = row + block; row < end; row += STEP, codes = moved(codes, stream_bytes(STEP, bits))) {
             prefetch_codes(codes, PREFETCH_DISTANCE, stream_bytes(STEP, bits));
+            if (ANN_UNLIKELY(--steps_left == 0))
+                end_chains(results, totals), steps_left = LONGEST_CHAIN * chains / STEP;
             ANN_UNROLL
             for (int k = 0; k < STEP; k++) {
                 const vf factor = vf_set(row[k]);
@@ -88,8 +101,7 @@ ANN_INLINE void multiply_as(const compact_args *weights, ptrdiff_t column, const
             }
         }
     }
-    ANN_UNROLL
-    for (int v = 0; v < PANEL_VECTORS; v++) results[v] = (totals[v][0] + totals[v][1]) + (totals[v][2] + totals[v][3]);
+    end_chains(results, totals);
 }
 
 static void multiply_row(const compact_product_args *args, const band_part *part, const float *row) {

@@ -52,11 +52,11 @@ static tiling tile_column(ptrdiff_t rows, ptrdiff_t vectors) {
                     ann_min((BYTES_PER_PREFETCH + count - 1) / count, LINE_BYTES)};
 }
 
-void gemm(const gemm_job *job) {
+static void multiply_panels(const gemm_job *job) {
     finisher f;
     begin_job(&f, job);
     const ptrdiff_t width = job->panel_vectors * REAL_LANES;
-    const ptrdiff_t panel_bytes = width * gemm_column_bytes(job->tap_count, job->depth);
+    const ptrdiff_t panel_bytes = panel_stride(job);
     const ptrdiff_t c_step =
         job->output == GEMM_TENSOR ? width * ELEMENT_BYTES : job->panel_vectors * job->vector_stride;
 #if defined(ANN_WIDE_GEMM)
@@ -81,4 +81,18 @@ void gemm(const gemm_job *job) {
         s.panel += panel_bytes, s.c += c_step;
         if (s.residual) s.residual += width * ELEMENT_BYTES;
     }
+}
+
+#if defined(ANN_F32)
+#include "gemm/long_sums.h"
+#endif
+
+void gemm(const gemm_job *job) {
+#if defined(ANN_F32)
+    if (job->tap_count * job->depth > LONGEST_CHAIN) {
+        multiply_in_parts(job);
+        return;
+    }
+#endif
+    multiply_panels(job);
 }

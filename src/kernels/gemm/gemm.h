@@ -27,7 +27,7 @@ ANN_INLINE void prefetch_for(lookahead *ahead, const int bytes_read) {
     }
 }
 
-#define look_ahead(ahead, depth, vectors) prefetch_for(ahead, (depth) * (vectors) * REAL_LANES * (int)sizeof(weight))
+#define look_ahead(ahead, depth, vectors) prefetch_for(ahead, (depth) * (vectors)*REAL_LANES * (int)sizeof(weight))
 
 // A tile header defines the types `operand`, `weight` and `sums`; DEPTH_GROUP; DEPTH_STEP, which divides `depth`;
 // TILE_ROWS, by number of vectors; PREFERRED_VECTORS; MACS_PER_CYCLE, roughly; OPERAND_OFFSET, which staging adds; and
@@ -77,6 +77,7 @@ typedef struct {
 
     const char *panels;
     ptrdiff_t panel_vectors;
+    ptrdiff_t panel_stride;    // if the job takes only a part of each panel's depth; else 0
     const char *upcoming;      // the panel that the next job starts with, if that is not the one after this job's last
     bool has_extreme_weights;  // q8: some weight is -128
     bool omits_bias;           // floats: the headers are not read, so a panel may be any run of rows of weights

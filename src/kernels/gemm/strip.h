@@ -76,13 +76,18 @@ ANN_INLINE void close_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const 
     }
 }
 
+ANN_INLINE ptrdiff_t panel_stride(const gemm_job *job) {
+    if (job->panel_stride) return job->panel_stride;
+    return job->panel_vectors * REAL_LANES * gemm_column_bytes(job->tap_count, job->depth);
+}
+
 // The part of a job that its panel of this number makes, if that is a whole one.
 ANN_INLINE strip whole_strip(const gemm_job *job, ptrdiff_t number) {
     const ptrdiff_t width = job->panel_vectors * REAL_LANES, column = number * width;
     const ptrdiff_t c_step =
         job->output == GEMM_TENSOR ? width * ELEMENT_BYTES : job->panel_vectors * job->vector_stride;
     return (strip){job,
-                   gemm_panel(job->panels, column, job->tap_count, job->depth),
+                   job->panels + number * panel_stride(job),
                    job->residual ? job->residual + column * ELEMENT_BYTES : NULL,
                    job->c + number * c_step,
                    width,

@@ -1,4 +1,5 @@
 // One row times a matrix that is read where it is, since packing it would cost more than the product. Sums are float32.
+#include "gemm/chains.h"
 #include "matmul/arguments.h"
 #include "simd/precision.h"
 
@@ -22,11 +23,16 @@ ANN_INLINE void add_rows(const matvec_args *args, const float *a, const char *b,
     vf totals[CHAINS];
     ANN_UNROLL
     for (int v = 0; v < vectors; v++) totals[v] = bias ? read_some(bias + v * LANES, count) : vf_set(0);
-    for (ptrdiff_t k = 0; k < args->depth; k++, b += args->b.row_stride) {
-        const vf factor = vf_set(a[k]);
+    for (ptrdiff_t k = 0; k < args->depth;) {
+        vf sums[CHAINS] = {0};
+        for (const ptrdiff_t end = ann_min(k + LONGEST_CHAIN, args->depth); k < end; k++, b += args->b.row_stride) {
+            const vf factor = vf_set(a[k]);
+            ANN_UNROLL
+            for (int v = 0; v < vectors; v++)
+                sums[v] = vf_fma(factor, read_some((const element *)b + v * LANES, count), sums[v]);
+        }
         ANN_UNROLL
-        for (int v = 0; v < vectors; v++)
-            totals[v] = vf_fma(factor, read_some((const element *)b + v * LANES, count), totals[v]);
+        for (int v = 0; v < vectors; v++) totals[v] += sums[v];
     }
     ANN_UNROLL
     for (int v = 0; v < vectors; v++) vf_write_n(c + v * LANES, totals[v], count);
@@ -38,10 +44,15 @@ ANN_INLINE void dot_columns(const matvec_args *args, const float *a, const char 
     const ptrdiff_t depth = args->depth, stride = args->b.column_stride;
     vf totals[CHAINS] = {0};
     ptrdiff_t k = 0;
-    for (; k + LANES <= depth; k += LANES) {
+    while (k + LANES <= depth) {
+        vf sums[CHAINS] = {0};
+        for (const ptrdiff_t end = ann_min(k + LONGEST_CHAIN * LANES, depth); k + LANES <= end; k += LANES) {
+            ANN_UNROLL
+            for (int n = 0; n < count; n++)
+                sums[n] = vf_fma(vf_load(a + k), vf_read((const element *)(b + n * stride) + k), sums[n]);
+        }
         ANN_UNROLL
-        for (int n = 0; n < count; n++)
-            totals[n] = vf_fma(vf_load(a + k), vf_read((const element *)(b + n * stride) + k), totals[n]);
+        for (int n = 0; n < count; n++) totals[n] += sums[n];
     }
     float results[CHAINS + LANES] = {0};
     ANN_UNROLL

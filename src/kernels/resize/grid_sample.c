@@ -25,13 +25,25 @@ ANN_INLINE neighbours locate(const grid_sample_args *args, int axis, const float
     const ptrdiff_t last = args->lengths[axis] - 1;
     const float low = -args->margin, high = (float)last + args->margin;
     const float wanted = point[axis] * ((float)args->doubled_scales[axis] / 2) + (float)args->doubled_shifts[axis] / 2;
-    const float place = wanted > high ? high : wanted >= low ? wanted : low;  // NaN is low
-    const float whole = floorf(place), fraction = place - whole;
+    const float place = wanted > high ? high : wanted >= low ? wanted : low;             // NaN is low
+    const float whole = floorf(place), rest = 1 - (place - whole), fraction = 1 - rest;  // these add up to exactly 1
     const ptrdiff_t before = (ptrdiff_t)whole;
     return (neighbours){
         {ann_min(ann_max(before, 0), last), ann_min(before + 1, last)},
-        {before >= 0 && before <= last ? 1 - fraction : 0, before < last ? fraction : 0},
+        {before >= 0 && before <= last ? rest : 0, before < last ? fraction : 0},
     };
+}
+
+// A pixel that weighs nothing is not read, since it might be NaN.
+ANN_INLINE vf blend_across(const float *row, const neighbours *x, ptrdiff_t channels, ptrdiff_t count) {
+    vf sum = {0};
+    ANN_UNROLL
+    for (int side = 0; side < 2; side++) {
+        const float *pixel = row + x->pixels[side] * channels;
+        if (x->weights[side] != 0)
+            sum += (count == LANES ? vf_load(pixel) : vf_load_n(pixel, count)) * x->weights[side];
+    }
+    return sum;
 }
 
 static void grid_sample(const void *arguments, const ann_task *task) {
@@ -46,11 +58,9 @@ static void grid_sample(const void *arguments, const ann_task *task) {
             const ptrdiff_t count = ann_min(LANES, channels - at);
             vf sum = {0};
             ANN_UNROLL
-            for (int corner = 0; corner < 4; corner++) {
-                const float weight = y.weights[corner / 2] * x.weights[corner % 2];
-                if (weight == 0) continue;  // the pixel is not read, and might be NaN
-                const float *pixel = image + y.pixels[corner / 2] * row + x.pixels[corner % 2] * channels + at;
-                sum += (count == LANES ? vf_load(pixel) : vf_load_n(pixel, count)) * weight;
+            for (int side = 0; side < 2; side++) {
+                if (y.weights[side] == 0) continue;
+                sum += blend_across(image + y.pixels[side] * row + at, &x, channels, count) * y.weights[side];
             }
             vf_store_n(output + unit * channels + at, sum, count);
         }

@@ -42,6 +42,8 @@ SPELLINGS = {
         lambda x: (x - mean(x)) / (x.std(-1, keepdims=True) + 2),
         False,
     ),
+    "running length": ("Mul x x a, CumSum a axis b, Sqrt b y", lambda x: np.cumsum(x * x, -1) ** 0.5, False),
+    "dot product": ("Transpose x t, Reshape t column c, MatMul x c a, Sqrt a y", lambda x: total(x * x) ** 0.5, False),
     "L2": ("ReduceL2 x last y", lambda x: total(x * x) ** 0.5, False),
     "Lp": ("LpNormalization x y", lambda x: x / total(x * x) ** 0.5, False),
     "Lp pool": ("GlobalLpPool x y", lambda x: total(x * x) ** 0.5, False),
@@ -62,7 +64,8 @@ def test_statistics_survive_float16(name, dtype, open_axes):
     x[0, 0, 3] = -8 if is_long else 300
     words = [each.split() for each in spelling.split(", ")]
     nodes = [node(operator, " ".join(inputs), output) for operator, *inputs, output in words]
-    proto = model(nodes, {"x": Fed(x.astype(dtype), open_axes), "two": np.array(2, dtype), "last": ints(-1)})
+    constants = {"two": np.array(2, dtype), "last": ints(-1), "axis": np.int64(-1), "column": ints(1, -1, 1)}
+    proto = model(nodes, {"x": Fed(x.astype(dtype), open_axes), **constants})
     options = ann.OptimizerOptions(reduce_fp32_to_fp16=dtype == "float32")
     for backends in BACKEND_CHOICES:
         (result,) = load(proto, backends=backends, options=options, threads=1).run(x.astype(dtype))

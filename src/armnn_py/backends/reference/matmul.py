@@ -12,16 +12,23 @@ from armnn_py.backends.reference.values import precise
 from armnn_py.graph import Array
 from armnn_py.layers.matmul import BatchMatMulDescriptor, FullyConnectedDescriptor
 
+_LONGEST_CHAIN = 1536  # of float32 additions, whose roundings then stay below 1e-4
 
-def accumulator_type(a: Array, b: Array) -> np.dtype[Any]:
-    """The type in which products of these operands are summed."""
+
+def accumulator_type(a: Array, b: Array, terms: int = 1) -> np.dtype[Any]:
+    """The type in which so many products of these operands are summed."""
     dtype = np.promote_types(a.dtype, b.dtype)
+    if dtype == np.float32 and terms > _LONGEST_CHAIN:
+        return np.dtype(np.float64)
     return np.dtype(np.int64) if dtype.kind in "iu" and dtype.itemsize < 8 else dtype
 
 
 def product(a: Array, b: Array) -> Array:
     """`a @ b`. Integers use the much faster float routines when those are exact."""
     dtype = working = accumulator_type(a, b)
+    if (wide := accumulator_type(a, b, a.shape[-1])) != dtype:
+        parts = (slice(first, first + _LONGEST_CHAIN) for first in range(0, a.shape[-1], _LONGEST_CHAIN))
+        return np.asarray(sum(np.matmul(a[..., part], b[..., part, :]).astype(wide) for part in parts))
     if dtype.kind in "iu" and a.size and b.size:
         bounds = (max(int(each.max()), -int(each.min())) for each in (a, b))
         working = np.dtype(np.float64) if math.prod(bounds) * a.shape[-1] < 2**53 else dtype

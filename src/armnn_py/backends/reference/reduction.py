@@ -52,7 +52,8 @@ def arg_min_max(node: Node[ArgMinMaxDescriptor], x: Array) -> Any:
 @implements(CumSumDescriptor, reads=precise, takes_complex=True)
 def cumulative_sum(node: Node[CumSumDescriptor], x: Array) -> Array:
     descriptor, direction = node.descriptor, -1 if node.descriptor.reverse else 1
-    sums = np.cumsum(np.moveaxis(x, descriptor.axis, 0)[::direction], axis=0)
+    wide = np.float64 if x.dtype.kind == "f" else None
+    sums = np.cumsum(np.moveaxis(x, descriptor.axis, 0)[::direction], 0, wide)
     if descriptor.exclusive:
         sums = np.concatenate([np.zeros_like(sums[:1]), sums[:-1]])
     return np.moveaxis(sums[::direction], 0, descriptor.axis)

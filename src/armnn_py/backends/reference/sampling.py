@@ -30,6 +30,7 @@ def _taps(grid: Array, length: int, descriptor: GridSampleDescriptor) -> list[tu
     """The pixels that places along one axis read, each with its weight."""
     places = (grid + 1) / 2 * (length - 1) if descriptor.align_corners else ((grid + 1) * length - 1) / 2
     places = np.nan_to_num(grid if descriptor.in_pixels else places, nan=-2.0).clip(-(2**24), 2**24)
+    places = places.astype(np.float64)
     if descriptor.interpolation is Interpolation.CUBIC:
         pixels = [np.floor(places) + offset for offset in range(-1, 3)]
         taps = [(_confined(at, length, descriptor), cubic_weight(at - places, _CUBIC_COEFFICIENT)) for at in pixels]
@@ -43,7 +44,7 @@ def _taps(grid: Array, length: int, descriptor: GridSampleDescriptor) -> list[tu
 
 def _weighted(pixels: Array, weights: Array) -> Array:
     """A pixel of no weight is not read, so it may be NaN or infinite."""
-    by_pixel = weights[..., np.newaxis].astype(pixels.dtype)
+    by_pixel = weights[..., np.newaxis]
     return np.asarray(np.where(by_pixel == 0, 0, pixels) * by_pixel)
 
 
@@ -52,7 +53,7 @@ def grid_sample(node: Node[GridSampleDescriptor], image: Array, grid: Array) -> 
     pixels = np.ascontiguousarray(np.moveaxis(image, 1, -1))
     batch = np.arange(len(image)).reshape((len(image),) + (1,) * (image.ndim - 2))
     by_axis = [_taps(grid[..., -1 - axis], length, node.descriptor) for axis, length in enumerate(image.shape[2:])]
-    total = np.zeros((*grid.shape[:-1], image.shape[1]), image.dtype)
+    total = np.zeros((*grid.shape[:-1], image.shape[1]))
     for corner in itertools.product(*by_axis):
         indices, weights = zip(*corner, strict=True)
         total += _weighted(pixels[batch, *indices], np.prod(weights, axis=0))

@@ -21,7 +21,7 @@ from armnn_py.layers.matmul import BatchMatMulDescriptor
 from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor
 from armnn_py.layers.normalization import SoftmaxDescriptor
 from armnn_py.layers.pooling import Pooling2dDescriptor, PoolingAlgorithm
-from armnn_py.layers.reduction import ReduceOperation, ReductionBase
+from armnn_py.layers.reduction import CumSumDescriptor, ReduceOperation, ReductionBase
 from armnn_py.layers.replication import BroadcastToDescriptor, TileDescriptor
 from armnn_py.optimizer.passes.matching import source
 
@@ -51,11 +51,14 @@ def find_statistics(layers: Iterable[AnyLayer], dtype: np.dtype[Any]) -> set[Any
         descriptor = layer.descriptor
         if operation := _total(descriptor):
             terms = _terms(source(layer), dtype, _FARTHEST_TERM)
-            if terms or isinstance(descriptor, ReductionBase):
+            if terms or not isinstance(descriptor, Pooling2dDescriptor):
                 statistics.add(layer.output)
             if terms or operation is not ReduceOperation.MEAN:
                 found |= terms
                 take(layer)
+        elif _multiplies_by_itself(layer):
+            statistics.add(layer.output)
+            take(layer)
         elif isinstance(descriptor, SoftmaxDescriptor):
             statistics.add(layer.output)
         elif not statistics.isdisjoint(layer.inputs):
@@ -75,6 +78,8 @@ def _total(descriptor: Descriptor) -> ReduceOperation | None:
     """How a layer combines many values, if it does more than choose among them."""
     if isinstance(descriptor, Pooling2dDescriptor) and descriptor.pool_type is PoolingAlgorithm.AVERAGE:
         return ReduceOperation.MEAN
+    if isinstance(descriptor, CumSumDescriptor):
+        return ReduceOperation.SUM
     if not isinstance(descriptor, ReductionBase):
         return None
     return (
@@ -82,6 +87,17 @@ def _total(descriptor: Descriptor) -> ReduceOperation | None:
         if descriptor.reduce_operation in (ReduceOperation.MAX, ReduceOperation.MIN)
         else descriptor.reduce_operation
     )
+
+
+def _multiplies_by_itself(layer: AnyLayer) -> bool:
+    """Whether a product sums squares, as a squared length or a Gram matrix does."""
+    return isinstance(layer.descriptor, BatchMatMulDescriptor) and len(set(map(_unmoved, layer.inputs))) == 1
+
+
+def _unmoved(slot: OutputSlot) -> OutputSlot:
+    while isinstance(slot.layer.descriptor, _MOVING):
+        slot = source(slot.layer)
+    return slot
 
 
 def _terms(slot: OutputSlot, dtype: np.dtype[Any], depth: int) -> set[AnyLayer]:
