@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 import armnn_py as ann
 from armnn_py.backends.accelerated import available_instruction_sets
-from tests.support.accelerated import check_against_reference, compile_network, guarded, random_values
+from tests.support.accelerated import check_against_reference, compile_network, guarded, random_values, run_reference
 from tests.support.tensors import BYTES, like, one_layer, types, widths
 
 layouts = st.sampled_from([ann.DataLayout.NHWC] * 2 + [ann.DataLayout.NCHW])
@@ -34,6 +34,26 @@ def test_pooling(pool_type, data, layout, channels, sliced):
     spatial = height + data.draw(st.integers(0, 6)), width + data.draw(st.integers(0, 6))
     source = info.with_shape(layout.pack(data.draw(st.integers(1, 2)), spatial, channels))
     check_among_channels(descriptor, source, data.draw(like(info)), sliced)
+
+
+@pytest.mark.parametrize("pool_type", ["max", "average"])
+@given(
+    info=types(), size=st.integers(1, 5), pads=st.integers(0, 24), width=st.integers(5, 90), channels=st.integers(1, 3)
+)
+def test_pooling_slides_along_rows_of_few_channels(pool_type, info, size, pads, width, channels):
+    left, right = pads % size, pads // size % size
+    descriptor = ann.Pooling2dDescriptor(pool_type, left, right, 1, 0, size, 2, 1, 1, data_layout="NHWC")
+    check_against_reference(one_layer(descriptor, info.with_shape((2, 3, width, channels))))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "uint8"])
+def test_an_8_bit_average_differs_from_cpuref_only_at_exact_halves(dtype):
+    info = ann.TensorInfo((1, 20, 20, 9), dtype, ann.Quantization(0.02, 7))
+    x = random_values(info, np.random.default_rng(0))
+    network = one_layer(ann.Pooling2dDescriptor("average", 0, 0, 0, 0, 2, 2, 2, 2, data_layout="NHWC"), info)
+    means = x.reshape(1, 10, 2, 10, 2, 9).mean((2, 4))
+    for (result,) in (compile_network(network)([x]), run_reference(network, [x])):
+        assert np.abs(result - means).max() <= 0.5
 
 
 @pytest.mark.parametrize("method", ann.ResizeMethod)

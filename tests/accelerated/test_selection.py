@@ -21,6 +21,16 @@ def test_top_k_keeps_equals_in_order_and_ranks_nan_highest(largest):
     check_against_reference(one_layer(ann.TopKDescriptor(600, 0, largest), ann.TensorInfo(values.shape)), [values])
 
 
+@given(st.sampled_from([1, 7, 100]), st.integers(100, 1200), st.booleans(), st.integers(0, 99))
+def test_top_k_of_long_rows_with_ties_and_a_few_odd_values(k, length, largest, seed):
+    rng = np.random.default_rng(seed)
+    values = rng.integers(-40, 40, (3, length)).astype(np.float32)
+    values.flat[rng.integers(values.size, size=8)] = np.nan, np.nan, np.inf, -np.inf, -0.0, 1e-45, -1e-45, 99
+    values[2] = np.sort(values[2])
+    network = one_layer(ann.TopKDescriptor(k, 1, largest), ann.TensorInfo(values.shape))
+    check_against_reference(network, [values], tolerance=1e-30)
+
+
 @pytest.mark.parametrize("regular", [False, True])
 @given(data=st.data(), info=types(), count=st.sampled_from([1, 6, 150]), classes=st.sampled_from([1, 3, 20]))
 def test_detection_post_process(regular, data, info, count, classes):

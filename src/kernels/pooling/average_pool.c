@@ -28,6 +28,7 @@ static void average_pool(const void *arguments, const ann_task *task) {
     const average_pool_args *args = arguments;
     const pool_args *pool = &args->pool;
     const ptrdiff_t channels = pool->channels;
+    const span sliding = sliding_outputs(&pool->x);
     float *sums = (float *)task->scratch, *means = sums + pool->x.length * channels + LANES;
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
         const pool_band band = band_of(pool, task, unit, args->source.element_bytes);
@@ -37,14 +38,16 @@ static void average_pool(const void *arguments, const ann_task *task) {
              band.run_length, sums + run * channels);
         }
         const ptrdiff_t height = divisor(&pool->y, unit % pool->y.outputs);
-        for (ptrdiff_t x = 0; x < pool->x.outputs; x++) {
+        for (ptrdiff_t x = 0, pixels; x < pool->x.outputs; x += pixels) {
+            pixels = x == sliding.first ? ann_max(sliding.count, 1) : 1;
             const span taps = inputs_of(&pool->x, x);
             const float count = (float)(height * divisor(&pool->x, x)), *first = sums + taps.first * channels;
             float *mean = means + x * channels;
             ptrdiff_t at = 0;
-            for (; at + 4 * LANES <= channels; at += 4 * LANES)
+            for (; at + 4 * LANES <= pixels * channels; at += 4 * LANES)
                 average_taps(4, mean + at, first + at, channels, taps.count, count);
-            for (; at < channels; at += LANES) average_taps(1, mean + at, first + at, channels, taps.count, count);
+            for (; at < pixels * channels; at += LANES)
+                average_taps(1, mean + at, first + at, channels, taps.count, count);
         }
         write_pixels(&args->target, band.output, pool->output_stride, means, pool->x.outputs, channels);
     }

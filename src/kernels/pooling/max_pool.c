@@ -64,6 +64,8 @@ static void pool_down(element *line, const element *in, ptrdiff_t stride, ptrdif
 static void max_pool(const void *arguments, const ann_task *task) {
     const pool_args pool = ((const max_pool_args *)arguments)->pool;
     const ptrdiff_t channels = pool.channels;
+    const span sliding = sliding_outputs(&pool.x);
+    const bool slides = sliding.count * channels >= STEP && pool.output_stride == channels * ELEMENT_BYTES;
     element *line = (element *)task->scratch;
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
         const pool_band band = band_of(&pool, task, unit, ELEMENT_BYTES);
@@ -74,7 +76,10 @@ static void max_pool(const void *arguments, const ann_task *task) {
         for (ptrdiff_t x = 0; x < pool.x.outputs; x++) {
             const span taps = inputs_of(&pool.x, x);
             element *out = (element *)(band.output + x * pool.output_stride);
-            if (channels >= STEP) {
+            if (slides && x == sliding.first) {
+                pool_run(out, line, channels, taps.count, sliding.count * channels);
+                x += sliding.count - 1;
+            } else if (channels >= STEP) {
                 pool_run(out, line + taps.first * channels, channels, taps.count, channels);
             } else {
                 WRITE_N(out, largest_of(line + taps.first * channels, channels, taps.count), channels);

@@ -26,6 +26,12 @@ ANN_INLINE span inputs_of(const pool_axis_args *axis, ptrdiff_t output) {
     return clip_window(axis, output, 0, axis->length);
 }
 
+// The outputs whose windows are whole and one input apart. Their channels can be pooled as one run.
+ANN_INLINE span sliding_outputs(const pool_axis_args *axis) {
+    const ptrdiff_t count = ann_min(axis->length - axis->size + 1, axis->outputs - axis->before);
+    return (span){axis->before, axis->stride == 1 ? ann_max(count, 0) : 0};
+}
+
 typedef struct {
     const char *input;  // the first row that the windows cover
     char *output;

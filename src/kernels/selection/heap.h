@@ -78,6 +78,8 @@ ANN_INLINE shortlist make_shortlist(candidate *items, ptrdiff_t limit) {
     return (shortlist){{items, limit}};
 }
 
+ANN_INLINE candidate worst_of(shortlist list) { return ~list.worst_first.items[0]; }
+
 ANN_INLINE void offer(shortlist list, candidate c) {
     if (ANN_UNLIKELY(~c < list.worst_first.items[0])) sift_down(list.worst_first, 0, ~c);
 }

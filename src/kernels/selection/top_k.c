@@ -1,8 +1,9 @@
 // The positions of each row's largest or smallest values, in order.
 #include "conversion/floats.h"
 #include "selection/heap.h"
+#include "simd/masks.h"
 
-enum { CHUNK = 512 };
+enum { CHUNK = 512, RUN = 32 };
 
 // The input and the outputs are dense, and the values are copied as they are stored. A unit is one row. The scratch
 // holds `k` candidates.
@@ -13,6 +14,22 @@ ANN_ARGUMENTS(top_k_args, {
     bool largest;
 });
 
+// A bit for each of a run of values that may beat an earlier one. An empty place in the list has a `bar` of NaN.
+ANN_INLINE uint32_t contenders(const float *run, float bar, bool largest) {
+    uint32_t beaten = 0;
+    ANN_UNROLL
+    for (int at = 0; at < RUN; at += LANES) {
+        const vf x = vf_load(run + at);
+        beaten |= mask_bits(largest ? x <= bar : x >= bar) << at;
+    }
+    return ~beaten;
+}
+
+ANN_INLINE void enter(shortlist list, float score, ptrdiff_t index, bool largest) {
+    const candidate c = make_candidate(score, index);
+    offer(list, largest ? c : lowest_first(c));
+}
+
 static const candidate *rank_row(const top_k_args *args, const char *row, candidate *room) {
     const shortlist list = make_shortlist(room, args->k);
     const bool largest = args->largest;
@@ -21,10 +38,14 @@ static const candidate *rank_row(const top_k_args *args, const char *row, candid
         const ptrdiff_t count = ann_min(CHUNK, args->length - first);
         const float *x =
             ANN_SHARED(read_floats)(&args->source, row + first * args->source.element_bytes, buffer, count);
-        for (ptrdiff_t at = 0; at < count; at++) {
-            const candidate c = make_candidate(x[at], first + at);
-            offer(list, largest ? c : lowest_first(c));
+        ptrdiff_t at = 0;
+        for (; at + RUN <= count; at += RUN) {
+            const candidate worst = worst_of(list);
+            const float bar = score_of(largest ? worst : lowest_first(worst));
+            for (uint32_t lanes = contenders(x + at, bar, largest); lanes; lanes &= lanes - 1)
+                enter(list, x[at + __builtin_ctz(lanes)], first + at + __builtin_ctz(lanes), largest);
         }
+        for (; at < count; at++) enter(list, x[at], first + at, largest);
     }
     return best_first(list);
 }

@@ -116,3 +116,14 @@ def test_work_grows_in_proportion_to_the_layers(name):
         return len(events)
 
     assert calls(300) < 12 * calls(30)
+
+
+@pytest.mark.parametrize("kind", ["max", "average"])
+@pytest.mark.parametrize("follows_convolution", [False, True])
+def test_pooling_needs_no_transposes_of_its_own(kind, follows_convolution):
+    g = Graph()
+    x = g.input(2, 3, 4, 40)
+    x = g.binary("mul", g.convolution(x, 3) if follows_convolution else x, g.weights(4, 1))
+    pooled = g.add(layers.Pooling2dDescriptor(kind, 1, 1, 1, 1, 3, 3, 1, 1, data_layout="NCHW"), x)
+    apply(g.returning(g.binary("sub", pooled, x)), canonicalize)
+    assert kinds(g).count("Transpose") == 2 * follows_convolution

@@ -14,6 +14,7 @@ from armnn_py.layers.elementwise import ElementwiseBase
 from armnn_py.layers.movement import ConcatDescriptor, PermutationBase, ReshapeDescriptor
 from armnn_py.optimizer.passes.axes import Axes
 from armnn_py.optimizer.passes.movement import merge_reshapes, merge_transposes, sink_transpose_below_reshape
+from armnn_py.optimizer.passes.planes import pool_planes
 from armnn_py.optimizer.passes.regions import Region, Transposer
 from armnn_py.optimizer.passes.reindexing import (
     WITH_LAYOUT,
@@ -30,7 +31,7 @@ _BETWEEN_REGIONS = (merge_transposes, merge_reshapes, sink_transpose_below_resha
 
 
 def prefer_channels_last(network: Network) -> Counter[str]:
-    changes: Counter[str] = Counter()
+    changes = pool_planes(network)
     for axes, layers in _channels_first_layers(network).items():
         changes["channels_last"] += sum(isinstance(layer.descriptor, WITH_LAYOUT) for layer in layers)
         Region(list(layers)).transpose(Transposer(network), axes)
