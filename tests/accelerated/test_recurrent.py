@@ -51,6 +51,14 @@ def test_onnx_cells(cell, data, batch, units, dtype, shared_state, constant):
     )
 
 
+@pytest.mark.parametrize("cell", ["rnn", "gru", "lstm"])
+def test_threads_share_one_sequence_without_changing_a_bit(cell):
+    network, inputs = onnx_cell(ann.RecurrentDescriptor(cell), 9, 1, 203)
+    check_against_reference(network, inputs)
+    alone, shared = (compile_network(network, threads=threads)(inputs)[0] for threads in (1, 3))
+    np.testing.assert_array_equal(shared, alone)
+
+
 @pytest.mark.parametrize("length", [-1, 5])
 def test_a_length_outside_the_sequence_is_an_error(length):
     network, inputs = onnx_cell(ann.RecurrentDescriptor("rnn", lengths_enabled=True), 4, 2, 3)

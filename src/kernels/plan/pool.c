@@ -33,6 +33,8 @@ static struct {
     int workers;
 } pool;
 
+static _Thread_local int idle_threads;  // that this thread has taken, and has given no step
+
 static void relax(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
@@ -135,14 +137,19 @@ int ann_pool_acquire(int wanted) {
     if (atomic_exchange(&pool.taken, true)) return 1;
     while (pool.workers + 1 < wanted && start_worker(&pool.seats[pool.workers + 1])) pool.workers++;
     const int threads = (int)ann_min(wanted, pool.workers + 1);
+    idle_threads = threads;
     if (threads == 1) ann_pool_release();
     return threads;
 }
 
-void ann_pool_release(void) { atomic_store(&pool.taken, false); }
+void ann_pool_release(void) {
+    idle_threads = 0;
+    atomic_store(&pool.taken, false);
+}
 
 void ann_pool_run(ann_job *job, void *context, int tasks, int threads) {
-    threads = (int)ann_min(threads, tasks);
+    const int taken = idle_threads;
+    idle_threads = 0, threads = (int)ann_min(threads, tasks);
     pool.job = job, pool.context = context;
     atomic_store_explicit(&pool.unfinished, tasks, memory_order_relaxed);
     for (int thread = 0; thread < threads; thread++) {
@@ -156,4 +163,12 @@ void ann_pool_run(ann_job *job, void *context, int tasks, int threads) {
         relax();
         if (spins % SPINS_PER_YIELD == 0) sched_yield();  // the holder of the last task may need this core
     }
+    idle_threads = taken;
+}
+
+void ann_pool_share(ann_job *job, void *context, int tasks) {
+    if (tasks > 1 && idle_threads > 1)
+        ann_pool_run(job, context, tasks, idle_threads);
+    else
+        for (int index = 0; index < tasks; index++) job(context, index, 0, index > 0);
 }

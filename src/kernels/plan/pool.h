@@ -15,6 +15,9 @@ void ann_pool_release(void);
 // Returns when all tasks are done.
 void ann_pool_run(ann_job *job, void *context, int tasks, int threads);
 
+// The same, for a kernel that has small parts of its own. Unless its step left the pool's threads idle, it works alone.
+void ann_pool_share(ann_job *job, void *context, int tasks);
+
 static inline double ann_now(void) {
     struct timespec time;
     clock_gettime(CLOCK_MONOTONIC, &time);

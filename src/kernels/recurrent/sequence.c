@@ -1,12 +1,14 @@
 // Steps a recurrent cell through time. The input's share of the gates has been computed for all steps at once.
 #include "conversion/floats.h"
 #include "matmul/band.h"
+#include "plan/pool.h"
 #include "recurrent/cells.h"
 
 // A unit is a band of sequences. `gates` and `outputs` have a matrix for each step, and a row for each sequence.
 //
 // `weights` turn the hidden state into gates. `inner_weights` are an LSTM's projection, if it has one, whose input is
 // stored as `inner_format` in q8; or a GRU's weights for the candidate. The optional `lengths` are int32 or int64.
+// Unless `shares` is 0, each product is cut into so many parts, for threads that have no sequences of their own.
 ANN_ARGUMENTS(sequence_args, {
     int32_t kind;
     cell_args cell;
@@ -15,7 +17,7 @@ ANN_ARGUMENTS(sequence_args, {
     panels_args weights, inner_weights;
     float projection_low, projection_high;
     ann_tensor lengths;
-    ptrdiff_t length_bytes, steps, batch, band_rows, pitch;
+    ptrdiff_t length_bytes, steps, batch, band_rows, pitch, shares;
     bool reverse;
 });
 
@@ -24,7 +26,35 @@ typedef struct {
     const ann_task *task;
     ptrdiff_t first, rows, lengths[MAX_BAND_ROWS];
     band recalling, inner;
+    bool backwards;  // through the weights at every other step, to start with those that are still in cache
 } sequences;
+
+typedef struct {
+    const gemm_job *job;
+    ptrdiff_t shares;
+    bool backwards;
+} shared_product;
+
+enum { PANELS_IN_RUN = 4 };  // which the GEMM may take at once
+
+static void multiply_share(void *context, int share, int thread, bool continues) {
+    (void)thread, (void)continues;
+    const shared_product *product = context;
+    const gemm_job *whole = product->job;
+    const ptrdiff_t width = PANELS_IN_RUN * whole->panel_vectors * REAL_LANES,
+                    runs = ann_divide_up(whole->columns, width);
+    const ptrdiff_t first = runs * share / product->shares, last = runs * (share + 1) / product->shares - 1;
+    gemm_job job = *whole;
+    for (ptrdiff_t done = 0; first + done <= last; done++) {
+        const ptrdiff_t run = product->backwards ? last - done : first + done;
+        const ptrdiff_t next = product->backwards ? ann_max(run - 1, first) : ann_min(run + 1, last);
+        job.panels = gemm_panel(whole->panels, run * width, 1, job.depth);
+        job.upcoming = gemm_panel(whole->panels, next * width, 1, job.depth);
+        job.columns = ann_min(width, whole->columns - run * width);
+        job.c = whole->c + run * width * (ptrdiff_t)sizeof(float);
+        gemm(&job);
+    }
+}
 
 ANN_INLINE float *row_of(const sequences *s, scratch_matrix matrix, ptrdiff_t row) {
     return (float *)(s->task->scratch + (matrix * s->args->band_rows + row) * s->args->pitch);
@@ -42,7 +72,10 @@ static void multiply_state(const sequences *s, gemm_job *job, scratch_matrix sou
     (void)format, (void)depth;
 #endif
     job->rows = s->rows, job->a = (const char *)row_of(s, source, 0), job->c = (char *)row_of(s, target, 0);
-    gemm(job);
+    if (s->args->shares == 0)
+        gemm(job);
+    else
+        ann_pool_share(multiply_share, &(shared_product){job, s->args->shares, s->backwards}, (int)s->args->shares);
 }
 
 // Runs a statement for each sequence `m` that has not ended, whose share of the gates is `given`.
@@ -83,6 +116,7 @@ static void step_gru(sequences *s, ptrdiff_t time) {
 static void step(sequences *s, ptrdiff_t time) {
     const sequence_args *args = s->args;
     const ptrdiff_t width = args->weights.depth;
+    s->backwards = time % 2;
     multiply_state(s, &s->recalling.job, HIDDEN, &args->hidden_format, width, RECALLED);
     if (args->kind == CELL_LSTM) step_lstm(s, time);
 #if !defined(ANN_Q8)

@@ -30,7 +30,7 @@ class StepList:
         """The source layers that the steps being added stand for."""
         self._steps: list[Step] = []
         self._buffers: list[Buffer] = []
-        self._scratch_sizes = [0]
+        self._scratch_sizes, self._thread_counts = [0], [1]
         self._is_wanted = 1
 
     def cases(self, size: int, bound: int) -> Iterator[bool]:
@@ -51,6 +51,10 @@ class StepList:
             return 1
         tasks = smaller(approximately(cycles) // SMALLEST_TASK, self.threads * TASKS_PER_THREAD)
         return larger(tasks // self.threads * self.threads, smaller(tasks, self.threads), 1)
+
+    def ask_for_threads(self, count: int) -> None:
+        """For a kernel that shares out parts of a unit itself."""
+        self._thread_counts.append(count)
 
     def step(
         self,
@@ -87,7 +91,7 @@ class StepList:
         arena_buffers = [buffer for buffer in self._buffers if buffer.base == ARENA]
         tensor_bytes = round_up(place_buffers(arena_buffers), _native.ARENA_ALIGNMENT)
         scratch_bytes = round_up(larger(*self._scratch_sizes), _native.ARENA_ALIGNMENT)
-        threads = smaller(self.threads, larger(1, *[step.tasks for step in self._steps]))
+        threads = smaller(self.threads, larger(*self._thread_counts, *[step.tasks for step in self._steps]))
         limits.check_arena(tensor_bytes + threads * scratch_bytes)
         dimensions = [size for info in (*inputs, *outputs) for size in info.dims]
         image = Image(self._steps, dimensions, threads=threads, tensor_bytes=tensor_bytes, scratch_bytes=scratch_bytes)

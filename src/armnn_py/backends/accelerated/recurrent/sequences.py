@@ -52,6 +52,9 @@ def add_sequence(
     for name, first, last in zip(("hidden", "cell"), first_states, last_states, strict=False):
         values[f"first_{name}"] = stack_arguments(with_contiguous_rows(plan, first), ())
         values[f"last_{name}"] = stack_arguments(last, ())
+    is_large = tiles.packed_bytes(weights.columns, weights.depth) > plan.target.l2_bytes // 2
+    shares = min(plan.tasks_for(tiles.cycles(1, weights.columns, weights.depth)), plan.threads)
+    plan.ask_for_threads(shares)
     plan.step(
         f"recurrent_{tiles.precision}",
         ceil_div(batch, band_rows),
@@ -71,5 +74,6 @@ def add_sequence(
         batch=batch,
         band_rows=band_rows,
         pitch=pitch,
+        shares=shares if is_large or shares > 1 else 0,
         **values,
     )
