@@ -53,6 +53,31 @@ def test_grouped_convolution(dtype, geometry, groups, depth, columns, seed):
     check_against_reference(b.finish(b.convolution(x, groups * columns, size, groups, **fields)))
 
 
+@given(dtypes, geometries(), st.sampled_from([2, 3, 4, 8, 16, 24]), st.integers(2, 11), st.booleans(), seeds)
+def test_many_narrow_groups_are_one_step(dtype, geometry, depth, groups, halves, seed):
+    (image, size, fields), b = geometry, Builder(dtype, seed)
+    y = b.convolution(b.input(2, *image, groups * depth), groups * (depth >> halves), size, groups, **fields)
+    network = b.finish(b.add(y, b.input(*y.shape)) if seed % 2 else y)
+    assert len(kernel_names(check_against_reference(network, steps=CHAIN_STEPS if seed % 2 else 1))) == 1
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+@pytest.mark.parametrize(("stride", "width"), [(1, 13), (2, 29)])
+def test_a_resnext_block_is_one_step(dtype, stride, width):
+    b = Builder(dtype)
+    y = b.activation(b.convolution(b.input(1, 25, width, 8), 44), "relu")
+    y = b.activation(b.convolution(y, 44, (3, 3), 11, stride_x=stride, stride_y=stride, padding="same_upper"), "relu")
+    assert kernel_names(check_against_reference(b.finish(b.convolution(y, 8)), steps=CHAIN_STEPS)) == ["separable"]
+
+
+@given(dtypes, st.integers(1, 3), st.integers(1, 11), st.integers(2, 40), activations, seeds)
+def test_depthwise_volume(dtype, taps, width, channels, activation, seed):
+    b = Builder(dtype, seed)
+    x = b.input(2, 3, 4, width, channels)
+    y = b.add(x, b.activation(b.depthwise_volume(x, (taps, 3, 3), padding="same_upper"), activation))
+    assert kernel_names(check_against_reference(b.finish(y), steps=CHAIN_STEPS)) == ["separable"]
+
+
 @given(dtypes, batches, geometries(), channel_counts, st.sampled_from([1, 1, 1, 2]), seeds)
 def test_depthwise(dtype, batch, geometry, channels, multiplier, seed):
     (image, size, fields), b = geometry, Builder(dtype, seed)

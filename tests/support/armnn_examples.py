@@ -189,6 +189,12 @@ LOWERED = {
     "rotary_pairs": one_layer(ann.RotaryEmbeddingDescriptor(6, True, True), f32(2, 8), *[f32(5, 3)] * 2, np.int32(4)),
     "batch_norm_rank_3": one_layer(ann.BatchNormalizationDescriptor(), f32(2, 2, 3), *np.float32([[1, 2]] * 4)),
     "broadcast": one_layer(ann.BroadcastToDescriptor((2, 3, 4)), f32(3, 1)),
+    "convolution3d_groups": one_layer(
+        ann.Convolution3dDescriptor(bias_enabled=True, groups=2), f32(1, 3, 4, 4, 4), weights(2, 3, 2, 2, 6), weights(6)
+    ),
+    "resample": one_layer(
+        ann.ResampleDescriptor(1), f32(2, 5, 3), np.int32([[0, 1, 2], [4, 4, 3]]), np.float32([[1, 2, 0], [3, -1, 1]])
+    ),
     "cast_widening": one_layer(ann.CastDescriptor(saturate=False), i32(5), **typed(f32())),
     "cos": one_layer(ann.ElementwiseUnaryDescriptor("cos"), f32(9)),
     "dense_keep_dims": one_layer(ann.FullyConnectedDescriptor(keep_dims=True), f32(2, 3, 4), weights(4, 5)),
@@ -240,6 +246,7 @@ REFUSED_FOR_20_08 = {
     "cast_widening": "Cast",
     "computed_weights": "FullyConnected with weights that are not constant",
     "convolution3d": "Convolution3d",
+    "convolution3d_groups": "Convolution3d",
     "cos": "ElementwiseUnary COS",
     "exp": "ElementwiseUnary EXP",
     "floor_div_int": "FLOOR_DIV",

@@ -8,6 +8,7 @@ from armnn_py.layers import (
     ActivationDescriptor,
     AdditionDescriptor,
     Convolution2dDescriptor,
+    Convolution3dDescriptor,
     DepthwiseConvolution2dDescriptor,
     FullyConnectedDescriptor,
     TransposeConvolution2dDescriptor,
@@ -61,6 +62,10 @@ class Builder:
     def depthwise(self, x, size=(3, 3), multiplier=1, **fields):
         descriptor = DepthwiseConvolution2dDescriptor(bias_enabled=True, data_layout="NHWC", **fields)
         return self._add(descriptor, x, (1, *size, x.shape[3] * multiplier), 3)
+
+    def depthwise_volume(self, x, size, **fields):
+        descriptor = Convolution3dDescriptor(bias_enabled=True, groups=x.shape[4], **fields)
+        return self._add(descriptor, x, (*size, 1, x.shape[4]), 4)
 
     def fully_connected(self, x, columns, depth, transposed=True, **fields):
         descriptor = FullyConnectedDescriptor(bias_enabled=True, transpose_weight_matrix=transposed, **fields)

@@ -124,6 +124,7 @@ from armnn_py.layers.reduction import (
     ReduceOperation,
 )
 from armnn_py.layers.replication import BroadcastToDescriptor, FillDescriptor, TileDescriptor
+from armnn_py.layers.resample import ResampleDescriptor
 from armnn_py.layers.resize import ResizeDescriptor, ResizeMethod
 from armnn_py.layers.sampling import GridSampleDescriptor, Interpolation, Outside, RoiAlignDescriptor
 from armnn_py.layers.search import CountNonZeroDescriptor, NonZeroDescriptor, TopKDescriptor
@@ -229,6 +230,7 @@ __all__ = [
     "RecurrentDescriptor",
     "ReduceDescriptor",
     "ReduceOperation",
+    "ResampleDescriptor",
     "ReshapeDescriptor",
     "ResizeDescriptor",
     "ResizeMethod",

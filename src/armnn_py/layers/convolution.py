@@ -123,7 +123,7 @@ class TransposeConvolution2dDescriptor(ConvolutionBase):
 
 
 class Convolution3dDescriptor(Descriptor):
-    """Weights are [D, H, W, I, O] in both layouts."""
+    """Weights are [D, H, W, I / groups, O] in both layouts."""
 
     pad_left: int = 0
     pad_right: int = 0
@@ -140,10 +140,15 @@ class Convolution3dDescriptor(Descriptor):
     bias_enabled: bool = False
     data_layout: DataLayout = DataLayout.NDHWC
     padding: Padding = Padding.EXPLICIT
+    groups: int = 1
 
     @property
     def input_count(self) -> int:
         return 2 + self.bias_enabled
+
+    def is_depthwise(self, weights: Shape) -> bool:
+        """Whether there are several channels, and each has one filter of its own."""
+        return weights[3] == 1 and weights[4] == self.groups > 1
 
     def windows(self, volume: Shape, weights: Shape) -> tuple[Window, Window, Window]:
         """The geometry along the depth, the height and the width, with any SAME padding resolved."""
@@ -159,8 +164,8 @@ class Convolution3dDescriptor(Descriptor):
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         volume, weights, *bias = inputs
         spatial = tuple(window.output for window in self.windows(volume, weights))
-        (batch, _, channels), filters = self.data_layout.unpack(volume), weights[4]
-        same_size(channels, weights[3], "the channels of the input and of the weights")
+        batch, _, channels = self.data_layout.unpack(volume)
+        filters = _grouped_channels(DataLayout.NDHWC, self.groups, channels, (weights[4], *weights[:4]))
         if bias:
             filters = same_size(filters, product(bias[0]), "the output channels and the bias length")
         return [self.data_layout.pack(batch, spatial, filters)]

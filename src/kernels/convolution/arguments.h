@@ -50,7 +50,13 @@ ANN_ARGUMENTS(product_args, {
     // really reads and the one after its last.
     const ptrdiff_t *copy_spans;
     ptrdiff_t copy_columns, copies_at;
+    // Unless these are zero, each run of so many columns reads its own run of channels, and starts a panel.
+    ptrdiff_t columns_per_group, channels_per_group;
 });
 
-// A depthwise filter's geometry, in pixels.
-ANN_ARGUMENTS(window_args, { ptrdiff_t height, width, stride_y, stride_x, dilation_y, dilation_x; });
+// The geometry of a filter on planes, in pixels. It takes `passes`: one for each channel of a `group`, or for each
+// frame of a volume, whose planes are `pass_stride` bytes apart.
+ANN_ARGUMENTS(window_args, {
+    ptrdiff_t height, width, stride_y, stride_x, dilation_y, dilation_x;
+    ptrdiff_t passes, group, pass_stride;
+});

@@ -1,4 +1,4 @@
-// Any dense convolution or fully connected layer, as one GEMM per band.
+// Any convolution or fully connected layer, as one GEMM per band.
 #include "convolution/product.h"
 
 ANN_ARGUMENTS(convolution_args, {

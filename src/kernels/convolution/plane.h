@@ -3,6 +3,9 @@
 // A plane of reals serves every filter. In q8 they are steps from the zero point, whose products and sums are exact in
 // float32, so the GEMM before it need not narrow its results and this need not widen them. A plane of bytes has four
 // times the channels, and serves 3x3 filters on the instruction sets that multiply bytes well.
+//
+// Groups of channels that fit in a vector take one depthwise pass for each channel of a group. After each pass the sums
+// move on by one lane within their group, so that each meets every channel and none is multiplied by a padded zero.
 #pragma once
 
 #include "convolution/arguments.h"
@@ -20,7 +23,7 @@ typedef struct {
     ptrdiff_t channels;  // how many lanes to store
 } plane_job;
 
-// The weights are a vector each: the bias, the taps, and in q8 the rest of the bias and the scale.
+// The weights are a vector each: the bias, each pass's taps, and in q8 the rest of the bias and the scale.
 #define convolve_plane ANN_NAME(convolve_plane)
 void convolve_plane(const plane_job *job);
 

@@ -38,6 +38,17 @@ void stage_rows(const source_args *source, const char *pixels, ptrdiff_t first, 
     }
 }
 
+ANN_INLINE void find_row_terms(gemm_job *job, const product_args *product, char *scratch) {
+#if defined(ANN_Q8)
+    if (product->weight_zero_point == 0) return;
+    int32_t *terms = (int32_t *)(scratch + product->row_terms_at);
+    gemm_row_terms(job, -product->weight_zero_point, terms);
+    job->row_terms = terms;
+#else
+    (void)job, (void)product, (void)scratch;
+#endif
+}
+
 void begin_product(gemm_job *job, const product_args *product, const char *pixels, ptrdiff_t first, ptrdiff_t rows,
                    char *scratch) {
     const ptrdiff_t top = first * product->stride_y - product->source.pad_top;
@@ -58,17 +69,25 @@ void begin_product(gemm_job *job, const product_args *product, const char *pixel
         .high = product->epilogue.high,
         .zero_point = product->epilogue.zero_point,
     };
-#if defined(ANN_Q8)
-    if (product->weight_zero_point != 0) {
-        int32_t *terms = (int32_t *)(scratch + product->row_terms_at);
-        gemm_row_terms(job, -product->weight_zero_point, terms);
-        job->row_terms = terms;
-    }
-#endif
+    if (!product->columns_per_group) find_row_terms(job, product, scratch);
 }
 
 static char *block_start(const image_args *image, const block *part, const ann_task *task) {
     return image_row(image, task, part->image, part->first_row) + part->first_column * ELEMENT_BYTES;
+}
+
+static void multiply_groups(gemm_job job, const product_args *product, const block *part, char *scratch) {
+    const ptrdiff_t columns = product->columns_per_group, first = part->first_column / columns;
+    const ptrdiff_t padded_columns = ann_divide_up(columns, REAL_LANES) * REAL_LANES;
+    const ptrdiff_t input_bytes = product->channels_per_group * (ptrdiff_t)sizeof(operand);
+    job.columns = columns, job.a += first * input_bytes;
+    for (ptrdiff_t group = first; group < first + part->columns / columns; group++) {
+        job.panels = gemm_panel(product->panels, group * padded_columns, product->tap_count, product->depth);
+        find_row_terms(&job, product, scratch);
+        gemm(&job);
+        job.a += input_bytes, job.c += columns * ELEMENT_BYTES;
+        if (job.residual) job.residual += columns * ELEMENT_BYTES;
+    }
 }
 
 void finish_product(gemm_job *job, const product_args *product, const image_args *output, const block *part,
@@ -81,7 +100,10 @@ void finish_product(gemm_job *job, const product_args *product, const image_args
         job->residual = block_start(&epilogue->residual, part, task);
         job->residual_offsets = product->residual_offsets;
     }
-    gemm(job);
+    if (product->columns_per_group)
+        multiply_groups(*job, product, part, task->scratch);
+    else
+        gemm(job);
 #if !defined(ANN_Q8) && !defined(ANN_BF16)
     if (product->copy_spans) mend_copies(job, product, part, task->scratch + product->copies_at);
 #endif

@@ -12,6 +12,8 @@ ANN_ARGUMENTS(separable_args, {
     product_args expand, project;
     source_args source;  // the depthwise input; its image is used only without `expand`
     window_args window;
+    // Unless `frames` is 0, the source's images are volumes of so many, and the output's of `output_frames`.
+    ptrdiff_t frames, output_frames, frame_stride, frame_dilation, frames_before;
     bool has_byte_planes;
     const char *weights;
     ptrdiff_t plane_weight_bytes;
@@ -97,6 +99,29 @@ static void gather_plane(const separable_args *args, const char *pixels, const r
         gather_rows(&args->source, pixels, range, channels, target, false, false);
 }
 
+ANN_INLINE void pad_rows(const separable_args *args, const row_range *range, char *plane) {
+    pad(args, plane + (range->inherited - range->top) * range->pitch, (range->first - range->inherited) * range->pitch);
+    pad(args, plane + (range->end - range->top) * range->pitch, (range->bottom - range->end) * range->pitch);
+}
+
+// Fills a plane with the rows of each frame that the output's frame `image` reads.
+static void gather_frames(const separable_args *args, const ann_task *task, const row_range *range, ptrdiff_t image,
+                          ptrdiff_t channel, ptrdiff_t channels, char *plane) {
+    const ptrdiff_t fresh_at = (range->first - range->top) * range->pitch + args->source.pad_left * VECTOR_BYTES;
+    ptrdiff_t frame = image % args->output_frames * args->frame_stride - args->frames_before;
+    for (ptrdiff_t pass = 0; pass < args->window.passes; pass++, frame += args->frame_dilation) {
+        char *rows = plane + pass * args->window.pass_stride;
+        if (frame < 0 || frame >= args->frames) {
+            pad(args, rows, args->window.pass_stride);
+            continue;
+        }
+        const char *pixels =
+            image_row(&args->source.image, task, image / args->output_frames * args->frames + frame, 0);
+        gather_plane(args, pixels + channel * ELEMENT_BYTES, range, channels, rows + fresh_at);
+        pad_rows(args, range, rows);
+    }
+}
+
 // The planner asks for this only where planes hold elements.
 static void activate_plane(const separable_args *args, const row_range *range, char *row) {
     for (ptrdiff_t y = range->first; y < range->end; y++, row += range->pitch) {
@@ -120,15 +145,17 @@ static void fill_planes(const separable_args *args, const ann_task *task, gemm_j
     const ptrdiff_t step = plane_channels(args), end = channel + channels;
     char *shared = task->scratch + args->shared_rows_at + group_plane * shared_bytes;
     for (; channel < end; channel += step, plane += args->plane_bytes, shared += shared_bytes) {
+        if (args->frames) {
+            gather_frames(args, task, range, image, channel, end - channel, plane);
+            continue;
+        }
         if (!args->expands) {
             const char *pixels = image_row(&args->source.image, task, image, 0) + channel * ELEMENT_BYTES;
             gather_plane(args, pixels, range, end - channel, plane + fresh_at);
         } else if (args->expand.epilogue.activation.function != 0) {
             activate_plane(args, range, plane + fresh_at);
         }
-        pad(args, plane + (range->inherited - range->top) * range->pitch,
-            (range->first - range->inherited) * range->pitch);
-        pad(args, plane + (range->end - range->top) * range->pitch, (range->bottom - range->end) * range->pitch);
+        pad_rows(args, range, plane);
         if (shared_bytes == 0 || args->bands.count == 1) continue;
         if (range->inherited > range->top) memcpy(plane, shared, (size_t)shared_bytes);
         memcpy(shared, plane + (range->bottom - range->top) * range->pitch - shared_bytes, (size_t)shared_bytes);

@@ -22,6 +22,15 @@ def test_convolution(pads, sizes, strides, dilations, padding, has_bias):
     assert "Convolution3d" not in kinds(g)
 
 
+@given(pads, triples, triples, st.sampled_from([(2, 6), (1, 12), (3, 2)]), st.booleans())
+def test_grouped_convolution(pads, sizes, strides, channels, has_bias):
+    g, (depth, filters) = Graph(), channels
+    descriptor = layers.Convolution3dDescriptor(*pads, *strides, bias_enabled=has_bias, groups=6 // depth)
+    y = g.add(descriptor, g.input(2, 5, 4, 6, 6), g.weights(*sizes, depth, filters), *[g.weights(filters)] * has_bias)
+    apply(g.returning(y), *volumes.RULES)
+    assert kinds(g).count("Convolution2d") == sizes[0]
+
+
 @pytest.mark.parametrize("kind", layers.PoolingAlgorithm)
 @given(
     pads, triples, triples, paddings, st.sampled_from(["floor", "ceiling"]), st.sampled_from(list(layers.PaddingMethod))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -53,7 +54,7 @@ def _mix_channels(pixels: Array, weights: Array, groups: int) -> Array:
 def convolve(x: Array, weights: Array, windows: Sequence[Window], groups: int, *, transposed: bool = False) -> Array:
     """x is [N, ..., I] and the weights are [O, ..., I / groups], with any number of spatial axes."""
     inputs, outputs = x.shape[1:-1], tuple(window.output for window in windows)
-    sums = np.zeros((len(x), *outputs, len(weights)), accumulator_type(x, weights))
+    sums = np.zeros((len(x), *outputs, len(weights)), accumulator_type(x, weights, math.prod(weights.shape[1:-1])))
     by_tap = np.moveaxis(weights, 0, -2)
     if x.size and sums.size:
         for tap, at, on in _taps(windows, inputs, outputs) if transposed else _taps(windows, outputs, inputs):
@@ -93,5 +94,5 @@ def depthwise_convolution_2d(
 @implements(Convolution3dDescriptor, reads=precise)
 def convolution_3d(node: Node[Convolution3dDescriptor], x: Array, weights: Array, bias: Array | None = None) -> Array:
     layout, windows = node.descriptor.data_layout, node.descriptor.windows(x.shape, weights.shape)
-    sums = convolve(to_channels_last(x, layout), np.moveaxis(weights, -1, 0), windows, groups=1)
+    sums = convolve(to_channels_last(x, layout), np.moveaxis(weights, -1, 0), windows, node.descriptor.groups)
     return from_channels_last(add_bias(node, sums, bias), layout)

@@ -75,6 +75,8 @@ _RULES = (
     *attention.RULES,
     windows.spell_out_transposed_kernel,
     windows.split_groups,
+    windows.split_groups_of_volume,
+    windows.resample_by_gather,
     windows.l2_pool_as_average,
     finer_average_as_convolution,
     _only_if(lambda layer: resize_samplings(layer) is None, movement.resize_by_gather),

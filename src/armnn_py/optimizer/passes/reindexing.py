@@ -32,6 +32,7 @@ from armnn_py.layers.normalization import (
 from armnn_py.layers.pooling import Pooling2dDescriptor, Pooling3dDescriptor
 from armnn_py.layers.reduction import ArgMinMaxDescriptor, CumSumDescriptor, ReductionBase
 from armnn_py.layers.replication import TileDescriptor
+from armnn_py.layers.resample import ResampleDescriptor
 from armnn_py.layers.resize import ResizeDescriptor
 from armnn_py.layers.shapes import can_reshape_to
 from armnn_py.layers.slicing import BasicIndex, SliceDescriptor, SplitterDescriptor, StridedSliceDescriptor, is_position
@@ -54,7 +55,14 @@ WITH_LAYOUT = (
     SpaceToBatchNdDescriptor,
     SpaceToDepthDescriptor,
 )
-_ALONG_ONE_AXIS = (ArgMinMaxDescriptor, ChannelShuffleDescriptor, CumSumDescriptor, GatherDescriptor, SoftmaxBase)
+_ALONG_ONE_AXIS = (
+    ArgMinMaxDescriptor,
+    ChannelShuffleDescriptor,
+    CumSumDescriptor,
+    GatherDescriptor,
+    ResampleDescriptor,
+    SoftmaxBase,
+)
 _ANY_ORDER = (
     *_ALONG_ONE_AXIS,
     ConcatDescriptor,
@@ -92,6 +100,8 @@ def takes_any_order(layer: AnyLayer) -> bool:
         return False
     if isinstance(descriptor, GatherDescriptor):
         return descriptor.batch_dims == 0 and layer.inputs[1].info.rank <= 1
+    if isinstance(descriptor, ResampleDescriptor):
+        return True
     if isinstance(descriptor, StridedSliceDescriptor):
         return None not in descriptor.indices(source(layer).shape)[0]
     # Operands of lower rank need leading 1s first.

@@ -5,6 +5,7 @@ from __future__ import annotations
 from armnn_py.graph import AnyLayer, Layer, Network, OutputSlot
 from armnn_py.graph.rewrite import Replacement
 from armnn_py.layers.convolution import Convolution2dDescriptor, Convolution3dDescriptor
+from armnn_py.layers.elementwise import AdditionDescriptor
 from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, ReshapeDescriptor
 from armnn_py.layers.pooling import Pooling2dDescriptor, Pooling3dDescriptor
 from armnn_py.layers.slicing import StridedSliceDescriptor
@@ -27,34 +28,55 @@ def _as_images(network: Network, volume: OutputSlot) -> OutputSlot:
     return images
 
 
-def _stacked_taps(network: Network, volume: OutputSlot, window: Window) -> OutputSlot:
-    """For each output's depth, the slices that it reads, side by side in the channels."""
+def _taps(network: Network, volume: OutputSlot, window: Window) -> list[OutputSlot]:
+    """For each tap along the depth, the slice that it reads for each of the output's, as images."""
     padded = network.add(PadDescriptor(((0, 0), (window.before, window.after), (0, 0), (0, 0), (0, 0))), volume)
     batch, depth, *image = padded.shape
     taps = []
     for first in range(0, window.extent, window.dilation):
         end = min(first + window.output * window.stride, depth)
         every = StridedSliceDescriptor((0, first, 0, 0, 0), (batch, end, *image), (1, window.stride, 1, 1, 1))
-        taps.append(network.add(every, padded))
-    stacked: OutputSlot = network.add(ConcatDescriptor(4), *taps)
-    return stacked
+        taps.append(_as_images(network, network.add(every, padded)))
+    return taps
 
 
 @rule(Convolution3dDescriptor)
 def convolve_volume_as_images(network: Network, layer: Layer[Convolution3dDescriptor]) -> Replacement:
-    x, weights, *bias = layer.inputs
+    (x, weights, *bias), groups = layer.inputs, layer.descriptor.groups
     if not _is_float_volume(layer, layer.descriptor.data_layout) or not is_float(weights) or not weights.is_constant:
         return None
     deep, high, wide = layer.descriptor.windows(x.shape, weights.shape)
+    if deep.size > 1 and layer.descriptor.is_depthwise(weights.shape):
+        return None  # it has a kernel
     most_bytes = x.info.nbytes // x.shape[1] * (x.shape[1] + deep.before + deep.after) * deep.size
-    if deep.size > _DEEPEST_FILTER or most_bytes > limits.tensor_bytes or not weights.is_constant:
+    if deep.size > _DEEPEST_FILTER or most_bytes > limits.tensor_bytes:
         return None
-    shape = (weights.shape[4], high.size, wide.size, deep.size * weights.shape[3])
-    filters = derive(network, weights, "planar", lambda: weights.read().transpose(4, 1, 2, 0, 3).reshape(shape))
     pads, steps = (wide.before, wide.after, high.before, high.after), (wide.stride, high.stride)
     planar = Convolution2dDescriptor(*pads, *steps, wide.dilation, high.dilation, bool(bias), DataLayout.NHWC)
-    images = network.add(planar, _as_images(network, _stacked_taps(network, x, deep)), filters, *bias)
+    taps = _taps(network, x, deep)
+    if groups == 1:
+        shape = (weights.shape[4], high.size, wide.size, deep.size * weights.shape[3])
+        filters = derive(network, weights, "planar", lambda: weights.read().transpose(4, 1, 2, 0, 3).reshape(shape))
+        images = network.add(planar, network.add(ConcatDescriptor(3), *taps), filters, *bias)
+    else:  # stacking the taps would scatter each group's channels
+        images = _convolve_tap(network, planar.replace(groups=groups), taps[0], weights, 0, *bias)
+        for tap in range(1, deep.size):
+            term = _convolve_tap(network, planar.replace(groups=groups, bias_enabled=False), taps[tap], weights, tap)
+            images = network.add(AdditionDescriptor(), term, images)
     return rebuild(network, layer, ReshapeDescriptor(layer.output.shape), images)
+
+
+def _convolve_tap(
+    network: Network,
+    planar: Convolution2dDescriptor,
+    images: OutputSlot,
+    weights: OutputSlot,
+    tap: int,
+    *bias: OutputSlot,
+) -> OutputSlot:
+    filters = derive(network, weights, ("tap", tap), lambda: weights.read()[tap].transpose(3, 0, 1, 2))
+    result: OutputSlot = network.add(planar, images, filters, *bias)
+    return result
 
 
 @rule(Pooling3dDescriptor)

@@ -12,6 +12,8 @@ from armnn_py.backends.accelerated.plan.copying import copy
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.views import View
 
+_WIDE_GROUP = 32  # channels from which a group repays a step of its own, which may be Winograd's
+
 
 def is_depthwise(convolution: Convolution) -> bool:
     return convolution.filter.shape[3] == 1 and convolution.source.shape[3] > 1
@@ -23,8 +25,10 @@ def add_convolution(plan: Planner, convolution: Convolution, epilogue: Epilogue,
         depthwise = Depthwise(_repeated(plan, source, filter.columns), vertical, horizontal, filter, epilogue)
         add_separable(plan, depthwise, None, output)
         return
-    depth = filter.shape[3]
-    columns = filter.columns * depth // source.shape[3]
+    depth, columns = filter.shape[3], convolution.group_columns
+    if convolution.groups > 1 and min(depth, columns) < _WIDE_GROUP:
+        add_direct(plan, convolution, epilogue, output)
+        return
     for group, first in enumerate(range(0, filter.columns, columns)):
         group_filter = filter.with_columns(first, columns)
         part = Convolution(_channels(source, group * depth, depth), vertical, horizontal, group_filter)

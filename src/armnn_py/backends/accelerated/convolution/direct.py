@@ -1,4 +1,4 @@
-"""Plans the kernel that does any dense convolution as one GEMM per band."""
+"""Plans the kernel that does any convolution as one GEMM per band."""
 
 from __future__ import annotations
 
@@ -30,8 +30,8 @@ def add_direct(steps: StepList, convolution: Convolution, epilogue: Epilogue, ou
             convolution, output = Convolution.pointwise(source, convolution.filter), result
             epilogue = epilogue._replace(residual=residual)
 
-    tiles = product_tiles(steps, convolution.filter.precision, convolution.source.shape[3])
-    vectors, cycles, scratch = tiles.panel_vectors(output.shape[3]), convolution.cycles(tiles), Scratch()
+    tiles = product_tiles(steps, convolution.filter.precision, convolution.filter.shape[3])
+    vectors, cycles, scratch = _panel_vectors(tiles, convolution), convolution.cycles(tiles), Scratch()
     rows, group_columns = _cut(steps, tiles, convolution, vectors, steps.tasks_for(cycles))
     units, bands = bands_arguments(output.shape, rows, group_columns)
     product = product_arguments(
@@ -56,6 +56,14 @@ def add_direct(steps: StepList, convolution: Convolution, epilogue: Epilogue, ou
     )
 
 
+def _panel_vectors(tiles: Tiles, convolution: Convolution) -> int:
+    """Each group must be whole panels."""
+    best, needed = tiles.panel_vectors(convolution.group_columns), ceil_div(convolution.group_columns, tiles.lanes)
+    if convolution.groups == 1 or needed % best == 0:
+        return best
+    return max(vectors for vectors in range(1, len(tiles.rows) + 1) if needed % vectors == 0)
+
+
 def _cut(steps: StepList, tiles: Tiles, convolution: Convolution, vectors: int, tasks: int) -> tuple[int, int]:
     """The rows of a band and the columns of a group."""
     images, height, width, columns = convolution.output_shape
@@ -71,7 +79,8 @@ def _cut(steps: StepList, tiles: Tiles, convolution: Convolution, vectors: int, 
 
     # If there are too few bands, threads share the smaller of the two operands and split the larger.
     if steps.threads > 1:
-        panel, bands = vectors * tiles.lanes, images * ceil_div(height, rows)
+        panel = convolution.group_columns if convolution.groups > 1 else vectors * tiles.lanes
+        bands = images * ceil_div(height, rows)
         parts = smaller(tasks, larger(height * width // FEWEST_PIXELS // steps.threads, 1) * steps.threads)
         fewer_rows = smaller(rows, ceil_div(height * images, parts))
         fewer_columns = even_part(columns, ceil_div(columns, tasks), panel)

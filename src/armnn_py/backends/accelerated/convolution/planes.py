@@ -20,6 +20,7 @@ from armnn_py.pages import allocate
 
 _WIDEST_PANEL = 128  # bytes per pixel in all of a panel's planes
 _BYTE_PLANE_COST = 1.5  # in planes of reals, which have a quarter of the channels
+_LONGEST_EXACT_SUM = 256  # of products of bytes in float32, which must give what the GEMM does
 _LOW_BIAS_BITS = shared_constant("LOW_BIAS_BITS")
 
 
@@ -40,13 +41,22 @@ def _plane_facts(target: Target) -> list[bool]:
     return list(map(bool, facts))
 
 
+def suits_planes(target: Target, filter: Filter, channels: int) -> bool:
+    """Whether a convolution of so many channels keeps their number, in groups that fill vectors evenly."""
+    columns, height, width, depth = filter.shape
+    if columns != channels or depth == 1:
+        return columns == channels
+    fits = depth < channels and tiles_of(target, filter.precision).lanes % depth == 0
+    return fits and height * width * depth <= _LONGEST_EXACT_SUM
+
+
 def choose_planes(target: Target, filter: Filter, vertical: Window, horizontal: Window) -> Planes:
     tiles = tiles_of(target, filter.precision)
     reals = Planes(False, tiles.lanes, tiles.panel_vectors(filter.columns, _WIDEST_PANEL // target.vector_bytes))
     stride = horizontal.stride
     slides = vertical.size == horizontal.size == 3 and (stride == 1 or (stride == 2 and horizontal.dilation == 1))
     has_byte_window, takes_any_weights = _plane_facts(target)
-    if filter.precision != "q8" or not slides or not has_byte_window:
+    if filter.precision != "q8" or filter.shape[3] > 1 or not slides or not has_byte_window:
         return reals
     _, zero_point, has_extreme_weights = signed_form(filter)
     if zero_point == -128 or (not takes_any_weights and (zero_point or has_extreme_weights)):
@@ -62,23 +72,35 @@ class PlaneWeights(NamedTuple):
     weight_zero_point: int = 0
 
 
-def plane_weights(target: Target, planes: Planes, filter: Filter) -> PlaneWeights:
-    pack = _for_bytes if planes.hold_bytes else _for_reals
-    return filter.made_once(("planes", planes, target.vector_bytes), lambda: pack(target, planes, filter))
+def plane_weights(target: Target, planes: Planes, filter: Filter, group: int) -> PlaneWeights:
+    def pack() -> PlaneWeights:
+        return _for_bytes(planes, filter) if planes.hold_bytes else _for_reals(target, planes, filter, group)
+
+    return filter.made_once(("planes", planes, target.vector_bytes), pack)
 
 
-def _for_reals(target: Target, planes: Planes, filter: Filter) -> PlaneWeights:
+def _for_reals(target: Target, planes: Planes, filter: Filter, group: int) -> PlaneWeights:
     if filter.precision == "q8":
         # A large bias would round the sums, so most of it is added last.
-        bias, taps = filter.integer_bias(), filter.values.reshape(filter.columns, -1).astype(np.float32)
-        terms = [bias & _LOW_BIAS_BITS, taps - filter.zero_point(), bias & ~_LOW_BIAS_BITS, filter.multipliers()]
+        bias, taps = filter.integer_bias(), filter.values.astype(np.float32) - filter.zero_point()
+        terms = [*_in_passes(bias & _LOW_BIAS_BITS, taps, group), bias & ~_LOW_BIAS_BITS, filter.multipliers()]
     else:
-        terms = [filter.real_bias(), filter.real_values().reshape(filter.columns, -1)]
+        terms = _in_passes(filter.real_bias(), filter.real_values(), group)
     table = np.column_stack(terms).astype(f"f{target.vector_bytes // planes.channels}")
     return PlaneWeights(*_joined([_by_plane(table, planes.channels)]))
 
 
-def _for_bytes(target: Target, planes: Planes, filter: Filter) -> PlaneWeights:
+def _in_passes(bias: Array, taps: Array, group: int) -> list[Array]:
+    """For each lane, the bias that it starts with and then the taps of the output whose sum it holds in each pass."""
+    if group == 1:
+        return [bias, np.moveaxis(taps, 3, 1).reshape(len(taps), -1)]
+    lanes = np.arange(len(taps))
+    places = lanes % group
+    outputs = [lanes - places + (places + each + 1) % group for each in range(group)]
+    return [bias[outputs[0]], *(taps[each, :, :, places].reshape(len(taps), -1) for each in outputs)]
+
+
+def _for_bytes(planes: Planes, filter: Filter) -> PlaneWeights:
     shift, zero_point, _ = signed_form(filter)
     taps = (filter.values.reshape(filter.columns, -1).astype(np.int16) + shift).astype(np.int8)
     terms = _by_plane(np.column_stack([filter.integer_bias(), filter.multipliers().view(np.int32)]), planes.channels)

@@ -41,6 +41,14 @@ class Convolution(NamedTuple):
         return self.source.shape[0], self.vertical.output, self.horizontal.output, self.filter.columns
 
     @property
+    def groups(self) -> int:
+        return self.source.shape[3] // self.filter.shape[3]
+
+    @property
+    def group_columns(self) -> int:
+        return self.filter.columns // self.groups
+
+    @property
     def pixels(self) -> int:
         return self.source.shape[0] * self.vertical.output * self.horizontal.output
 
@@ -63,7 +71,7 @@ class Convolution(NamedTuple):
         return self.pointwise(self.source.indexed((slice(None), rows, columns, slice(None))), self.filter)
 
     def cycles(self, tiles: Tiles) -> float:
-        return tiles.cycles(self.pixels, self.filter.columns, self.filter.size // self.filter.columns)
+        return self.groups * tiles.cycles(self.pixels, self.group_columns, self.filter.size // self.filter.columns)
 
 
 def product_arguments(
@@ -83,8 +91,11 @@ def product_arguments(
     staging = source_arguments(source.shape, vertical, horizontal, filter.input_zero_point)
 
     # A whole row of the window is one run if its pixels are neighbours, as they always are once staged.
-    taps_per_row = 1 if horizontal.dilation == 1 else horizontal.size
-    depth = channels * horizontal.size // taps_per_row
+    is_grouped, columns = convolution.groups > 1, convolution.group_columns
+    taps_per_row = horizontal.size if horizontal.dilation > 1 or is_grouped else 1
+    depth = filter.shape[3] * horizontal.size // taps_per_row
+    if is_grouped:
+        filter = filter.with_spacing(columns, round_up(columns, tiles.lanes))
     panels = pack_filter(steps, tiles, filter, vertical.size * taps_per_row, vectors)
     is_staged = bool(
         tiles.converts_operands
@@ -113,6 +124,8 @@ def product_arguments(
         "weight_zero_point": panels.terms.zero_point,
         "has_extreme_weights": panels.terms.has_extreme_weights,
         "epilogue": epilogue.arguments(),
+        "columns_per_group": is_grouped * columns,
+        "channels_per_group": is_grouped * filter.shape[3],
         **_copies_arguments(tiles, filter, scratch),
     }
 

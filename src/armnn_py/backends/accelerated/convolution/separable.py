@@ -34,12 +34,20 @@ class Expansion(NamedTuple):
     epilogue: Epilogue
 
 
+class Frames(NamedTuple):
+    """The window along the depth of volumes, each of which is `length` images."""
+
+    window: Window
+    length: int
+
+
 class Depthwise(NamedTuple):
     source: View | Expansion
     vertical: Window
     horizontal: Window
-    filter: Filter  # [channels, H, W, 1]
+    filter: Filter  # [channels, H, W, 1], or with a group's few channels or a volume's frames last
     epilogue: Epilogue
+    frames: Frames | None = None
 
     @property
     def input_shape(self) -> tuple[int, ...]:
@@ -47,7 +55,10 @@ class Depthwise(NamedTuple):
 
     @property
     def output_shape(self) -> tuple[int, int, int, int]:
-        return self.input_shape[0], self.vertical.output, self.horizontal.output, self.filter.columns
+        images = self.input_shape[0]
+        if self.frames:
+            images = images // self.frames.length * self.frames.window.output
+        return images, self.vertical.output, self.horizontal.output, self.filter.columns
 
     @property
     def shared_rows(self) -> int:
@@ -72,7 +83,7 @@ class Projection(NamedTuple):
 
 
 def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection | None, output: View) -> None:
-    source, vertical, horizontal, filter, epilogue = depthwise
+    source, vertical, horizontal, filter, epilogue, frames = depthwise
     images, height, width, channels = depthwise.output_shape
     depths = [source.convolution.source.shape[3]] if isinstance(source, Expansion) else []
     tiles, scratch = product_tiles(steps, filter.precision, *depths, *[channels] * bool(projection)), Scratch()
@@ -88,11 +99,13 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
         cycles += tiles.cycles(images * height * width, projection.filter.columns, channels)
     tasks = steps.tasks_for(cycles)
     panel = planes.per_panel * planes.channels
-    rows = _cached_rows(steps, tiles, depthwise, planes.per_panel * pitch, projection is not None)
+    layers = frames.window.size if frames else 1
+    rows = _cached_rows(steps, tiles, depthwise, planes.per_panel * layers * pitch, projection is not None)
     rows, group_columns = _cut(steps, depthwise, rows, panel, tasks, projection is not None)
     units, bands = bands_arguments(depthwise.output_shape, rows, group_columns)
 
-    plane_bytes = reach(vertical, rows) * pitch
+    layer_bytes = reach(vertical, rows) * pitch
+    plane_bytes = layers * layer_bytes
     arguments: dict[str, Any] = {
         "source": source_arguments(depthwise.input_shape, vertical, horizontal, filter.input_zero_point),
         "plane_bytes": plane_bytes,
@@ -126,6 +139,7 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
             output_strides=output.strides[1:3],
             scratch=scratch,
         )
+    group = 1 if frames else filter.shape[3]
     steps.step(
         f"separable_{tiles.precision}",
         units,
@@ -141,6 +155,9 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
             "stride_x": horizontal.stride,
             "dilation_y": vertical.dilation,
             "dilation_x": horizontal.dilation,
+            "passes": filter.shape[3],
+            "group": group,
+            "pass_stride": layer_bytes if frames else 0,
         },
         has_byte_planes=planes.hold_bytes,
         ceilings=epilogue.ceilings,
@@ -149,9 +166,20 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
         bands=bands,
         panel_planes=planes.per_panel,
         projected_columns=output.shape[3],
-        **plane_weights(steps.target, planes, filter)._asdict(),
+        **plane_weights(steps.target, planes, filter, group)._asdict(),
+        **(_frames_arguments(*frames) if frames else {}),
         **arguments,
     )
+
+
+def _frames_arguments(window: Window, length: int) -> dict[str, Any]:
+    return {
+        "frames": length,
+        "output_frames": window.output,
+        "frame_stride": window.stride,
+        "frame_dilation": window.dilation,
+        "frames_before": window.before,
+    }
 
 
 def _cached_rows(steps: StepList, tiles: Tiles, depthwise: Depthwise, plane_row_bytes: int, projects: bool) -> int:

@@ -33,6 +33,7 @@ class Filter(NamedTuple):
     taps: tuple[slice, slice] = (slice(None), slice(None))
     is_blank: bool = False  # every weight is real zero, which leaves the bias
     copies: tuple[Shape, ...] = ()  # of all the columns; each lists the taps along W that it takes, or -1 for zero
+    spacing: tuple[int, int] | None = None  # the columns of a group, and how many it is filled up to with its last
 
     @classmethod
     def of(cls, layer: AnyLayer, axes: Shape = (0, 1, 2, 3)) -> Filter:
@@ -54,13 +55,26 @@ class Filter(NamedTuple):
         outputs, height, _, inputs = self.shape
         return self._replace(shape=(len(copies) * outputs, height, len(copies[0]), inputs), copies=copies)
 
+    def with_spacing(self, used: int, padded: int) -> Filter:
+        if used == padded:
+            return self
+        return self._replace(shape=(self.columns // used * padded, *self.shape[1:]), spacing=(used, padded))
+
+    def _own_columns(self) -> slice | Array:
+        if self.spacing is None:
+            return slice(self.first_column, self.first_column + self.columns)
+        (used, padded), columns = self.spacing, np.arange(self.columns)
+        return np.asarray(columns // padded * used + np.minimum(columns % padded, used - 1))
+
     @property
     def values(self) -> Array:
         """Of any strides."""
         whole = self.weights.read().transpose(self.axes)
         if whole.ndim == 2:
             whole = whole[:, None, None, :]
-        part = whole[self.first_column : self.first_column + self.columns, *self.taps]
+        elif whole.ndim == 5:  # a depthwise volume, with its frames for I
+            whole = whole[..., 0]
+        part = whole[self._own_columns(), *self.taps]
         if self.copies:
             padded = np.concatenate([part, np.full_like(part[:, :, :1], self.zero_point())], axis=2)
             part = np.concatenate([padded[:, :, list(taps)] for taps in self.copies])
@@ -92,7 +106,7 @@ class Filter(NamedTuple):
     def made_once(self, form: Hashable, make: Callable[[], T]) -> T:
         bias = self.bias and (self.bias.layer.descriptor, self.bias.info)
         types = [(info.dtype, info.quantization) for info in (self.weights.info, self.source, self.result)]
-        geometry = (self.axes, self.shape, self.first_column, repr(self.taps), self.is_blank, self.copies)
+        geometry = (self.axes, self.shape, self.first_column, repr(self.taps), self.is_blank, self.copies, self.spacing)
         return derived(self.weights, (form, geometry, bias, *types), make)
 
     def _per_column(self, values: Array) -> Array:
@@ -100,7 +114,7 @@ class Filter(NamedTuple):
             return values.repeat(self.columns)
         if self.copies:
             return np.tile(values.reshape(-1), len(self.copies))
-        return values.reshape(-1)[self.first_column : self.first_column + self.columns]
+        return values.reshape(-1)[self._own_columns()]
 
     def weight_scales(self) -> Array:
         quantization = self.weights.info.quantization

@@ -6,19 +6,21 @@ from armnn_py.backends.accelerated.convolution.choice import add_convolution, is
 from armnn_py.backends.accelerated.convolution.direct import add_direct
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue, absorb_ceilings, absorb_epilogue
 from armnn_py.backends.accelerated.convolution.narrow import in_groups
-from armnn_py.backends.accelerated.convolution.planes import choose_planes
+from armnn_py.backends.accelerated.convolution.planes import choose_planes, suits_planes
 from armnn_py.backends.accelerated.convolution.product import Convolution
-from armnn_py.backends.accelerated.convolution.separable import Depthwise, Expansion, Projection, add_separable
+from armnn_py.backends.accelerated.convolution.separable import Depthwise, Expansion, Frames, Projection, add_separable
 from armnn_py.backends.accelerated.elementwise.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.gemm.filters import Filter, filter_refusal
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.movement.rearranging import reshaped
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import precision_of
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import Layer, OutputSlot
 from armnn_py.layers.convolution import (
     Convolution2dDescriptor,
+    Convolution3dDescriptor,
     ConvolutionBase,
     DepthwiseConvolution2dDescriptor,
     TransposeConvolution2dDescriptor,
@@ -52,7 +54,7 @@ def _image(plan: Planner, slot: OutputSlot) -> View:
 @lowers(Convolution2dDescriptor, DepthwiseConvolution2dDescriptor, refusal=_refusal)
 def convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None:
     first = Convolution(_image(plan, layer.inputs[0]), *_windows(layer), _filter(layer))
-    if _is_plain_depthwise(layer):
+    if _runs_on_planes(plan, layer):
         _add_chain(plan, layer, first.source)
         return
     epilogue = absorb_epilogue(plan, layer.output, adds_first=not is_depthwise(first))
@@ -65,15 +67,18 @@ def convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None:
             add_convolution(plan, first, epilogue, output)
 
 
-def _is_plain_depthwise(layer: Layer[ConvolutionBase]) -> bool:
-    """Whether a layer has one filter for each channel, and tensors that the kernel takes as they are."""
-    source, is_depthwise_layer = layer.inputs[0], isinstance(layer.descriptor, DepthwiseConvolution2dDescriptor)
-    return is_depthwise_layer and source.shape[3] == layer.output.shape[3] and precision_of(source.info) is not None
+def _runs_on_planes(plan: Planner, layer: Layer[ConvolutionBase]) -> bool:
+    """Whether a layer is depthwise or nearly so, and has tensors that the kernel takes as they are."""
+    descriptor, source = layer.descriptor, layer.inputs[0]
+    is_grouped = isinstance(descriptor, Convolution2dDescriptor) and descriptor.groups > 1
+    if not (is_grouped or isinstance(descriptor, DepthwiseConvolution2dDescriptor)):
+        return False
+    return precision_of(source.info) is not None and suits_planes(plan.target, _filter(layer), source.shape[3])
 
 
 def _depthwise_after(plan: Planner, slot: OutputSlot) -> Layer[ConvolutionBase] | None:
-    layer = plan.follower(slot, DepthwiseConvolution2dDescriptor)
-    return layer if layer and _is_plain_depthwise(layer) else None
+    layer = plan.follower(slot, ConvolutionBase)
+    return layer if layer and _runs_on_planes(plan, layer) else None
 
 
 def _can_expand(plan: Planner, convolution: Convolution, epilogue: Epilogue, depthwise: Layer[ConvolutionBase]) -> bool:
@@ -130,3 +135,29 @@ def transposed_convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None
             add_convolution(
                 plan, phase, epilogue._replace(residual=residual and residual.indexed(index)), output.indexed(index)
             )
+
+
+def _volume_refusal(layer: Layer[Convolution3dDescriptor]) -> str | None:
+    source, weights = layer.inputs[:2]
+    if not layer.descriptor.data_layout.channels_last:
+        return "the layout is not NDHWC"
+    if not layer.descriptor.is_depthwise(weights.shape) or precision_of(source.info) is None:
+        return "there is a kernel only for depthwise volumes of floats or 8 bits"
+    return filter_refusal(layer, 4)
+
+
+@lowers(Convolution3dDescriptor, refusal=_volume_refusal)
+def depthwise_volume(plan: Planner, layer: Layer[Convolution3dDescriptor]) -> None:
+    def as_images(volumes: View) -> View:
+        batch, frames, *image = volumes.shape
+        return reshaped(plan, volumes, (batch * frames, *image))
+
+    source, weights, *bias = layer.inputs
+    deep, *windows = layer.descriptor.windows(source.shape, weights.shape)
+    axes = (4, 1, 2, 0, 3)
+    shape = tuple(weights.shape[axis] for axis in axes[:4])
+    filter = Filter(weights, axes, shape, bias[0] if bias else None, source.info, layer.output.info)
+    images, epilogue = as_images(plan.rows(source)), absorb_epilogue(plan, layer.output, adds_first=False)
+    epilogue = epilogue._replace(residual=epilogue.residual and as_images(epilogue.residual))
+    depthwise = Depthwise(images, windows[0], windows[1], filter, epilogue, Frames(deep, source.shape[1]))
+    add_separable(plan, depthwise, None, as_images(plan.output(epilogue.result)))

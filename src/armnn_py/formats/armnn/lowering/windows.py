@@ -13,8 +13,10 @@ from armnn_py.formats.decompositions.building import add, in_float, instead, is_
 from armnn_py.formats.decompositions.windows import (
     explicit_padding,
     l2_pool_as_average,
+    resample_by_gather,
     spell_out_transposed_kernel,
     split_groups,
+    split_groups_of_volume,
 )
 from armnn_py.graph import Descriptor, Layer, Network
 from armnn_py.graph.rewrite import Replacement, rule
@@ -97,7 +99,14 @@ def constant_matmul_as_fully_connected(network: Network, layer: Layer[layers.Bat
     return reshape(network, product, layer.output.shape)
 
 
-RULES = (resolve_same_padding, spell_out_transposed_kernel, split_groups, flatten_rows)
+RULES = (
+    resolve_same_padding,
+    spell_out_transposed_kernel,
+    split_groups,
+    split_groups_of_volume,
+    resample_by_gather,
+    flatten_rows,
+)
 TARGET_RULES = {
     Target.NEWEST: (),
     Target.V20_08: (

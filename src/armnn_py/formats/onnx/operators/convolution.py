@@ -50,8 +50,11 @@ def convolve(
 ) -> Slot:
     require(groups > 0, "the number of groups must be positive")
     if op.rank(weights) == 5:
-        volume = Convolution3dDescriptor(**geometry.fields(), bias_enabled=bias is not None)
-        return _convolve_volume(op, x, weights, bias, volume, groups, output)
+        volume = Convolution3dDescriptor(
+            **geometry.fields(), bias_enabled=bias is not None, data_layout=DataLayout.NCDHW, groups=groups
+        )
+        weights = rearranged(op, weights, lambda each: op.transpose(each, (2, 3, 4, 1, 0)))
+        return op.add(volume, x, weights, *([bias] if bias else []), output=output)
     if op.rank(weights) == 3:
         weights = rearranged(op, weights, lambda each: op.unsqueeze(each, [2]))
     if is_depthwise := groups > 1 and weights.shape[1] == 1:
@@ -79,31 +82,6 @@ def over_images(
     declared = (output or x.info).with_shape((OPEN, filters, 1 if rank == 1 else OPEN, OPEN))
     result = op.add(descriptor, image, weights, *([bias] if bias else []), output=declared)
     return op.squeeze(result, [2]) if rank == 1 else result
-
-
-def _convolve_volume(
-    op: Builder,
-    x: Slot,
-    weights: Slot,
-    bias: Slot | None,
-    descriptor: Convolution3dDescriptor,
-    groups: int,
-    output: TensorInfo | None,
-) -> Slot:
-    """The layer has no groups, so each gets its own."""
-    filters, depth = op.size(weights, 0), op.size(weights, 1)
-    require(filters and filters % groups == 0, f"{filters} filters do not make {groups} groups")
-    require(op.size(x, 1) == depth * groups, f"{x.info} does not have {groups} group(s) of {depth} channels")
-    if groups > 1 and (weights.info.quantization or groups > 4096):
-        raise UnsupportedError("these groups in three dimensions")
-    weights = rearranged(op, weights, lambda each: op.transpose(each, (2, 3, 4, 1, 0)))
-    parts = []
-    for group in range(groups):
-        own = group * filters // groups, (group + 1) * filters // groups
-        inputs = [op.part(x, 1, group * depth, (group + 1) * depth), op.part(weights, 4, *own)]
-        inputs += [op.part(bias, 0, *own)] if bias else []
-        parts.append(op.add(descriptor.replace(data_layout=DataLayout.NCDHW), *inputs, output=output))
-    return op.concat(parts, 1)
 
 
 @operator("Conv", outline=same_rank)

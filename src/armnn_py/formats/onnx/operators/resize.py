@@ -1,4 +1,4 @@
-"""Resize in every mode: the Resize layer where that means the same, and otherwise a weighted gather per axis."""
+"""Resize in every mode: the Resize layer where that means the same, and otherwise a Gather or a Resample per axis."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from armnn_py.graph import OPEN, Array, TensorInfo
 from armnn_py.layers.counting import add_integers
 from armnn_py.layers.elementwise import BinaryOperation, UnaryOperation
 from armnn_py.layers.indexing import GatherDescriptor
+from armnn_py.layers.resample import ResampleDescriptor
 from armnn_py.layers.resize import LONGEST_EXACT_AXIS, ResizeDescriptor, ResizeMethod, whole_factor
 from armnn_py.layers.sampling import cubic_weight
 from armnn_py.layers.shapes import require
@@ -154,10 +155,13 @@ def resize(
         blended = _as_layer(op, real, plan, sources, ResizeMethod.BILINEAR) if is_plain else None
         if blended is None:
             blended, cubic = real, cubic_coeff_a if mode == "cubic" else None
-            for axis, each in plan.items():
-                blended = _blend(
-                    op, blended, axis, *_taps(op, sources[axis], each.length, stretch[axis], cubic, exclude_outside)
+            for axis in _cheapest_order(plan):
+                indices, weights = _taps(op, sources[axis], plan[axis].length, stretch[axis], cubic, exclude_outside)
+                tables = (
+                    op.constant(indices),
+                    op.constant(weights.astype(np.promote_types(real.info.dtype, np.float32))),
                 )
+                blended = op.add(ResampleDescriptor(axis), blended, *tables)
         result = blended if real is x else _to_integers(op, blended, x.info)
     for axis, each in plan.items():
         if crops and (is_outside := (sources[axis] < 0) | (sources[axis] > each.length - 1)).any():
@@ -296,27 +300,22 @@ def _pick(op: Builder, x: Slot, picks: dict[int, Array]) -> Slot:
 def _taps(
     op: Builder, sources: Array, length: int, stretch: float, cubic: float | None, exclude_outside: bool
 ) -> tuple[Array, Array]:
-    """The inputs of each output and their weights, as [taps, outputs]. A `stretch` below 1 widens the filter."""
+    """The inputs of each output and their weights, as [outputs, taps]. A `stretch` below 1 widens the filter."""
     reach = math.ceil((1 if cubic is None else 2) / stretch)
-    reserve_table(op.network, (2 * reach, len(sources)), "a table of resize weights")
-    limits.check_layers(6 * reach)
-    centres = sources.astype(np.float64).clip(-1, length)
-    indices = np.floor(centres) + np.arange(1 - reach, reach + 1)[:, None]
+    reserve_table(op.network, (len(sources), 2 * reach), "a table of resize weights")
+    centres = sources.astype(np.float64).clip(-1, length)[:, None]
+    indices = np.floor(centres) + np.arange(1 - reach, reach + 1)
     gap = np.abs(indices - centres) * stretch
     weights = np.maximum(1 - gap, 0) if cubic is None else cubic_weight(gap, cubic)
     if exclude_outside:
         weights[(indices < 0) | (indices >= length)] = 0
-    indices = np.where(weights == 0, np.rint(centres), indices)  # or a NaN beyond the filter would reach the output
-    totals = weights.sum(0)
-    return indices.clip(0, length - 1).astype(np.int64), weights / np.where(totals == 0, 1, totals)
+    return indices.clip(0, length - 1).astype(np.int64), weights
 
 
-def _blend(op: Builder, x: Slot, axis: int, indices: Array, weights: Array) -> Slot:
-    total = None
-    for tap, weight in zip(indices, weights, strict=True):
-        term = op.times(_pick(op, x, {axis: tap}), _along(weight, axis, op.rank(x)))
-        total = op.plus(total, term) if total else term
-    return total or x
+def _cheapest_order(plan: dict[int, _Axis]) -> list[int]:
+    """Axes that shrink come first, and the last axis, which is slow to resample, is done while the tensor is small."""
+    shrinking = sorted(axis for axis, each in plan.items() if each.target < each.length)
+    return shrinking + sorted(plan.keys() - shrinking, reverse=True)
 
 
 def _along(values: Array, axis: int, rank: int) -> Array:
