@@ -7,9 +7,9 @@ from hypothesis import strategies as st
 
 from armnn_py import layers
 from armnn_py.graph import Network, TensorInfo
-from tests.support.accelerated import run_reference
+from tests.support.accelerated import check_against_reference, run_reference
 from tests.support.convolutions import Builder, channel_counts, geometries, seeds
-from tests.support.planting import assert_same_bits, planted, plants
+from tests.support.planting import assert_same_bits, assert_within_own_terms, planted, plants
 from tests.support.promises import check_own_terms, network_of, results_everywhere
 from tests.support.tensors import one_layer
 
@@ -28,6 +28,22 @@ def test_convolution(dtype, geometry, depth, columns, groups, plant, seed):
     descriptor = layers.Convolution2dDescriptor(bias_enabled=True, data_layout="NHWC", groups=groups, **fields)
     columns *= groups
     check_filter(descriptor, (1, *image, groups * depth), (columns, *size, depth), columns, dtype, plant, seed)
+
+
+@given(floats, geometries(), st.sampled_from([2, 4, 8, 16]), st.integers(2, 9), plants, seeds)
+def test_narrow_groups(dtype, geometry, depth, groups, plant, seed):
+    image, size, fields = geometry
+    descriptor = layers.Convolution2dDescriptor(bias_enabled=True, data_layout="NHWC", groups=groups, **fields)
+    columns = groups * depth
+    check_filter(descriptor, (1, *image, columns), (columns, *size, depth), columns, dtype, plant, seed)
+
+
+@given(floats, geometries(3), st.tuples(*[st.integers(1, 3)] * 3), st.integers(2, 19), plants, seeds)
+def test_depthwise_volume(dtype, geometry, along_depth, channels, plant, seed):
+    (image, size, fields), (taps, stride, dilation) = geometry, along_depth
+    fields |= {"stride_z": stride, "dilation_z": dilation, "pad_front": seed % 3, "pad_back": seed % 2}
+    descriptor = layers.Convolution3dDescriptor(bias_enabled=True, groups=channels, **fields)
+    check_filter(descriptor, (2, 7, *image, channels), (taps, *size, 1, channels), channels, dtype, plant, seed)
 
 
 @given(floats, st.integers(72, 99), st.integers(1, 3), st.integers(4, 9), st.integers(1, 2), plants, seeds)
@@ -65,6 +81,67 @@ def test_matrix_product(sizes, plant, seed):
     operands = [rng.standard_normal(shape, np.float32) for shape in ((2, rows, depth), (2, depth, columns))]
     operands[seed % 2] = planted(operands[seed % 2], plant, rng)
     check_own_terms(layers.BatchMatMulDescriptor(), operands)
+
+
+LONG = 60_000
+_FILTER = {"data_layout": "NHWC"}
+LONG_SUMS = {
+    "rows": (layers.FullyConnectedDescriptor(), (101, LONG // 3), (LONG // 3, 19), 0.7),
+    "one row": (layers.FullyConnectedDescriptor(), (1, LONG), (LONG, 70), 0.7),
+    "one row by narrow weights": (layers.FullyConnectedDescriptor(), (1, 4 * LONG), (4 * LONG, 16), 1),
+    "short taps": (layers.Convolution2dDescriptor(**_FILTER), (1, 41, 42, 32), (3, 40, 40, 32), 0.7),
+    "long taps": (layers.Convolution2dDescriptor(**_FILTER), (1, 4, 4, LONG // 9), (3, 3, 3, LONG // 9), 0.7),
+    "wide depthwise": (layers.DepthwiseConvolution2dDescriptor(**_FILTER), (1, 1, 30_006, 2), (1, 1, 30_000, 2), 1),
+    "square depthwise": (layers.DepthwiseConvolution2dDescriptor(**_FILTER), (1, 170, 175, 2), (1, 170, 170, 2), 1),
+    "computed row": (layers.BatchMatMulDescriptor(), (1, LONG), (LONG, 9), 1),
+    "computed columns": (layers.BatchMatMulDescriptor(transpose_y=True), (1, 8 * LONG), (2, 8 * LONG), 1),
+    "computed rows": (layers.BatchMatMulDescriptor(), (5, LONG), (LONG, 9), 1),
+}
+
+
+@pytest.mark.parametrize("name", LONG_SUMS)
+def test_long_sums_whose_terms_all_round_the_same_way(name):
+    descriptor, x_shape, weight_shape, weight = LONG_SUMS[name]
+    operands = [np.full(x_shape, 0.1, np.float32), np.full(weight_shape, weight, np.float32)]
+    inputs, constants = (operands, []) if name.startswith("computed") else (operands[:1], operands[1:])
+    network = network_of(descriptor, inputs, constants)
+    for result in (*results_everywhere(network, inputs)[0], *run_reference(network, inputs)):
+        np.testing.assert_allclose(result, 0.1 * weight * operands[1].size / result.shape[-1], rtol=1e-4)
+
+
+@given(st.sampled_from([1, 2, 100]), st.integers(1500, 3300), st.sampled_from([1, 9, 70]), st.integers(1, 3), seeds)
+def test_a_long_sum_takes_its_bias_residual_and_clamp_once(rows, depth, columns, taps, seed):
+    b = Builder("float32", seed)
+    y = b.convolution(b.input(1, taps, rows, depth // taps), columns, (taps, 1))
+    check_against_reference(b.finish(b.activation(b.add(y, b.input(*y.shape)), "relu6")))
+
+
+@given(st.integers(2, 30), st.integers(1, 70), st.integers(1, 200), seeds)
+def test_equal_rows_give_equal_bits_wherever_they_stand(rows, depth, columns, seed):
+    """Detectors rank anchors by such scores, and the masked ones must stay tied."""
+    rng = np.random.default_rng(seed)
+    row, weights = (rng.standard_normal(shape, np.float32) for shape in ((1, depth), (depth, columns)))
+    alone, together = (
+        results_everywhere(network_of(layers.FullyConnectedDescriptor(), [x], [weights]), [x])[0]
+        for x in (row, row.repeat(rows, 0))
+    )
+    for one, many in zip(alone, together, strict=True):
+        assert_same_bits(many, one.repeat(rows, 0))
+
+
+@given(floats, st.lists(st.sampled_from([1, 2, 5, 9, 37]), min_size=1, max_size=3), st.integers(1, 6), plants, seeds)
+def test_resample(dtype, shape, taps, plant, seed):
+    rng = np.random.default_rng(seed)
+    axis, x = seed % len(shape), planted(rng.standard_normal(shape).astype(dtype), plant, rng)
+    indices, weights = rng.integers(0, shape[axis], (11, taps)), rng.choice(np.float32([0, 0.3, 1]), (11, taps))
+    weights[:, -1] = 0.7
+    network = network_of(layers.ResampleDescriptor(axis), [x], [indices, weights])
+    wide = network_of(layers.ResampleDescriptor(axis), [x.astype(float)], [indices, weights])
+    exact, magnitudes = (run_reference(wide, [each])[0] for each in (x.astype(float), np.abs(x, dtype=float)))
+    for result in results_everywhere(network, [x])[0]:
+        assert_within_own_terms(result, exact, magnitudes, 1e-6 if dtype == "float32" else 1e-3)
+    for result in results_everywhere(network, [np.full_like(x, 189)])[0]:
+        assert (result == 189).all()
 
 
 def pooling(kind):
@@ -176,6 +253,16 @@ def test_grid_sample_reads_no_pixel_that_it_gives_no_weight(bad):
     network = one_layer(descriptor, TensorInfo(image.shape), TensorInfo(grid.shape))
     for result in (*results_everywhere(network, [image, grid])[0], *run_reference(network, [image, grid])):
         np.testing.assert_array_equal(result[0, :, 0], [[7, 0, 0, 0, bad]] * 3)
+
+
+def test_grid_sample_of_a_flat_image_is_flat():
+    image = np.arange(256, dtype=np.float32).reshape(1, -1, 1, 1) * np.ones((7, 9), np.float32)
+    grid = np.random.default_rng(0).standard_normal((1, 9, 9, 2), np.float32)
+    network = one_layer(
+        layers.GridSampleDescriptor("linear", "border"), TensorInfo(image.shape), TensorInfo(grid.shape)
+    )
+    for result in (*results_everywhere(network, [image, grid])[0], *run_reference(network, [image, grid])):
+        assert (result == image[..., :1, :1]).all()
 
 
 @pytest.mark.parametrize("size", [3, 7, 11])
