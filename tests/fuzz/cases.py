@@ -188,7 +188,8 @@ def _decoder(dice):
     with (
         mock.patch.multiple(ann.limits, **dict.fromkeys(_LIMITS, _ROOM // 2) | {"arena_bytes": 1 << 30}),
         mock.patch.object(steps, "place_buffers", _place_before_guard_pages([])),
-        mock.patch.multiple(state, _LEAST_ROOM=1, _GROWTH=dice.choice((1, 4)), reserve=partial(np.empty, dtype="B")),
+        mock.patch.multiple(state, _LEAST_ROOM=1, _GROWTH=dice.choice((1, 4))),
+        mock.patch.object(pages, "reserve", partial(np.empty, dtype="B")),
         mock.patch.object(tracing, "UNTRACEABLE", ()),
         _in_silence(),
     ):

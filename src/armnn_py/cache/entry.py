@@ -12,7 +12,7 @@ import stat
 import sys
 import zlib
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
@@ -29,6 +29,9 @@ if TYPE_CHECKING:
     from armnn_py.cache.stamps import Stamp
     from armnn_py.cache.writing import Writer
     from armnn_py.options import OptimizerOptions
+
+    Shelf: TypeAlias = bytes | tuple[int, int]
+    """A pickle of where its arrays lie and of its values; or the file of weights, and the offset, that has this."""
 
 MAGIC, PREFIX, INDEX_SUFFIX = b"armnn-py cache entry 1\n", "armnn-py-", ".plans"
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__))
@@ -87,9 +90,9 @@ def log(message: str, *values: object, is_warning: bool = False) -> None:
 
 
 class Index:
-    """What an entry's own file holds. A shelf is a pickle, and where its arrays lie among the files of weights."""
+    """What an entry's own file holds."""
 
-    def __init__(self, key: bytes, build: Stamp, model: Stamp, weights: list[Stamp], shelves: dict[str, bytes]) -> None:
+    def __init__(self, key: bytes, build: Stamp, model: Stamp, weights: list[Stamp], shelves: dict[str, Shelf]) -> None:
         self.key, self.build, self.model, self.weights, self.shelves = key, build, model, weights, shelves
 
 
@@ -243,12 +246,13 @@ def _mapped(file: io.FileIO) -> memoryview:
 
 
 class _Shelves:
-    def __init__(self, pickles: dict[str, bytes], mappings: list[memoryview]) -> None:
+    def __init__(self, pickles: dict[str, Shelf], mappings: list[memoryview]) -> None:
         self._pickles, self._mappings = pickles, mappings
         self._values: dict[str, list[Any]] = {}
 
     def _unpickle(self, shelf: str) -> Any:
-        places, content = pickle.loads(self._pickles[shelf])
+        stored = self._pickles[shelf]
+        places, content = pickle.loads(stored if isinstance(stored, bytes) else self._mappings[stored[0]][stored[1] :])
         buffers = [self._mappings[file][start:end] for file, start, end in places]
         return _Unpickler(io.BytesIO(content), self, buffers).load()
 

@@ -97,3 +97,9 @@ def write_blocks(blocks: Sequence[Block], name: str, file: BinaryIO) -> dict[Blo
         places[block] = Place(name, end + len(gap))
         end += len(gap) + block.end - block.start
     return places
+
+
+def locate(span: Span, block: Block, places: dict[Block, Place], numbers: dict[str, int]) -> tuple[int, int, int]:
+    """The number of a span's file, and its start and end there."""
+    file, offset = places[block]
+    return numbers[file], offset + span.start - block.start, offset + span.end - block.start

@@ -10,17 +10,21 @@ import sys
 import zlib
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, Final
+from typing import TYPE_CHECKING, BinaryIO, Final
 
 from armnn_py.backends.accelerated import _native
 from armnn_py.cache.entry import INDEX_SUFFIX, MAGIC, PACKAGE_FOLDER, Entry, Folder, Index, log, surroundings
 from armnn_py.cache.folder import DRAFT_SUFFIX, WEIGHTS_SUFFIX, remove, remove_forgotten
 from armnn_py.cache.pickling import pickle_shelves
 from armnn_py.cache.stamps import ChangedError, Stamp, await_tick, make_stamp, may_have_changed, status, statuses
-from armnn_py.cache.weights import StoredWeights, join_spans, write_blocks
+from armnn_py.cache.weights import StoredWeights, join_spans, locate, write_blocks
 from armnn_py.lazy import IMPORTED_AT
 
+if TYPE_CHECKING:
+    from armnn_py.cache.entry import Shelf
+
 _MOST_WRITES: Final = 32  # for one Model: one whose every shape needs a trace would otherwise write at every call
+_LARGE_SHELF: Final = "tracing"  # it goes with the weights, since every start reads and checks all of the index
 
 
 class Writer:
@@ -83,19 +87,19 @@ class Writer:
         outdated = [name for name in os.listdir(folder) if name.startswith(f"{entry.name}-") and name not in weights]
         name = f"{entry.name}-{os.urandom(8).hex()}{WEIGHTS_SUFFIX}"
         try:
-            if missing := [block for block in blocks if block not in places]:
-                with _create(name, os.O_EXCL, folder) as file:
-                    places |= write_blocks(missing, name, file)
-                    _flush(file)
-                await_tick()
-                weights[name] = make_stamp([name], folder)
-            numbers, shelves = {file: number for number, file in enumerate(weights)}, {}
-            for shelf, (content, spans) in pickles.items():
-                ranges = []
-                for start, end, _, _ in spans:
-                    file_name, offset = places[block := block_at[start]]
-                    ranges.append((numbers[file_name], offset + start - block.start, offset + end - block.start))
-                shelves[shelf] = pickle.dumps((ranges, content))
+            numbers = {file: number for number, file in enumerate([*weights, name])}
+            with _create(name, os.O_EXCL, folder) as file:
+                places |= write_blocks([block for block in blocks if block not in places], name, file)
+                shelves: dict[str, Shelf] = {}
+                for shelf, (content, spans) in pickles.items():
+                    ranges = [locate(span, block_at[span.start], places, numbers) for span in spans]
+                    shelves[shelf] = stored_shelf = pickle.dumps((ranges, content))
+                    if shelf == _LARGE_SHELF:
+                        shelves[shelf] = numbers[name], file.tell()
+                        file.write(stored_shelf)
+                _flush(file)
+            await_tick()
+            weights[name] = make_stamp([name], folder)
             assert self._model is not None
             self._publish(Index(entry.key, build, self._model, list(weights.values()), shelves), draft, folder)
         except BaseException:

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from armnn_py.cli.label_tables import read_table, unquote_column
 from armnn_py.errors import InvalidArgumentError
-from armnn_py.formats.label_literals import is_literal, names_by_class
 
 _LARGEST_FILE = 64 << 20
 _NUMBERED = re.compile(r"(\d{1,9})(\s*[:,;=|]\s*|\.?\s+)(.*)")
@@ -23,6 +22,7 @@ class Readings(NamedTuple):
 
 
 def read_label_file(path: Path) -> Readings:
+    from armnn_py.formats.label_literals import is_literal, names_by_class
     from armnn_py.formats.text import decode_text
 
     with path.open("rb") as file:

@@ -39,7 +39,7 @@ class OnDemand(NamedTuple):
 
 def traits_of(layers: Iterable[AnyLayer]) -> set[str]:
     """The names of the layers' types and their bases, and of their operations and activation functions."""
-    kinds = {(type(each := layer.descriptor), _variety(each)) for layer in layers}
+    kinds: set[tuple[type, str]] = {(type(each := layer.descriptor), _variety(each)) for layer in layers}
     return {name.removesuffix("Descriptor") for kind, variety in kinds for name in (variety, *_class_names(kind))}
 
 

@@ -83,7 +83,7 @@ def _compile(network: Network, settings: Settings, files: list[str]) -> Parts:
     if network.state_inputs:
         from armnn_py.runtime.state import States
 
-        parts.states = States(network, inputs)
+        parts.states = States(network)
     parts.specializer = shelved("programs", specializer := specialize(network, settings))
     if not parts.states:
         parts.direct = specializer.direct_workload()

@@ -76,11 +76,15 @@ class Program:
                 workloads[index] = call.bind(variables if call.is_compiled else sizes)
         return Program(schedule, workloads, variables)
 
-    def forms(self, tensors: Sequence[int]) -> list[TensorInfo]:
-        """Of results, or of tensors that a workload writes."""
+    def sizes(self) -> Substitution:
+        """What works out the trace's sizes at this program's variables."""
         from armnn_py.sizes.substitution import Substitution
 
-        forms, sizes = self.schedule.forms.get(), Substitution(self.variables)
+        return Substitution(self.variables)
+
+    def forms(self, tensors: Sequence[int]) -> list[TensorInfo]:
+        """Of results, or of tensors that a workload writes."""
+        forms, sizes = self.schedule.forms.get(), self.sizes()
         return [forms[tensor].with_sizes(sizes) for tensor in tensors]
 
     @property

@@ -3,47 +3,64 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Final, NamedTuple, TypeAlias
+from typing import TYPE_CHECKING, Final, TypeAlias
 
 import numpy as np
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
-from armnn_py.graph import OPEN, Array, Shape
-from armnn_py.graph.tensor import fits
-from armnn_py.pages import reserve
-from armnn_py.runtime.arguments import Binding
 from armnn_py.runtime.locks import ForkSafeLock
-from armnn_py.runtime.program import Program
-from armnn_py.sizes.substitution import Substitution
 
 if TYPE_CHECKING:
-    from armnn_py.graph import Network
+    from collections.abc import Callable, Iterator, Sequence
+
+    from armnn_py.graph import Array, InputDescriptor, Layer, Network
+    from armnn_py.runtime.program import Program
+
+    Prepare: TypeAlias = Callable[[list[Array]], tuple[Program, list[Array]]]
+    """From the inputs and the states to the last stage's program and its operands."""
+
+    Finish: TypeAlias = Callable[[Program, list[Array], Sequence[Array | None]], list[Array]]
+    """Runs a program on its operands, with the arrays for its last results that extend one of them."""
 
 _LEAST_ROOM: Final = 16 << 20  # of addresses: a page costs nothing until it is written
 _GROWTH: Final = 4
 
-Prepare: TypeAlias = Callable[[list[Array]], tuple[Program, list[Array]]]
-"""From the inputs and the states to the last stage's program and its operands."""
 
-Finish: TypeAlias = Callable[[Program, list[Array], Sequence[Array | None]], list[Array]]
-"""Runs a program on its operands, with the arrays for its last results that extend one of them."""
+class _Form:
+    """What is declared of a state, as plain data, which a model from the cache needs no imports for."""
+
+    def __init__(self, layer: Layer[InputDescriptor]) -> None:
+        info, names = layer.output.info, layer.descriptor.dimension_names
+        self.label, self.shape = f"state {layer.name!r} is {info}", info.dims
+        self.start = layer.descriptor.default_shape or info.dims
+        self.names = names if len(names) == info.rank else (None,) * info.rank
+        self.zero = info.quantize(np.zeros((1,) * info.rank, np.float32))
+
+    def check(self, value: Array) -> None:
+        if value.shape != self.shape:
+            from armnn_py.graph.tensor import fits
+
+            if not fits(value.shape, self.shape):
+                raise InvalidArgumentError(f"{self.label}, but this call would give it shape {list(value.shape)}")
 
 
-class _Room(NamedTuple):
+class _Room:
     """Memory in which a state grows. It has the growing axis first, and `order` transposes that to the state's own."""
 
-    rows: Array
-    axis: int
-    order: Shape
+    def __init__(self, old: Array, axis: int, length: int) -> None:
+        from armnn_py.pages import reserve
+
+        row_bytes = max(math.prod(old.shape[1:]) * old.itemsize, 1)
+        capacity = max(length * _GROWTH, _LEAST_ROOM // row_bytes)
+        self.rows: Array = np.ndarray((capacity, *old.shape[1:]), old.dtype, reserve(capacity * row_bytes))
+        self.axis, self.order = axis, (*range(1, axis + 1), 0, *range(axis + 1, old.ndim))
 
 
-class _Held(NamedTuple):
+class _Held:
     """Each state's value and, if it lies in a room, that room and the rows that it takes there."""
 
-    values: list[Array]
-    rooms: list[_Room | None]
-    rows: list[Array]
+    def __init__(self, values: list[Array], rooms: list[_Room | None], rows: list[Array]) -> None:
+        self.values, self.rooms, self.rows = values, rooms, rows
 
     @classmethod
     def of(cls, values: list[Array]) -> _Held:
@@ -53,10 +70,10 @@ class _Held(NamedTuple):
 class States:
     """A call replaces them all at once, and until then writes only beyond them. So a failed call changes nothing."""
 
-    def __init__(self, network: Network, inputs: Sequence[Binding]) -> None:
+    def __init__(self, network: Network) -> None:
         _check_updates(network)
-        self._inputs, self._bindings = inputs, [Binding.of(layer) for layer in network.state_inputs]
-        self._starts = [layer.descriptor.default_shape or layer.output.shape for layer in network.state_inputs]
+        self._input_names = [layer.descriptor.dimension_names for layer in network.inputs]
+        self._forms = list(map(_Form, network.state_inputs))
         self._held: _Held | None = None
         self._turn = ForkSafeLock()
 
@@ -103,20 +120,18 @@ class States:
         """Zeros. An open axis follows the inputs' axis of its name. Without one it tries 1, and then their sizes."""
         named: dict[str | None, int] = {}
         guesses = {1: None}
-        for binding, array in zip(self._inputs, arrays, strict=True):
-            named = dict(zip(binding.dimension_names, array.shape, strict=False)) | named
+        for names, array in zip(self._input_names, arrays, strict=True):
+            if len(names) == array.ndim:
+                named = dict(zip(names, array.shape, strict=True)) | named
             guesses.update(dict.fromkeys(array.shape))
         named.pop(None, None)
         starts = [
-            [
-                named.get(name, size) if size == OPEN else size
-                for size, name in zip(start, e.dimension_names, strict=True)
-            ]
-            for start, e in zip(self._starts, self._bindings, strict=True)
+            [named.get(name, size) if size < 0 else size for size, name in zip(form.start, form.names, strict=True)]
+            for form in self._forms
         ]
-        for guess in guesses if any(OPEN in start for start in starts) else [1]:
-            zeros = (np.zeros([guess if size == OPEN else size for size in start], np.float32) for start in starts)
-            yield _Held.of(list(map(Binding.quantize, self._bindings, zeros)))
+        for guess in guesses if any(size < 0 for start in starts for size in start) else [1]:
+            shapes = ([guess if size < 0 else size for size in start] for start in starts)
+            yield _Held.of([np.full(shape, form.zero) for shape, form in zip(shapes, self._forms, strict=True)])
 
     def _call(
         self, program: Program, operands: list[Array], held: _Held, finish: Finish, in_place: bool
@@ -124,19 +139,20 @@ class States:
         """The model's outputs, and the states that follow. A decoder has scores of them, so each takes few steps."""
         values, rooms, rows = held.values.copy(), held.rooms.copy(), held.rows.copy()
         operands, first, updates = operands.copy(), len(operands) - len(values), program.schedule.updates
-        sizes, latest, length = Substitution(program.variables), None, 0
+        sizes, latest, length = None, None, 0
         extended: list[Array | None] = []
         for index, axis, traced_length in updates:
             if axis is None:
                 extended.append(None)
                 continue
             if traced_length is not latest:
+                sizes = sizes or program.sizes()
                 latest, length = traced_length, sizes(traced_length)
             if in_place and (room := rooms[index]) and room.axis == axis and length <= len(room.rows):
                 operands[first + index] = rows[index]
             else:
                 old = np.moveaxis(values[index], axis, 0)
-                room = rooms[index] = _new_room(old, axis, length)
+                room = rooms[index] = _Room(old, axis, length)
                 if in_place:
                     room.rows[: len(old)] = old
                 operands[first + index] = room.rows[: len(old)] if in_place else old
@@ -146,22 +162,9 @@ class States:
         for (index, axis, _), value in zip(updates, results[count:], strict=True):
             room = rooms[index] = None if axis is None else rooms[index]
             rows[index], values[index] = value, value.transpose(room.order) if room else value
-            if not room or self._bindings[index].dims[room.axis] != OPEN:
-                _check_fit(values[index], self._bindings[index])
+            if not room or self._forms[index].shape[room.axis] >= 0:
+                self._forms[index].check(values[index])
         return results[:count], _Held(values, rooms, rows)
-
-
-def _new_room(old: Array, axis: int, length: int) -> _Room:
-    row_bytes = max(math.prod(old.shape[1:]) * old.itemsize, 1)
-    capacity = max(length * _GROWTH, _LEAST_ROOM // row_bytes)
-    rows = np.ndarray((capacity, *old.shape[1:]), old.dtype, reserve(capacity * row_bytes))
-    return _Room(rows, axis, (*range(1, axis + 1), 0, *range(axis + 1, old.ndim)))
-
-
-def _check_fit(value: Array, state: Binding) -> None:
-    if not fits(value.shape, state.shape):
-        problem = f"this call would give it shape {list(value.shape)}"
-        raise InvalidArgumentError(f"state {state.name!r} is {state}, but {problem}")
 
 
 def _check_updates(network: Network) -> None:

@@ -291,7 +291,7 @@ def ready_arrays(given, tuple forms):
     cdef tuple shape
     cdef list arrays = list(given)
     for array, (shape, dtype) in zip(arrays, forms):
-        if shape is None or type(array) is not ndarray or array.dtype is not dtype:
+        if shape is None or type(array) is not ndarray or (array.dtype is not dtype and array.dtype != dtype):
             return None
         try:
             PyObject_GetBuffer(array, &view, PyBUF_C_CONTIGUOUS)

@@ -8,6 +8,7 @@ from __future__ import annotations
 import os
 import time
 from argparse import ArgumentParser, Namespace
+from typing import Any
 
 from armnn_py.cache.entry import Folder, chosen_folder
 from armnn_py.cache.folder import describe_entry, list_entries, remove
@@ -32,7 +33,7 @@ def execute(args: Namespace, console: Console) -> int:
         raise flags.UsageError(f"give list or clear, and one folder, not {' and '.join(folders)}")
     if not (path := chosen_folder(folders[0] if folders else None)):
         raise flags.UsageError("name a cache folder, or set ARMNN_PY_CACHE")
-    clears, rows = args.clear or action == "clear", []
+    clears, rows = args.clear or action == "clear", list[dict[str, Any]]()
     if os.path.lexists(path):
         with Folder(path, must_be_private=False) as folder:
             for entry in list_entries(folder):
@@ -40,12 +41,12 @@ def execute(args: Namespace, console: Console) -> int:
                 rows.append({"model": describe_entry(entry, folder), "bytes": entry.size, "used": used})
                 if clears:
                     remove(entry.files, folder)
-    total = sum(int(row["bytes"]) for row in rows)
+    total = sum(row["bytes"] for row in rows)
     if console.json:
         console.data({"folder": path, "entries": rows, "bytes": total, "removed": clears})
         return 0
     if rows and not clears:
-        console.table((">Size", "Used", "Model"), [(byte_size(int(e["bytes"])), e["used"], e["model"]) for e in rows])
+        console.table((">Size", "Used", "Model"), [(byte_size(e["bytes"]), e["used"], e["model"]) for e in rows])
     count = f"{len(rows)} {'entry' if len(rows) == 1 else 'entries'}, {byte_size(total)}"
     console.line(f"removed {count}, from {path}" if clears else f"{count}, in {path}")
     return 0

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from functools import cache
 from importlib import import_module
+from typing import TypeAlias
 
 from armnn_py.graph import AnyLayer, Network
 from armnn_py.graph.rewrite import OnDemand, Rule, rewrite
@@ -30,7 +31,9 @@ def _given(traits: str, module: str, name: str = "RULES") -> OnDemand:
     return OnDemand(frozenset(traits.split()), load)
 
 
-_COMMON = (
+_Rules: TypeAlias = tuple[Rule | OnDemand, ...]
+
+_COMMON: _Rules = (
     *VIEW_RULES,
     _given("NonZero NonMaxSuppression", "counting"),
     *identities.RULES,
@@ -52,8 +55,8 @@ _COMMON = (
     _given("ConvertFp32ToFp16", "fp16", "cancel_widening"),
 )
 # The layout pass sees through transposes and shuffles, but not through all that they can become.
-_BEFORE_LAYOUT = (*_COMMON, movement.recognise_channel_shuffle)
-_AFTER_LAYOUT = (
+_BEFORE_LAYOUT: _Rules = (*_COMMON, movement.recognise_channel_shuffle)
+_AFTER_LAYOUT: _Rules = (
     *_COMMON,
     movement.transpose_as_reshape,
     movement.channel_shuffle_as_transpose,
