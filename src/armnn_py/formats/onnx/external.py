@@ -10,6 +10,9 @@ import numpy as np
 
 from armnn_py.errors import ParseError
 from armnn_py.formats.onnx.schema import TensorProto
+from armnn_py.graph import Array
+from armnn_py.integers import round_up
+from armnn_py.pages import CACHE_LINE, allocate_divisible
 
 _SHARED_STORE_MARKER = ".huggingface-shared-blobs"
 
@@ -23,6 +26,7 @@ class DataFiles:
         self._ranges: dict[tuple[Path, int, int], memoryview] = {}
         self._bytes_taken: Counter[Path] = Counter()
         self.named: dict[Path, bool] = {}
+        self._unused: Array = np.empty(0, np.uint8)
 
     def note(self, tensor: TensorProto) -> None:
         if self._model is not None:
@@ -64,11 +68,18 @@ class DataFiles:
             available, needed = path.stat().st_size, max(offset + size, self._bytes_taken[path])
             if needed > available:
                 raise ValueError(f"it has {available:,} bytes and the model needs {needed:,}; download it again")
-            buffer = np.empty(size, np.uint8).data
+            buffer = self._room(size, available - self._bytes_taken[path]).data
             with path.open("rb") as file:
                 file.seek(offset)
                 self._ranges[path, offset, size] = buffer[: file.readinto(buffer)]
         return self._ranges[path, offset, size]
+
+    def _room(self, size: int, may_follow: int) -> Array:
+        """Memory that goes back to the system when its tensor has been packed, which the C library's would not."""
+        if len(self._unused) < size:
+            self._unused = allocate_divisible(size + may_follow)
+        room, self._unused = self._unused[:size], self._unused[round_up(size, CACHE_LINE) :]
+        return room
 
 
 def _locate(model: Path, location: str) -> Path:
