@@ -102,12 +102,11 @@ def is_short(info: TensorInfo) -> bool:
 
 def elements(slot: OutputSlot) -> list[Element] | None:
     """Each whole number of a short tensor in C order, None where nothing is known. None if it is not short."""
-    return _Reader().read(slot, _DEEPEST)
+    return ElementReader().read(slot)
 
 
 def known_elements(slot: OutputSlot) -> tuple[int, ...] | None:
-    found = elements(slot)
-    return None if found is None or not all(map(is_known, found)) else tuple(filter(is_known, found))
+    return ElementReader().known(slot)
 
 
 def is_readable(slot: OutputSlot) -> bool:
@@ -115,14 +114,20 @@ def is_readable(slot: OutputSlot) -> bool:
     return is_settled(slot) or known_elements(slot) is not None
 
 
-class _Reader:
+class ElementReader:
+    """Remembers what it has read, so it serves for as long as those tensors and their shapes stay as they are."""
+
     def __init__(self) -> None:
         self._seen: dict[OutputSlot, list[Element]] = {}
 
-    def read(self, slot: OutputSlot, depth: int) -> list[Element] | None:
-        if not is_short(info := slot.info):
-            return None
+    def known(self, slot: OutputSlot) -> tuple[int, ...] | None:
+        found = self.read(slot)
+        return None if found is None or not all(map(is_known, found)) else tuple(filter(is_known, found))
+
+    def read(self, slot: OutputSlot, depth: int = _DEEPEST) -> list[Element] | None:
         if slot not in self._seen:
+            if not is_short(info := slot.info):
+                return None
             found = self._follow(slot, depth - 1) if depth else None
             self._seen[slot] = [_if_held(each, info) for each in found] if found else [None] * info.size
         return self._seen[slot]

@@ -19,6 +19,7 @@ from armnn_py.graph.descriptor import SourceBase
 from armnn_py.layers.control import ControlFlowBase
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.lazy import shelved
+from armnn_py.optimizer.garbage import collect_once_afterwards
 from armnn_py.optimizer.input_shapes import bind_input_shapes, default_shape
 from armnn_py.optimizer.pipeline import Pipeline
 from armnn_py.optimizer.settings import Settings
@@ -103,8 +104,10 @@ class Tracer:
             if is_pinned:
                 sizes = list(map(int, sizes))
                 trace.pins = {"every layer": None}
-            network = network_for_call(stage, arrays, sizes, inherited)
-            return self._compile(owner, network, stage, key, trace, variables)
+            with collect_once_afterwards():
+                return self._compile(
+                    owner, network_for_call(stage, arrays, sizes, inherited), stage, key, trace, variables
+                )
 
         try:
             if self._traces_sizes:

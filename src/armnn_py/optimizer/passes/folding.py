@@ -24,7 +24,7 @@ from armnn_py.layers.debug import DebugDescriptor
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.matmul import FullyConnectedDescriptor
 from armnn_py.layers.movement import PermutationBase, RankDescriptor, ReshapeDescriptor
-from armnn_py.layers.shape_values import known_elements
+from armnn_py.layers.shape_values import ElementReader
 from armnn_py.layers.slicing import SlicingBase
 from armnn_py.limits import limits
 from armnn_py.optimizer.passes.constants import derive
@@ -125,12 +125,12 @@ def _is_weights(slot: OutputSlot) -> bool:
     )
 
 
-def fold_sizes(network: Network, layer: AnyLayer) -> Sequence[OutputSlot] | None:
+def fold_sizes(network: Network, layer: AnyLayer, reader: ElementReader) -> Sequence[OutputSlot] | None:
     """What takes the place of a layer that reads a rank or calculates with sizes, if those are known or traced."""
     if isinstance(layer.descriptor, RankDescriptor):
         shape = source(layer).info.shape
         return None if shape is None else _constants(network, layer, [np.array(len(shape))])
-    found = [values for slot in layer.outputs if (values := known_elements(slot)) is not None]
+    found = [values for slot in layer.outputs if (values := reader.known(slot)) is not None]
     if len(found) < len(layer.outputs) or any(is_traced(each) for each in found if layer.output.info.dtype.kind != "i"):
         return None
     return [add_integers(network, each, slot.info, layer.name) for slot, each in zip(layer.outputs, found, strict=True)]

@@ -17,7 +17,7 @@ from armnn_py.layers.counting import SizesDescriptor
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase, ElementwiseBase
 from armnn_py.layers.movement import RankDescriptor, ReshapeDescriptor, ShapeDescriptor
-from armnn_py.layers.shape_values import is_short
+from armnn_py.layers.shape_values import ElementReader, is_short
 from armnn_py.limits import limits
 from armnn_py.optimizer.passes.folding import VIEWS, fold_constants, fold_sizes
 from armnn_py.optimizer.passes.matching import source
@@ -45,7 +45,7 @@ def propagate(network: Network, *, widen_weights: bool = True, depth: int = 0) -
     touched: dict[AnyLayer, None] = {}
     # Tensors that may differ from what their readers' shapes were inferred from.
     changed = {layer.output for layer in (*network.inputs, *network.state_inputs)}
-    from_sizes: set[OutputSlot] = set()
+    from_sizes, elements = set[OutputSlot](), ElementReader()  # the walk never goes back to change what it has read
     pending, kept_weights, folded_bytes = deque(network), False, 0
     while pending:
         layer = pending.popleft()
@@ -80,7 +80,7 @@ def propagate(network: Network, *, widen_weights: bool = True, depth: int = 0) -
             constants = fold_constants(network, layer)
             if constants is None and _calculates_with_sizes(layer, from_sizes):
                 from_sizes.update(layer.outputs)
-                constants = fold_sizes(network, layer)
+                constants = fold_sizes(network, layer, elements)
             if constants is None:
                 continue
             if not isinstance(layer.descriptor, VIEWS):  # shapes may have been open when validation counted
