@@ -8,7 +8,7 @@ import pytest
 
 import armnn_py as ann
 from tests.support.command import refusal, report
-from tests.support.onnx import floats, onnx
+from tests.support.onnx import floats, onnx, parse
 from tests.support.small_networks import on_each_backend
 
 
@@ -66,9 +66,9 @@ class ByHand:
         return list(results.values())
 
 
-def assert_alike(model, by_hand, inputs):
+def assert_alike(model, by_hand, inputs, tolerance=1e-5):
     for got, expected in zip(model.run(inputs), by_hand.run(inputs), strict=True):
-        np.testing.assert_allclose(got, expected, atol=1e-5)
+        np.testing.assert_allclose(got, expected, atol=tolerance)
 
 
 def tokens(*rows):
@@ -168,6 +168,38 @@ def test_a_token_does_not_copy_the_cache(ending):
     assert peak < first.nbytes / 10
     assert np.shares_memory(place, model._states._held.values[0])
     np.testing.assert_array_equal(y, 2 * token)
+
+
+STACKED = """stacked (float[1, n, 1024] x, float[2, 1, 2, p, 512] past)
+    => (float[1, n, 1024] y, float[2, 1, 2, t, 512] all) { %s }"""
+GROWING_FORMS = {
+    "operator": 'y, all = com.microsoft.Attention<num_heads = 2, unidirectional = 1>(x, weights, bias, "", past)',
+    "split": """k, v = Split<num_outputs = 2>(past)  new = Reshape(x, heads)  keys = Concat<axis = 3>(k, new)
+        other = Neg(new)  values = Concat<axis = -2>(v, other)  all = Concat<axis = 0>(keys, values)  y = Abs(x)""",
+    "picked": """k = Gather(past, zero)  v = Gather(past, one)  new = Reshape(x, heads)  rows = Squeeze(new, first)
+        keys = Concat<axis = 2>(k, rows)  values = Concat<axis = 2>(v, rows)  a = Unsqueeze(keys, first)
+        b = Unsqueeze(values, first)  all = Concat<axis = 0>(a, b)  y = Abs(x)""",
+    "float16": """narrow = Cast<to = 10>(past)  pair = Reshape(x, heads)  both = Concat<axis = 0>(pair, pair)
+        new = Cast<to = 10>(both)  joined = Concat<axis = 3>(narrow, new)  all = Cast<to = 1>(joined)  y = Abs(x)""",
+    "swapped": """k, v = Split<num_outputs = 2>(past)  new = Reshape(x, heads)  keys = Concat<axis = 3>(k, new)
+        other = Neg(new)  values = Concat<axis = 3>(v, other)  all = Concat<axis = 0>(values, keys)  y = Abs(x)""",
+}
+
+
+@pytest.mark.parametrize("form", GROWING_FORMS)
+def test_stacks_and_converted_caches_grow_in_place_too(form):
+    constants = {"zero": 0, "one": 1, "first": [0], "heads": [1, 1, 2, -1, 512], "bias": floats(3072)}
+    proto = parse(STACKED % GROWING_FORMS[form], weights=floats(1024, 3072) / 32, **constants)
+    proto.opset_import.add(domain="com.microsoft", version=1)
+    model = ann.load(proto.SerializeToString(), state={"past": "all"}, threads=1)
+    by_hand, places = ByHand(proto.SerializeToString(), {"past": "all"}, (2, 1, 2, 0, 512)), []
+    for call, count in enumerate((200, 1, 1)):
+        assert_alike(model, by_hand, {"x": floats(1, count, 1024, seed=call)}, 1e-4)
+        places += model._states._held.values
+    np.testing.assert_allclose(places[-1], by_hand.state["past"], atol=1e-4)
+    assert np.shares_memory(places[0], places[-1]) == (form != "swapped")
+    assert model.arena_bytes < places[-1].nbytes / 4
+    assert (model.fallbacks, model._specializer.trace_count) == ((), 1)
 
 
 def test_a_cache_can_outgrow_its_room(monkeypatch):

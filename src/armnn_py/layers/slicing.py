@@ -31,7 +31,7 @@ def span(item: slice, length: int) -> Span:
     def clamped(index: int | None, default: int) -> int:
         return default if index is None else max(low, index + length) if index < 0 else min(high, index)
 
-    start = clamped(item.start, first)
+    start = 0 if step > 0 and provably_equal(item.start, 0) else clamped(item.start, first)  # even of an empty axis
     return Span(start, max(ceil_div(clamped(item.stop, last) - start, step), 0), step)
 
 

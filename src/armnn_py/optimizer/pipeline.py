@@ -65,6 +65,10 @@ class Pipeline:
             self._run(name, run, network)
         if self._options.reduce_fp32_to_fp16:
             self._run("reduce_to_fp16", passes.reduce_to_fp16, network, self._options.keep_fp32)
+        if network.state_outputs:
+            from armnn_py.optimizer.states import narrow_states
+
+            self._run("narrow_states", narrow_states, network)
 
     def resolve_shapes(self, network: Network) -> None:
         """Carries the inputs' static shapes as far through the network as they decide."""

@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Hashable
 from typing import Final, NamedTuple
 
 from armnn_py.graph import OPEN, AnyLayer, InputSlot, Network, OutputSlot
 from armnn_py.layers.attention import CacheUpdateDescriptor
 from armnn_py.layers.control import IfDescriptor, results_of
+from armnn_py.layers.conversion import CastDescriptor, ConvertFp16ToFp32Descriptor, ConvertFp32ToFp16Descriptor
 from armnn_py.layers.deferred import DeferredDescriptor
-from armnn_py.layers.movement import ConcatDescriptor, PermutationBase, ShapeDescriptor, TransposeDescriptor
-from armnn_py.sizes import provably_equal, spelling
+from armnn_py.layers.movement import (
+    ConcatDescriptor,
+    PermutationBase,
+    ReshapeDescriptor,
+    ShapeDescriptor,
+    TransposeDescriptor,
+)
+from armnn_py.layers.slicing import SlicingBase, span, takes_all
+from armnn_py.optimizer.passes.matching import is_per_axis, keeps_type
+from armnn_py.sizes import is_one, provably_equal, spelling
 
 _LAYERS_TO_JOIN: Final = 6  # an If, a cast, and the slices and reshapes that take a stack of caches apart
 
@@ -94,6 +104,26 @@ def _pass_through(network: Network, layer: AnyLayer, states: dict[int, OutputSlo
     network.prune([layer])
 
 
+def narrow_states(network: Network) -> Counter[str]:
+    """Holds in float16 each state that is only ever made from that and read as that, so that no call converts it."""
+    count = 0
+    for output in network.state_outputs:
+        old, new = network.state_inputs[output.descriptor.binding_id].output, output.inputs[0]
+        readers = [each.layer for each in old.consumers if not isinstance(each.layer.descriptor, ShapeDescriptor)]
+        if _converts(new.layer, "float16", "float32") and all(_converts(e, "float32", "float16") for e in readers):
+            old.info, count = old.info.with_type("float16"), count + 1
+            for reader in readers:
+                network.redirect(reader.output, old)
+            network.reconnect(output.input_slots[0], new.layer.inputs[0])
+            network.prune([*readers, new.layer])
+    return +Counter(narrow_states=count)
+
+
+def _converts(layer: AnyLayer, source: str, target: str) -> bool:
+    is_cast = isinstance(layer.descriptor, CastDescriptor | ConvertFp16ToFp32Descriptor | ConvertFp32ToFp16Descriptor)
+    return is_cast and layer.inputs[0].info.dtype == source and layer.output.info.dtype == target
+
+
 class Update(NamedTuple):
     """What one of a program's last results does to a state.
 
@@ -128,10 +158,48 @@ def plan_updates(network: Network) -> list[Update]:
 
 
 def _appended_axis(old: OutputSlot, new: OutputSlot) -> int | None:
-    join = new.layer.descriptor
-    if not isinstance(join, ConcatDescriptor | CacheUpdateDescriptor) or new.layer.inputs[0] is not old:
+    is_plain = old.info.same_type(new.info) and not is_per_axis(old) and old.info.rank == new.info.rank
+    if not is_plain or provably_equal(old.shape, new.shape) or (joined := _joined(new)) is None:
         return None
-    is_plain = not getattr(join, "view_origins", ()) and old.info.same_type(new.info)
-    if not is_plain or (old.info.quantization and old.info.quantization.axis is not None):
+    if joined[0] is old:
+        return joined[1] % new.info.rank
+    return _axis_within_stack(old, new) if joined[1] == -new.info.rank else None
+
+
+def _joined(slot: OutputSlot) -> tuple[OutputSlot, int] | None:
+    """The tensor that `slot` is an extension of, and the axis, counted from the end."""
+    join = slot.layer.descriptor
+    if not isinstance(join, ConcatDescriptor | CacheUpdateDescriptor) or getattr(join, "view_origins", ()):
         return None
-    return None if provably_equal(old.shape, new.shape) else join.axis % new.info.rank
+    first = slot.layer.inputs[0]
+    return (first, join.axis % slot.info.rank - slot.info.rank) if first.info.same_type(slot.info) else None
+
+
+def _axis_within_stack(old: OutputSlot, new: OutputSlot) -> int | None:
+    """For a state that holds several caches along its first axis, each of which is appended to and put back."""
+    axes = set()
+    for position, part in enumerate(new.layer.inputs):
+        if not is_one(part.shape[0]) or (joined := _joined(_without_leading_ones(part))) is None:
+            return None
+        cut = _without_leading_ones(joined[0])
+        if not isinstance(cut.layer.descriptor, SlicingBase) or cut.layer.inputs[0] is not old:
+            return None
+        first, *others = cut.layer.descriptor.index_of(cut.index, old.shape)
+        start = span(first, old.shape[0]).start if isinstance(first, slice) else first
+        is_whole = all(
+            isinstance(e, slice) and takes_all(e, size) for e, size in zip(others, old.shape[1:], strict=False)
+        )
+        if not (provably_equal(start, position) and is_whole and cut.info.same_type(part.info)):
+            return None
+        if not provably_equal(cut.info.size * len(new.layer.inputs), old.info.size):
+            return None
+        axes.add(joined[1] % new.info.rank)
+    return axes.pop() if len(axes) == 1 and 0 not in axes else None
+
+
+def _without_leading_ones(slot: OutputSlot) -> OutputSlot:
+    if not isinstance(slot.layer.descriptor, ReshapeDescriptor):
+        return slot
+    given = slot.layer.inputs[0]
+    ones = (1,) * (slot.info.rank - given.info.rank), (1,) * (given.info.rank - slot.info.rank)
+    return given if provably_equal(ones[0] + given.shape, ones[1] + slot.shape) and keeps_type(slot.layer) else slot

@@ -7,7 +7,7 @@ from types import MappingProxyType
 from typing import Any
 
 from armnn_py.backends.accelerated import lowering
-from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.backends.accelerated.plan.planner import JOINS, Planner
 from armnn_py.backends.accelerated.plan.target import current_target
 from armnn_py.backends.base import Backend, OptimizationViews, SubstitutionPair
 from armnn_py.errors import UnsupportedError
@@ -16,7 +16,8 @@ from armnn_py.graph.subgraph import SubgraphView
 from armnn_py.options import CACHE_OPTIONS, OptimizerOptions
 
 MAX_RANK = 8
-_JOINS = ("Concat", "CacheUpdate")
+_VIEWS = ("Transpose", "Reshape", "Slice", "StridedSlice", "Splitter")
+_MOST_VIEWS = 4
 
 
 class CpuAcc(Backend):
@@ -46,10 +47,15 @@ class CpuAcc(Backend):
 
 
 def _may_be_empty(layer: AnyLayer, slot: OutputSlot) -> bool:
-    """A part of a join may be, as a decoder's past is at first. A state comes to it through a Transpose."""
-    if layer.type == "Transpose":
-        return all(reader.layer.type in _JOINS for reader in layer.output.consumers)
-    return layer.type in _JOINS and slot.layer is not layer
+    """A part of a join may be, as a decoder's past is at first, and so may the views that lead there."""
+    return slot.layer is not layer if layer.type in JOINS else _only_leads_to_joins(layer, _MOST_VIEWS)
+
+
+def _only_leads_to_joins(layer: AnyLayer, depth: int) -> bool:
+    if layer.type not in _VIEWS or not depth:
+        return False
+    readers = (reader.layer for slot in layer.outputs for reader in slot.consumers)
+    return all(each.type in JOINS or _only_leads_to_joins(each, depth - 1) for each in readers)
 
 
 def _compile(view: SubgraphView, options: Mapping[str, Any]) -> Workload:

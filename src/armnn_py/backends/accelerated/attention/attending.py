@@ -136,6 +136,8 @@ def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[Vie
     queries, keys, values, masks, key_counts = descriptor.operands(inputs)
     depth, (count, width) = queries.shape[-1], values.shape[-2:]
     tiles, limits = tiles_of(plan.target, f"f{8 * queries.dtype.itemsize}"), _limits(plan.target)
+    if descriptor.keys_after >= 0 or descriptor.keys_before >= 0:  # a lower band leaves more keys out of its reach
+        limits = limits._replace(band_rows=limits.band_rows // 2)
     stacks, all_rows = _Stacks(queries.shape, shared_heads(layer) or 1), math.prod(queries.shape[:-1])
     units = _cut(stacks, keys, key_counts, limits, gives_weights=len(outputs) > 1)
     packs, thin_rows = if_less(limits.thin_rows, stacks.rows, 1, 0), limits.thin_rows * units.interleaved

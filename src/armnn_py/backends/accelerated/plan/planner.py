@@ -14,14 +14,16 @@ from armnn_py.backends.accelerated.plan.storage import is_flipped, stored_dtype,
 from armnn_py.backends.accelerated.plan.target import Target
 from armnn_py.backends.accelerated.plan.views import FIRST_ARRAY, View
 from armnn_py.backends.accelerated.template import Plan, PlanTemplate
-from armnn_py.graph import AnyLayer, ConstantDescriptor, Descriptor, Layer, OutputSlot, Shape
+from armnn_py.graph import AnyLayer, ConstantDescriptor, Descriptor, InputDescriptor, Layer, OutputSlot, Shape
 from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, PaddingMode, PermutationBase, ReshapeDescriptor
+from armnn_py.layers.slicing import SlicingBase
 
 if TYPE_CHECKING:
     from numpy.typing import DTypeLike
 
 D = TypeVar("D", bound=Descriptor)
 
+JOINS = ("Concat", "CacheUpdate")
 _HOME_SEARCH_DEPTH = 8
 _MOST_LAYERS_AHEAD = 4
 
@@ -37,13 +39,16 @@ def _pads_last_axis_alone(pad: PadDescriptor) -> bool:
 
 
 def _undone_order(slot: OutputSlot, after: PermutationBase) -> Shape | None:
-    """If a tensor is a transposed one with more appended, and is transposed back as a state is: the first order."""
-    if slot.layer.type not in ("Concat", "CacheUpdate"):
+    """If a tensor is a transposed input with more appended, and is transposed back as a state is: the first order."""
+    layer = slot.layer
+    if layer.type not in JOINS:
         return None
-    before = slot.layer.inputs[0].layer.descriptor
-    if not isinstance(before, PermutationBase):
+    while layer.type in JOINS or isinstance(layer.descriptor, ReshapeDescriptor | SlicingBase):
+        layer = layer.inputs[0].layer
+    before = layer.descriptor
+    if not isinstance(before, PermutationBase) or not isinstance(layer.inputs[0].layer.descriptor, InputDescriptor):
         return None
-    return before.axes if all(before.axes[axis] == index for index, axis in enumerate(after.axes)) else None
+    return before.axes if tuple(np.argsort(before.axes)) == after.axes else None
 
 
 class Planner(StepList):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -88,6 +89,16 @@ class View(NamedTuple):
     def reshaped(self, shape: Shape) -> View | None:
         """The same elements in the same order, if strides can say that."""
         if self.is_dense:
+            return View(self.buffer, self.offset, shape, dense_strides(shape, self.dtype.itemsize), self.dtype)
+        long_axes = [axis for axis, size in enumerate(self.shape) if not is_one(size)]
+        if provably_equal(tuple(self.shape[axis] for axis in long_axes), tuple(filterfalse(is_one, shape))):
+            # Only axes of length 1 come or go. This needs no division, so it also serves a past that may be empty.
+            strides, stride = [], self.dtype.itemsize
+            for size in reversed(shape):
+                strides.append(stride if is_one(size) else self.strides[long_axes.pop()])
+                stride = strides[-1] * size
+            return View(self.buffer, self.offset, shape, tuple(strides[::-1]), self.dtype)
+        if 0 in shape:
             return View(self.buffer, self.offset, shape, dense_strides(shape, self.dtype.itemsize), self.dtype)
         sizes, (old_strides,) = coalesce(self.shape, [self.strides])
         strides, left, stride = [], 1, self.dtype.itemsize

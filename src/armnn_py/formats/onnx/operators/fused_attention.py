@@ -18,7 +18,6 @@ from armnn_py.formats.onnx.registry import operator, same_shape
 from armnn_py.graph import OPEN, TensorInfo
 from armnn_py.layers.attention import AttentionDescriptor, AttentionMask, AttentionScores, CacheUpdateDescriptor
 from armnn_py.layers.counting import add_integers
-from armnn_py.layers.movement import StackDescriptor
 from armnn_py.layers.shapes import quotient, require
 from armnn_py.sizes import is_one, larger, provably_equal
 
@@ -82,6 +81,11 @@ def _unstacked(op: Builder, past: Slot | None) -> list[Slot | None]:
     return [past and op.pick(past, 0, part) for part in range(2)]
 
 
+def _stacked(op: Builder, caches: Sequence[Slot]) -> Slot:
+    """A Concat, unlike a Stack, has its parts made in their places."""
+    return op.concat([op.unsqueeze(each, [0]) for each in caches], 0)
+
+
 @operator("com.microsoft.Attention", outline=_outline)
 def packed_attention(
     op: Builder,
@@ -104,7 +108,7 @@ def packed_attention(
     result, *cache = _attend(
         op, parts, pasts, num_heads, mask, attention_bias, scale, mask_filter_value, unidirectional
     )
-    return [result, op.add(StackDescriptor(0), *cache)] if op.wants(1) else [result]
+    return [result, _stacked(op, cache)] if op.wants(1) else [result]
 
 
 @operator("com.microsoft.QAttention", outline=_outline)
@@ -128,7 +132,7 @@ def quantized_attention(
     parts = _thirds(op, matmul_integer_to_float(op, x, weights, x_scale, w_scale, x_zero, w_zero, bias), ())
     pasts = _unstacked(op, past)
     result, *cache = _attend(op, parts, pasts, num_heads, mask, None, scale, mask_filter_value, unidirectional)
-    return [result, op.add(StackDescriptor(0), *cache)] if op.wants(1) else [result]
+    return [result, _stacked(op, cache)] if op.wants(1) else [result]
 
 
 @operator("com.microsoft.MultiHeadAttention", outline=_outline)
