@@ -134,6 +134,22 @@ def test_what_is_derived_for_one_purpose_does_not_pile_up():
     assert first_rows(2, "slice") is not replaced
 
 
+@pytest.mark.parametrize("backend", ["CpuAcc", "CpuRef"])
+@pytest.mark.parametrize(("axis", "is_exact"), [(0, True), (1, True), (0, False)])
+def test_a_table_of_bfloat16_values_is_halved_and_gives_the_same_bits(backend, axis, is_exact):
+    bits = np.random.default_rng(0).integers(0, 1 << 16, (1001, 600), np.uint32) << 16
+    bits[-1, -1] += not is_exact
+    network, indices = ann.Network(), np.array([[3, -1], [599, 0]])
+    rows = network.add_input(ann.TensorInfo((-1, 2), "int64"))
+    network.add_output(network.add(ann.GatherDescriptor(axis), bits.view(np.float32), rows))
+    model = sole_owner(network, backends=[backend])
+    assert list(map(is_held, weights_of(model))) == [not is_exact]
+    for each in (model, pickle.loads(pickle.dumps(model))):
+        np.testing.assert_array_equal(each.run(indices)[0].view(np.uint32), bits.take(indices, axis))
+    with pytest.raises(ann.InvalidArgumentError, match="out of range"):
+        model.run(indices + 1000)
+
+
 def test_weights_that_another_layer_reads_are_right_there_too():
     network, table = ann.Network(), np.random.default_rng(0).normal(size=(600, 500)).astype(np.float32)
     x, weights = network.add_input(ann.TensorInfo((1, 600))), network.add_constant(table)

@@ -12,6 +12,7 @@ from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.constants import derived, release
 from armnn_py.backends.accelerated.plan.steps import StepList, run_now
 from armnn_py.graph import Array, OutputSlot
+from armnn_py.graph.halves import from_upper_halves
 from armnn_py.integers import ceil_div, round_up
 from armnn_py.layers.block_quantized import BlockQuantizedBase, nibbles
 from armnn_py.pages import allocate
@@ -188,4 +189,4 @@ def _narrow(steps: StepList, filter: Filter) -> CompactWeights | None:
 
 def _widened(weights: CompactWeights) -> Array:
     halves = _from_panels(weights.codes, weights.columns)[:, : weights.depth]
-    return (halves.astype(np.uint32) << 16).view(np.float32) if weights.is_bfloat else halves.view(np.float16)
+    return from_upper_halves(halves) if weights.is_bfloat else halves.view(np.float16)

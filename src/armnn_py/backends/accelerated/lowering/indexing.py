@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import numpy as np
+
 from armnn_py.backends.accelerated.elementwise.converting import converted
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.movement.gathering import gather, out_of_range
@@ -9,7 +11,9 @@ from armnn_py.backends.accelerated.movement.rearranging import as_output_stores
 from armnn_py.backends.accelerated.movement.refusals import unless_convertible
 from armnn_py.backends.accelerated.plan.copying import copy
 from armnn_py.backends.accelerated.plan.planner import Planner
-from armnn_py.graph import AnyLayer, Layer
+from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.graph import AnyLayer, ConstantDescriptor, Layer
+from armnn_py.graph.halves import upper_halves
 from armnn_py.layers.indexing import (
     GatherDescriptor,
     GatherNdDescriptor,
@@ -33,10 +37,22 @@ def gather_slices(plan: Planner, layer: Layer[GatherDescriptor | GatherNdDescrip
     else:
         axes = range(descriptor.batch_dims, descriptor.batch_dims + indices.shape[-1])
     complaint = out_of_range(layer, data.shape[axes.start : axes.stop])
-    source, keeps_type = plan.dense(data), data.info.same_type(output.info)
+    table = data.layer.descriptor
+    halves = upper_halves(table) if isinstance(table, ConstantDescriptor) else None
+    source = plan.dense(data) if halves is None else View.of_constant(halves)
+    keeps_type = halves is None and data.info.same_type(output.info)
     slices = plan.output(output, dense=True) if keeps_type else plan.temporary(output.shape, source.dtype)
     gather(plan, source, plan.dense(indices), slices, axes, descriptor.batch_dims, complaint)
-    plan.bind(output, converted(plan, slices, data.info, output.info))
+    plan.bind(output, converted(plan, slices if halves is None else _widened(plan, slices), data.info, output.info))
+
+
+def _widened(plan: Planner, halves: View) -> View:
+    """The float32 values that have these upper halves. Every target is little-endian."""
+    floats = plan.temporary(halves.shape, np.float32)
+    lower = floats._replace(dtype=halves.dtype)
+    copy(plan, View.of_constant(np.zeros((), halves.dtype)).broadcast_to(halves.shape), lower)
+    copy(plan, halves, lower._replace(offset=lower.offset + halves.dtype.itemsize))
+    return floats
 
 
 def _scatter_refusal(layer: Layer[ScatterNdDescriptor]) -> str | None:

@@ -50,16 +50,15 @@ def fully_connected(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> No
 
 def _compact_weights(plan: Planner, filter: Filter) -> CompactWeights | None:
     """Few rows wait for their weights, so those of products in float32 stay as small as they can without loss."""
-    if filter.source.dtype == "float16":
-        is_native = tiles_of(plan.target, "f16").operand_bytes == filter.source.dtype.itemsize
-        return None if is_native else pack_matrix(plan, filter)
-    if filter.source.dtype != "float32":
+    if filter.source.dtype not in ("float32", "float16"):
         return None
     from armnn_py.backends.accelerated.compact.weights import pack_matrix
 
-    is_coarse = (
-        filter.weights.info.quantization is None and product_tiles(plan, "f32", filter.shape[3]).precision != "f32"
-    )
+    if filter.source.dtype == "float16":
+        is_coarse = tiles_of(plan.target, "f16").operand_bytes == filter.source.dtype.itemsize
+    else:
+        is_float = filter.weights.info.quantization is None
+        is_coarse = is_float and product_tiles(plan, "f32", filter.shape[3]).precision != "f32"
     return None if is_coarse else pack_matrix(plan, filter)
 
 
