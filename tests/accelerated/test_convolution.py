@@ -14,6 +14,7 @@ from armnn_py.layers import (
     Convolution2dDescriptor,
     DepthwiseConvolution2dDescriptor,
     FullyConnectedDescriptor,
+    ReshapeDescriptor,
     SliceDescriptor,
 )
 from tests.support.accelerated import check_against_reference, compile_network, random_values
@@ -75,6 +76,14 @@ def test_depthwise_volume(dtype, taps, width, channels, activation, seed):
     b = Builder(dtype, seed)
     x = b.input(2, 3, 4, width, channels)
     y = b.add(x, b.activation(b.depthwise_volume(x, (taps, 3, 3), padding="same_upper"), activation))
+    assert kernel_names(check_against_reference(b.finish(y), steps=CHAIN_STEPS)) == ["separable"]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "int8"])
+def test_a_depthwise_volume_and_its_projection_are_one_step(dtype):
+    b = Builder(dtype)
+    y = b.activation(b.depthwise_volume(b.input(2, 5, 6, 9, 21), (3, 3, 3), padding="same_upper"), "relu")
+    y = b.convolution(b.network.add(ReshapeDescriptor((10, 6, 9, 21)), y), 8)
     assert kernel_names(check_against_reference(b.finish(y), steps=CHAIN_STEPS)) == ["separable"]
 
 

@@ -72,20 +72,28 @@ static void pad_margins(const separable_args *args, char *planes) {
     }
 }
 
+ANN_INLINE vb read_pixel(const char *pixel, ptrdiff_t channels, vr zero_point, const bool as_bytes,
+                         const bool in_part) {
+    if (as_bytes) return in_part ? vb_load_n(pixel, channels) : vb_load(pixel);
+    const vr value = in_part ? vr_read_n((const element *)pixel, channels) : vr_read((const element *)pixel);
+    return (vb)(ELEMENT_BYTES == 1 ? value - zero_point : value);
+}
+
+// Part of a vector is slow to load, so a ragged plane reads on into the next pixel, until its row is about to end.
 ANN_INLINE void gather_rows(const source_args *source, const char *pixels, const row_range *range, ptrdiff_t channels,
                             char *target, const bool as_bytes, const bool is_ragged) {
     const ptrdiff_t width = source->width, stride = source->image.pixel_stride;
+    const ptrdiff_t lanes = as_bytes ? VECTOR_BYTES : REAL_LANES, excess = (lanes - channels) * ELEMENT_BYTES;
+    const ptrdiff_t whole = !is_ragged ? width : stride > 0 ? ann_max(width - ann_divide_up(excess, stride), 0) : 0;
     const vr zero_point = vr_set((float)source->zero_point);
+    const vb ones = vb_set(-1), used = is_ragged ? vb_load_n(&ones, channels * (VECTOR_BYTES / lanes)) : ones;
     for (ptrdiff_t y = range->first; y < range->end; y++, target += range->pitch) {
         const char *pixel = pixels + y * source->image.row_stride;
-        _Pragma("GCC unroll 4") for (ptrdiff_t x = 0; x < width; x++, pixel += stride) {
-            if (as_bytes) {
-                vb_store(target + x * VECTOR_BYTES, is_ragged ? vb_load_n(pixel, channels) : vb_load(pixel));
-                continue;
-            }
-            const vr value = is_ragged ? vr_read_n((const element *)pixel, channels) : vr_read((const element *)pixel);
-            vr_store(target + x * VECTOR_BYTES, ELEMENT_BYTES == 1 ? value - zero_point : value);
+        _Pragma("GCC unroll 4") for (ptrdiff_t x = 0; x < whole; x++, pixel += stride) {
+            vb_store(target + x * VECTOR_BYTES, read_pixel(pixel, channels, zero_point, as_bytes, false) & used);
         }
+        for (ptrdiff_t x = whole; x < width; x++, pixel += stride)
+            vb_store(target + x * VECTOR_BYTES, read_pixel(pixel, channels, zero_point, as_bytes, true));
     }
 }
 

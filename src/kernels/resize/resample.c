@@ -1,5 +1,6 @@
 // Weighted means along one axis. Equal inputs give back their value, which rounded weights alone would not.
 #include "movement/walk.h"
+#include "simd/masks.h"
 #include "simd/precision.h"
 
 // The input is [lines, length, inner] and the output [lines, outputs, inner], both dense. The tables are
@@ -12,48 +13,68 @@ ANN_ARGUMENTS(resample_args, {
     ptrdiff_t lines, length, outputs, inner, taps, block;
 });
 
-enum { MOST_VECTORS = 4 };
+enum { MOST_VECTORS = 8 };
 
-ANN_INLINE void blend_vectors(const resample_args *args, ptrdiff_t output, element *out, const element *in,
-                              ptrdiff_t width, const int vectors, ptrdiff_t count) {
-    const int32_t *indices = args->indices + output * args->taps;
-    const float *weights = args->weights + output * args->taps;
-    vf sums[MOST_VECTORS] = {0};
-    vi in_any[MOST_VECTORS] = {0}, in_all[MOST_VECTORS];  // the bits that are set in the inputs
-    ANN_UNROLL
-    for (int v = 0; v < vectors; v++) in_all[v] = vi_set(-1);
-    for (ptrdiff_t tap = 0; tap < args->taps; tap++) {
-        if (weights[tap] == 0) continue;
-        const element *row = in + indices[tap] * width;
-        ANN_UNROLL
-        for (int v = 0; v < vectors; v++) {
-            const vf x = count < LANES ? vf_read_n(row, count) : vf_read(row + v * LANES);
-            sums[v] = vf_fma(x, vf_set(weights[tap]), sums[v]), in_any[v] |= (vi)x, in_all[v] &= (vi)x;
+// One output's taps, the first of which has some weight, on a matrix whose rows have `width` elements.
+typedef struct {
+    const int32_t *indices;
+    const float *weights;
+    ptrdiff_t taps, width;
+} filter;
+
+ANN_INLINE vf read_up_to(const element *source, ptrdiff_t count) {
+    return count < LANES ? vf_read_n(source, count) : vf_read(source);
+}
+
+ANN_INLINE void write_up_to(element *target, vf x, ptrdiff_t count) {
+    if (count < LANES)
+        vf_write_n(target, x, count);
+    else
+        vf_write(target, x);
+}
+
+// Replaces the means of equal inputs by that input.
+static void restore_flats(const filter *f, element *out, const element *in, ptrdiff_t length) {
+    for (ptrdiff_t at = 0; at < length; at += LANES) {
+        const vf first = read_up_to(in + f->indices[0] * f->width + at, length - at);
+        vi is_flat = vi_set(-1);
+        for (ptrdiff_t tap = 1; tap < f->taps; tap++) {
+            if (f->weights[tap] != 0) is_flat &= read_up_to(in + f->indices[tap] * f->width + at, length - at) == first;
         }
-    }
-    ANN_UNROLL
-    for (int v = 0; v < vectors; v++) {
-        const vf mean = vf_select(in_any[v] == in_all[v], (vf)in_all[v], sums[v]);
-        if (count < LANES)
-            vf_write_n(out, mean, count);
-        else
-            vf_write(out + v * LANES, mean);
+        write_up_to(out + at, vf_select(is_flat, first, read_up_to(out + at, length - at)), length - at);
     }
 }
 
-// Makes one row from a matrix whose rows have `width` elements.
-static void blend_row(const resample_args *args, ptrdiff_t output, element *out, const element *in, ptrdiff_t width) {
-    if (width < LANES) {
-        blend_vectors(args, output, out, in, width, 1, width);
-        return;
+// The inputs can be equal only where the mean is within its roundings of the first.
+ANN_INLINE void blend_vectors(const filter *f, element *out, const element *in, const int vectors, ptrdiff_t count) {
+    vf sums[MOST_VECTORS] = {0};
+    for (ptrdiff_t tap = 0; tap < f->taps; tap++) {
+        if (f->weights[tap] == 0) continue;
+        const element *row = in + f->indices[tap] * f->width;
+        ANN_UNROLL
+        for (int v = 0; v < vectors; v++)
+            sums[v] = vf_fma(read_up_to(row + v * LANES, count), vf_set(f->weights[tap]), sums[v]);
     }
+    const element *first_row = in + f->indices[0] * f->width;
+    const float rounding = (float)f->taps * 0x1p-22f;
+    vi may_be_flat = {0};
+    ANN_UNROLL
+    for (int v = 0; v < vectors; v++) {
+        const vf first = in_register(read_up_to(first_row + v * LANES, count));
+        may_be_flat |= vf_abs(sums[v] - first) < vf_abs(first) * rounding;
+        write_up_to(out + v * LANES, sums[v], count);
+    }
+    if (ANN_UNLIKELY(mask_bits(may_be_flat))) restore_flats(f, out, in, vectors * count);
+}
+
+static void blend_row(const resample_args *args, ptrdiff_t output, element *out, const element *in, ptrdiff_t width) {
+    filter f = {args->indices + output * args->taps, args->weights + output * args->taps, args->taps, width};
+    while (f.taps > 1 && f.weights[0] == 0) f.indices++, f.weights++, f.taps--;
     ptrdiff_t at = 0;
     for (; at + MOST_VECTORS * LANES <= width; at += MOST_VECTORS * LANES)
-        blend_vectors(args, output, out + at, in + at, width, MOST_VECTORS, LANES);
-    for (; at < width; at += LANES) {
-        at = ann_min(at, width - LANES);
-        blend_vectors(args, output, out + at, in + at, width, 1, LANES);
-    }
+        blend_vectors(&f, out + at, in + at, MOST_VECTORS, LANES);
+    for (; at + LANES <= width; at += LANES) blend_vectors(&f, out + at, in + at, 1, LANES);
+    if (at < width) blend_vectors(&f, out + at, in + at, 1, width - at);
 }
 
 static void transpose(element *target, const element *source, ptrdiff_t rows, ptrdiff_t columns) {

@@ -17,7 +17,7 @@ from armnn_py.backends.accelerated.movement.rearranging import reshaped
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import precision_of
 from armnn_py.backends.accelerated.plan.views import View
-from armnn_py.graph import Layer, OutputSlot
+from armnn_py.graph import Layer, OutputSlot, Shape
 from armnn_py.layers.convolution import (
     Convolution2dDescriptor,
     Convolution3dDescriptor,
@@ -26,7 +26,9 @@ from armnn_py.layers.convolution import (
     TransposeConvolution2dDescriptor,
 )
 from armnn_py.layers.elementwise import ActivationDescriptor
+from armnn_py.layers.movement import ReshapeDescriptor
 from armnn_py.layers.window import Window
+from armnn_py.sizes import provably_equal
 from armnn_py.sizes import provably_equal
 
 
@@ -93,10 +95,14 @@ def _can_expand(plan: Planner, convolution: Convolution, epilogue: Epilogue, dep
 
 def _add_chain(plan: Planner, layer: Layer[ConvolutionBase], source: View | Expansion) -> None:
     epilogue = absorb_ceilings(plan, absorb_epilogue(plan, layer.output, adds_first=False))
-    depthwise = Depthwise(source, *_windows(layer), _filter(layer), epilogue)
+    _add_with_projection(plan, Depthwise(source, *_windows(layer), _filter(layer), epilogue))
+
+
+def _add_with_projection(plan: Planner, depthwise: Depthwise) -> None:
+    epilogue = depthwise.epilogue
     pointwise = plan.follower(epilogue.result, Convolution2dDescriptor)
     if not pointwise or epilogue.residual or not _can_project(plan, pointwise) or not depthwise.shares_tiles(plan):
-        add_separable(plan, depthwise, None, plan.output(epilogue.result))
+        add_separable(plan, depthwise, None, _as_images(plan, plan.output(epilogue.result)))
         return
     # What is absorbed decides what is rounded, so it must not depend on the threads.
     plan.absorb(pointwise)
@@ -137,6 +143,15 @@ def transposed_convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None
             )
 
 
+def _as_images(plan: Planner, view: View) -> View:
+    """Volumes as all their frames."""
+    return view if len(view.shape) == 4 else reshaped(plan, view, _frames_shape(view.shape))
+
+
+def _frames_shape(volumes: Shape) -> Shape:
+    return (volumes[0] * volumes[1], *volumes[2:])
+
+
 def _volume_refusal(layer: Layer[Convolution3dDescriptor]) -> str | None:
     source, weights = layer.inputs[:2]
     if not layer.descriptor.data_layout.channels_last:
@@ -148,16 +163,18 @@ def _volume_refusal(layer: Layer[Convolution3dDescriptor]) -> str | None:
 
 @lowers(Convolution3dDescriptor, refusal=_volume_refusal)
 def depthwise_volume(plan: Planner, layer: Layer[Convolution3dDescriptor]) -> None:
-    def as_images(volumes: View) -> View:
-        batch, frames, *image = volumes.shape
-        return reshaped(plan, volumes, (batch * frames, *image))
-
     source, weights, *bias = layer.inputs
     deep, *windows = layer.descriptor.windows(source.shape, weights.shape)
     axes = (4, 1, 2, 0, 3)
     shape = tuple(weights.shape[axis] for axis in axes[:4])
     filter = Filter(weights, axes, shape, bias[0] if bias else None, source.info, layer.output.info)
-    images, epilogue = as_images(plan.rows(source)), absorb_epilogue(plan, layer.output, adds_first=False)
-    epilogue = epilogue._replace(residual=epilogue.residual and as_images(epilogue.residual))
-    depthwise = Depthwise(images, windows[0], windows[1], filter, epilogue, Frames(deep, source.shape[1]))
-    add_separable(plan, depthwise, None, as_images(plan.output(epilogue.result)))
+    images, epilogue = _as_images(plan, plan.rows(source)), absorb_epilogue(plan, layer.output, adds_first=False)
+    epilogue = epilogue._replace(residual=epilogue.residual and _as_images(plan, epilogue.residual))
+    # A pointwise convolution of volumes has become one of their frames.
+    split = plan.follower(epilogue.result, ReshapeDescriptor)
+    if split and provably_equal(split.output.shape, _frames_shape(layer.output.shape)):
+        plan.absorb(split)
+        epilogue = epilogue._replace(result=split.output)
+    _add_with_projection(
+        plan, Depthwise(images, windows[0], windows[1], filter, epilogue, Frames(deep, source.shape[1]))
+    )

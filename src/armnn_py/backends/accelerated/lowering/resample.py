@@ -15,7 +15,7 @@ from armnn_py.integers import ceil_div
 from armnn_py.layers.resample import ResampleDescriptor
 from armnn_py.sizes import smaller
 
-_BLOCK_VECTORS = 4  # of short lines side by side
+_BLOCK_VECTORS = 8  # of short lines side by side
 _FEWEST_LINES = 4  # that repay being transposed
 
 
