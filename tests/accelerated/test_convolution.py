@@ -288,3 +288,17 @@ def test_a_narrow_transposed_convolution_takes_a_step_for_each_row_phase(dtype, 
     y = b.convolution(b.input(2, 5, 7, 6), 1, (size, size), transposed=True, stride_x=stride, stride_y=stride, **fields)
     network = b.finish(b.activation(b.add(y, b.input(*y.shape)), "relu"))
     assert len(kernel_names(check_against_reference(network, steps=CHAIN_STEPS))) == stride
+
+
+@given(dtypes, channel_counts, channel_counts, st.integers(1, 9), st.integers(1, 3), st.integers(1, 3), st.booleans())
+def test_a_long_row_is_cut_into_bands(dtype, channels, columns, size, stride, dilation, is_padded):
+    builder = Builder(dtype)
+    fields = {"stride_x": stride, "dilation_x": dilation} | ({"padding": "same_upper"} if is_padded else {})
+    y = builder.convolution(builder.input(2, 1, 1300, channels), columns, (1, size), **fields)
+    check_against_reference(builder.finish(builder.add(y, builder.input(*y.shape))))
+
+
+def test_the_working_memory_of_a_long_row_does_not_grow_with_it():
+    builder = Builder("float32")
+    network = builder.finish(builder.convolution(builder.input(1, 1, 100_000, 32), 32, (1, 7), padding="same_upper"))
+    assert compile_network(network).arena_bytes < 1 << 20

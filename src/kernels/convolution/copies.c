@@ -52,10 +52,11 @@ static void mend_row(const gemm_job *job, const product_args *product, ptrdiff_t
 
 void mend_copies(const gemm_job *job, const product_args *product, const block *part, char *scratch) {
     const ptrdiff_t *offsets = job->c_offsets;
-    const bool is_one_run = part->width > 1 && offsets[1] == job->columns * ELEMENT_BYTES;
-    for (ptrdiff_t first = 0; first < job->rows; first += part->width) {
-        if (is_one_run && !holds_nan((const element *)(job->c + offsets[first]), part->width * job->columns)) continue;
-        for (ptrdiff_t row = first; row < first + part->width; row++) {
+    const ptrdiff_t length = part->width > 1 ? part->width : job->rows;  // of a row of pixels, or a column
+    const bool is_one_run = length > 1 && offsets[1] == job->columns * ELEMENT_BYTES;
+    for (ptrdiff_t first = 0; first < job->rows; first += length) {
+        if (is_one_run && !holds_nan((const element *)(job->c + offsets[first]), length * job->columns)) continue;
+        for (ptrdiff_t row = first; row < first + length; row++) {
             if (holds_nan((const element *)(job->c + offsets[row]), job->columns))
                 mend_row(job, product, part->first_column, row, scratch);
         }

@@ -13,18 +13,20 @@ void stage_rows(const source_args *source, const char *pixels, ptrdiff_t first, 
     const ptrdiff_t pixel_bytes = channels * (ptrdiff_t)sizeof(operand), pitch = source->padded_width * pixel_bytes;
     const ptrdiff_t left = source->pad_left * pixel_bytes, right = left + width * pixel_bytes;
     const bool has_dense_rows = width == 1 || pixel_stride == channels * ELEMENT_BYTES;
-    if (has_dense_rows && right - left == pitch && source->image.row_stride == width * channels * ELEMENT_BYTES &&
-        first >= 0 && first + rows <= source->height) {
-        stage_run((operand *)target, (const element *)(pixels + first * source->image.row_stride),
-                  rows * width * channels);
-        return;
-    }
-    for (ptrdiff_t y = first; y < first + rows; y++, target += pitch) {
+    const bool rows_join =
+        has_dense_rows && right - left == pitch && source->image.row_stride == width * channels * ELEMENT_BYTES;
+    for (ptrdiff_t y = first, count; y < first + rows; y += count, target += count * pitch) {
+        count = 1;
         if (y < 0 || y >= source->height) {
             fill(target, pitch, padding);
             continue;
         }
         const char *row = pixels + y * source->image.row_stride;
+        if (rows_join) {
+            count = ann_min(first + rows, source->height) - y;
+            stage_run((operand *)target, (const element *)row, count * width * channels);
+            continue;
+        }
         fill(target, left, padding);
         if (has_dense_rows) {
             stage_run((operand *)(target + left), (const element *)row, width * channels);

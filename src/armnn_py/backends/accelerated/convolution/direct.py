@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.images import FEWEST_PIXELS, bands_arguments, image_arguments
-from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments
+from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments, upright
 from armnn_py.backends.accelerated.gemm.tiles import Tiles, product_tiles
 from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.steps import StepList
@@ -29,6 +29,9 @@ def add_direct(steps: StepList, convolution: Convolution, epilogue: Epilogue, ou
         if source and result and (residual or not epilogue.residual):
             convolution, output = Convolution.pointwise(source, convolution.filter), result
             epilogue = epilogue._replace(residual=residual)
+    if convolution.is_one_row and not is_one(output.shape[2]):
+        convolution, output = convolution.upright(), upright(output)
+        epilogue = epilogue._replace(residual=epilogue.residual and upright(epilogue.residual))
 
     tiles = product_tiles(steps, convolution.filter.precision, convolution.filter.shape[3])
     vectors, cycles, scratch = _panel_vectors(tiles, convolution), convolution.cycles(tiles), Scratch()

@@ -23,6 +23,7 @@ from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.integers import round_up
 from armnn_py.layers.window import Window
+from armnn_py.sizes import is_one
 
 
 class Convolution(NamedTuple):
@@ -65,13 +66,25 @@ class Convolution(NamedTuple):
     def is_pointwise(self) -> bool:
         return self.vertical.size == self.horizontal.size == 1 and not self.is_padded
 
+    @property
+    def is_one_row(self) -> bool:
+        return self.vertical.size == 1 and is_one(padded_length(self.vertical, self.source.shape[1]))
+
     def without_strides(self) -> Convolution:
         """A pointwise convolution on just the pixels that it reads."""
         rows, columns = (slice(0, reach(window), window.stride) for window in (self.vertical, self.horizontal))
         return self.pointwise(self.source.indexed((slice(None), rows, columns, slice(None))), self.filter)
 
+    def upright(self) -> Convolution:
+        """An image of one row as one of one column, which can be cut into bands. The taps keep their order."""
+        return self._replace(source=upright(self.source), vertical=self.horizontal, horizontal=self.vertical)
+
     def cycles(self, tiles: Tiles) -> float:
         return self.groups * tiles.cycles(self.pixels, self.group_columns, self.filter.size // self.filter.columns)
+
+
+def upright(image: View) -> View:
+    return image.transposed((0, 2, 1, 3))
 
 
 def product_arguments(
@@ -93,14 +106,17 @@ def product_arguments(
     # A whole row of the window is one run if its pixels are neighbours, as they always are once staged.
     is_grouped, columns = convolution.groups > 1, convolution.group_columns
     taps_per_row = horizontal.size if horizontal.dilation > 1 or is_grouped else 1
-    depth = filter.shape[3] * horizontal.size // taps_per_row
+    # So is the whole window, in an image of one column.
+    is_one_run = is_one(staging["padded_width"]) and vertical.size > 1 and vertical.dilation == 1 and not is_grouped
+    tap_rows = 1 if is_one_run else vertical.size
+    depth = filter.shape[3] * vertical.size * horizontal.size // (tap_rows * taps_per_row)
     if is_grouped:
         filter = filter.with_spacing(columns, round_up(columns, tiles.lanes))
-    panels = pack_filter(steps, tiles, filter, vertical.size * taps_per_row, vectors)
+    panels = pack_filter(steps, tiles, filter, tap_rows * taps_per_row, vectors)
     is_staged = bool(
         tiles.converts_operands
         or convolution.is_padded
-        or (depth > channels and source.strides[2] != channels * source.dtype.itemsize)
+        or (depth > channels and source.strides[1 if is_one_run else 2] != channels * source.dtype.itemsize)
         or depth % (steps.target.vector_bytes if panels.terms.zero_point else tiles.depth_step)
     )
     pixel_stride = channels * tiles.operand_bytes if is_staged else source.strides[2]
@@ -116,8 +132,8 @@ def product_arguments(
         "input_offsets": Grid(band_rows, width, vertical.stride * row_stride, horizontal.stride * pixel_stride),
         "output_offsets": Grid(band_rows, width, *output_strides),
         "residual_offsets": epilogue.residual and Grid(band_rows, width, *epilogue.residual.strides[1:3]),
-        "taps": Grid(vertical.size, taps_per_row, vertical.dilation * row_stride, horizontal.dilation * pixel_stride),
-        "tap_count": vertical.size * taps_per_row,
+        "taps": Grid(tap_rows, taps_per_row, vertical.dilation * row_stride, horizontal.dilation * pixel_stride),
+        "tap_count": tap_rows * taps_per_row,
         "depth": round_up(depth, tiles.depth_step),
         "panels": panels.data,
         "panel_vectors": vectors,
