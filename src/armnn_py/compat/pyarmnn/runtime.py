@@ -74,7 +74,7 @@ class IRuntime:
         if len(inputTensors) != len(model.inputs):
             raise ann.InvalidArgumentError("Number of inputs provided does not match network.")
         inputs, outputs = _arrays("input", model.inputs, inputTensors), _arrays("output", model.outputs, outputTensors)
-        steps = model.profile(inputs) if profiler.IsProfilingEnabled() else None
+        steps = [each for each in model.profile(inputs) if each.backend] if profiler.IsProfilingEnabled() else None
         start = perf_counter()
         model.run(inputs, out=outputs)
         if steps is not None:

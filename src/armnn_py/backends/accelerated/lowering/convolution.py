@@ -29,7 +29,6 @@ from armnn_py.layers.elementwise import ActivationDescriptor
 from armnn_py.layers.movement import ReshapeDescriptor
 from armnn_py.layers.window import Window
 from armnn_py.sizes import provably_equal
-from armnn_py.sizes import provably_equal
 
 
 def _refusal(layer: Layer[ConvolutionBase]) -> str | None:
