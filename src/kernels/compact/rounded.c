@@ -99,8 +99,8 @@ ANN_INLINE void sum_row_pairs(vi sums[][PANEL_VECTORS], const rounded_run *const
             columns[v][1] = (vb)vzip2q_s32((vi)quads[0], (vi)quads[1]);
         }
         EACH_SUM({
-            const vb upper = vb_load(runs[m & ~1]->steps + k / 16 * 16),
-                     lower = vb_load(runs[m | 1]->steps + k / 16 * 16);
+            const vb upper = vb_load(runs[m & ~1]->steps + k / 16 * 16);
+            const vb lower = vb_load(runs[m | 1]->steps + k / 16 * 16);
             const vb pair = (vb)(k % 16 ? HALVES(2, upper, lower) : HALVES(1, upper, lower));
             squares[m][v] = vmmlaq_s32(squares[m][v], pair, columns[v][m % 2]);
         })
