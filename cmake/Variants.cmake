@@ -12,6 +12,7 @@ if(CMAKE_SIZEOF_VOID_P EQUAL 8 AND architecture MATCHES "^(x86_64|AMD64|amd64)$"
   set(ANN_FLAGS_avx2 -DANN_AVX2 -mavx2 -mfma -mf16c -mtune=haswell)
   set(ANN_FLAGS_avx512 -DANN_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -mf16c
                        -mtune=skylake-avx512)
+  set(ANN_MORE_PRECISIONS_avx2 q7)
 elseif(CMAKE_SIZEOF_VOID_P EQUAL 8 AND architecture MATCHES "^(aarch64|arm64)$")
   list(APPEND ANN_VARIANTS neon dotprod i8mm)
   set(neon -DANN_NEON)
@@ -27,7 +28,8 @@ elseif(CMAKE_SIZEOF_VOID_P EQUAL 8 AND architecture MATCHES "^(aarch64|arm64)$")
 endif()
 
 # ann_kernels(FILE PRECISION...): FILE ends in ANN_EXPORT. A precision is f32, f16, q8, or any for typeless code; or
-# bf16, which is f32 with its products in bfloat16, and which only the i8mm variant has.
+# bf16, which is f32 with its products in bfloat16, and which only the i8mm variant has; or q7, which is q8 with
+# small weights, and which only avx2 has.
 function(ann_kernels file)
   ann_sources(${file} ${ARGN})
   cmake_path(GET file STEM stem)
@@ -72,7 +74,8 @@ function(ann_build_variants library)
       if(maker STREQUAL variant)
         get_property(sources GLOBAL PROPERTY ANN_SOURCES_${precision})
         string(TOUPPER ANN_${precision} switch)
-        set(definitions ANN_PRECISION=${precision} ${switch} $<$<STREQUAL:${precision},bf16>:ANN_F32>)
+        set(definitions ANN_PRECISION=${precision} ${switch} $<$<STREQUAL:${precision},bf16>:ANN_F32>
+                        $<$<STREQUAL:${precision},q7>:ANN_Q8>)
         ann_compile(${library} ${variant}_${precision} ${variant} "${sources}" "${definitions}")
       endif()
     endforeach()

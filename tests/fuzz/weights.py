@@ -65,4 +65,12 @@ def _integer_product(dice, rng, rows, depth, columns):
         (dice.choice(((), (columns,))), b_type),
     )
     a, *operands = (random_values(ann.TensorInfo(*each), rng) for each in shapes)
+    if dice.random() < 0.6:  # most weights lie near their zero point, as trained ones do
+        weights, _, zero_points = operands
+        near = (rng.normal(0, dice.choice((5, 20)), weights.shape) + zero_points).clip(*_range_of(b_type))
+        operands[0] = np.where(rng.random(weights.shape) < 0.05 / columns, weights, near.astype(b_type))
     return ann.MatMulIntegerDescriptor(), operands, a
+
+
+def _range_of(dtype):
+    return np.iinfo(dtype).min, np.iinfo(dtype).max

@@ -39,8 +39,8 @@ ANN_INLINE void prefetch_for(lookahead *ahead, const int bytes_read) {
 #include "gemm/tile_float.h"
 #elif defined(ANN_WIDE_GEMM)
 #include "gemm/tile_wide.h"
-#elif defined(ANN_AVX512)
-#include "gemm/tile_q8_avx512.h"
+#elif defined(ANN_AVX512) || defined(ANN_Q7)
+#include "gemm/tile_q8_quads.h"
 #elif defined(ANN_AVX2)
 #include "gemm/tile_q8_avx2.h"
 #elif defined(ANN_I8MM)

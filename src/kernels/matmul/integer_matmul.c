@@ -7,11 +7,13 @@
 
 // The flips are XORed into bytes to make them signed. `b_zeros`, `scales` and `bias` have a value for each column, and
 // are optional; without `scales` the result is int32. The scratch holds a band's sums for `span` columns at a time.
+// The last `repeat_count` rows of B take once more the elements of A that `repeats` lists.
 ANN_ARGUMENTS(integer_matmul_args, {
     product_stack_args product;
     ann_tensor a_zero, b_zeros, scales, bias;
     int8_t a_flip, b_flip;
-    ptrdiff_t span;
+    const int32_t *repeats;
+    ptrdiff_t repeat_count, span;
     ptrdiff_t line_at, row_sums_at, sums_at;  // in the scratch, which starts with the staged band
     activation_args activation;
 });
@@ -20,7 +22,7 @@ ANN_ARGUMENTS(integer_matmul_args, {
 void activate_floats(const activation_args *args, const float *in, float *out, ptrdiff_t count);
 
 static void stage_signed(const integer_matmul_args *args, const ann_task *task, const product_part *part) {
-    const ptrdiff_t depth = args->product.b.depth, pitch = staged_pitch(depth);
+    const ptrdiff_t staged = args->product.b.depth, depth = staged - args->repeat_count, pitch = staged_pitch(staged);
     const int8_t flip = args->a_flip;
     char *line = task->scratch + args->line_at;
     for (ptrdiff_t m = 0; m < part->rows; m++) {
@@ -28,7 +30,8 @@ static void stage_signed(const integer_matmul_args *args, const ann_task *task, 
         ptrdiff_t at = 0;
         for (; at + VECTOR_BYTES <= depth; at += VECTOR_BYTES) vb_store(line + at, vb_load(row + at) ^ flip);
         if (at < depth) vb_store(line + at, vb_load_n(row + at, depth - at) ^ flip);
-        stage_band(task->scratch + m * pitch, line, 0, 1, depth);
+        for (ptrdiff_t k = 0; k < args->repeat_count; k++) line[depth + k] = line[args->repeats[k]];
+        stage_band(task->scratch + m * pitch, line, 0, 1, staged);
     }
 }
 

@@ -7,11 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from armnn_py.backends.accelerated.elementwise.converting import FLOAT32
-from armnn_py.backends.accelerated.gemm.panels import ByteTerms, Panels, pack, unpacker
-from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.matmul.integer_weights import flip_of, pack_integers
 from armnn_py.backends.accelerated.matmul.product import absorb_activation, cut_product
-from armnn_py.backends.accelerated.plan.constants import once_if_constant, release
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner, other_operand
 from armnn_py.backends.accelerated.plan.scratch import Scratch
@@ -95,47 +93,36 @@ def matmul_integer(plan: Planner, layer: AnyLayer) -> None:
     plan.postpone(scaling.chain, lambda: _add_product(plan, scaling))
 
 
-def _pack(plan: Planner, b: OutputSlot, shift: int) -> Panels:
-    tiles = tiles_of(plan.target, "q8")
-    if not b.is_constant:
-        return pack(plan, tiles, plan.tensor(b), None, ByteTerms(shift=shift))
-    values = b.read()
-    terms = ByteTerms(shift=shift, has_extreme_weights=int(values.min()) + shift == -128)
-    panels = pack(plan, tiles, values, None, terms)
-    release(b, unpacker(plan, panels, values.dtype), (*range(values.ndim - 2), values.ndim - 1, values.ndim - 2))
-    return panels
-
-
 def _add_product(plan: Planner, scaling: _Scaling) -> None:
     (a, b, a_zero, b_zero), result = scaling.chain[0].inputs, scaling.chain[-1].output
     result, activation = absorb_activation(plan, result)
 
-    a_flip, b_flip = (-128 * (slot.info.dtype == np.uint8) for slot in (a, b))
-    panels = once_if_constant(plan, [b], "sums", lambda: _pack(plan, b, b_flip))
-    is_symmetric = b_zero.is_constant and bool((b_zero.read() == -b_flip).all())
+    (panels, has_zero_points, repeats), depth = pack_integers(plan, b, b_zero), b.shape[-2]
 
     def per_column(slot: OutputSlot | None) -> View | None:
         return compact(plan, plan.tensor(slot).broadcast_to((*slot.shape[:-1], panels.columns))) if slot else None
 
     # One matrix of weights serves the rows of a whole batch.
     source, output = plan.tensor(a), plan.output(result)
-    if b.info.rank == 2 and (rows := source.reshaped((source.size // panels.depth, panels.depth))):
+    if b.info.rank == 2 and (rows := source.reshaped((source.size // depth, depth))):
         source, output = rows, output.reshaped((rows.shape[0], panels.columns)) or output
     product, scratch = cut_product(plan, source, panels, output), Scratch()
     span = larger(_SUMS_AT_ONCE // product.band_rows // panels.width, 1) * panels.width
     scratch.take(product.band_rows * product.staged_pitch)
     plan.step(
-        "integer_matmul_q8",
+        f"integer_matmul_{panels.tiles.precision}",
         product.units,
         product.cycles,
-        macs=product.macs,
+        macs=output.size * depth,
         product=product.arguments,
         a_zero=plan.tensor(a_zero),
-        b_zeros=None if is_symmetric else per_column(b_zero),
+        b_zeros=per_column(b_zero) if has_zero_points else None,
         scales=per_column(scaling.scales),
         bias=per_column(scaling.bias),
-        a_flip=a_flip,
-        b_flip=b_flip,
+        a_flip=flip_of(a),
+        b_flip=flip_of(b),
+        repeats=repeats,
+        repeat_count=0 if repeats is None else len(repeats),
         activation=activation,
         line_at=scratch.take(panels.depth),
         row_sums_at=scratch.take(4 * product.band_rows),

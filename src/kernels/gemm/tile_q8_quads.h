@@ -1,14 +1,34 @@
-// 8 bits on AVX-512 VNNI. vpdpbusd wants unsigned operands, so staging adds 128 and the bias takes it back.
+// 8 bits on x86, four to a lane: by VNNI, or in q7 by AVX2. Both want unsigned operands, so staging adds 128 and the
+// bias takes it back.
 #pragma once
 
 typedef uint8_t operand;
 typedef int8_t weight;
 typedef vi sums;
 
-enum { DEPTH_GROUP = 4, DEPTH_STEP = 4, OPERAND_OFFSET = 128, STAGED_PER_VECTOR = VECTOR_BYTES, MACS_PER_CYCLE = 80 };
+enum { DEPTH_GROUP = 4, DEPTH_STEP = 4, OPERAND_OFFSET = 128, STAGED_PER_VECTOR = VECTOR_BYTES };
 
-#define TILE_ROWS {8, 8, 8, 6}
+#if defined(ANN_Q7)
+enum { MACS_PER_CYCLE = 38 };
+#define TILE_ROWS \
+    { 8, 5, 3, 0 }
+#define PREFERRED_VECTORS 2
+
+// vpmaddubsw saturates unless each two neighbouring weights add up to at most 128 in size. In one statement, or
+// compilers hoist the multiplies and spill the tile.
+ANN_INLINE vi add_quad_products(vi total, vi a, vb b) {
+    vi products;
+    __asm__("vpmaddubsw %3, %2, %1\n\tvpmaddwd %4, %1, %1\n\tvpaddd %1, %0, %0"
+            : "+x"(total), "=&x"(products)
+            : "x"(a), "x"(b), "x"(vs_set(1)));
+    return total;
+}
+#else
+enum { MACS_PER_CYCLE = 80 };
+#define TILE_ROWS \
+    { 8, 8, 8, 6 }
 #define PREFERRED_VECTORS 4
+#endif
 
 ANN_INLINE void stage_vector(operand *target, const element *source) { vb_store(target, vb_load(source) ^ INT8_MIN); }
 

@@ -1,0 +1,61 @@
+"""The right-hand side of a product of integers, packed."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from armnn_py.backends.accelerated.gemm.panels import ByteTerms, Panels, pack, unpacker
+from armnn_py.backends.accelerated.gemm.tiles import tiles_of
+from armnn_py.backends.accelerated.matmul.small_weights import as_small_weights, from_small_weights
+from armnn_py.backends.accelerated.plan.constants import once_if_constant, release
+from armnn_py.backends.accelerated.plan.planner import Planner
+from armnn_py.graph import Array, OutputSlot
+
+
+class IntegerWeights(NamedTuple):
+    panels: Panels
+    has_zero_points: bool  # that the kernel must still take away
+    repeats: Array | None = None
+
+
+def flip_of(slot: OutputSlot) -> int:
+    """What makes a tensor's bytes signed."""
+    return -128 if slot.info.dtype == np.uint8 else 0
+
+
+def pack_integers(plan: Planner, weights: OutputSlot, zero_points: OutputSlot) -> IntegerWeights:
+    def make() -> IntegerWeights:
+        return _pack_small(plan, weights, zero_points) or _pack_plain(plan, weights, zero_points)
+
+    slots = [weights, zero_points] if zero_points.is_constant else [weights]
+    return once_if_constant(plan, slots, "sums", make)
+
+
+def _pack_plain(plan: Planner, weights: OutputSlot, zero_points: OutputSlot) -> IntegerWeights:
+    tiles, shift = tiles_of(plan.target, "q8"), flip_of(weights)
+    has_zero_points = not zero_points.is_constant or bool((zero_points.read() != -shift).any())
+    if not weights.is_constant:
+        return IntegerWeights(pack(plan, tiles, plan.tensor(weights), None, ByteTerms(shift=shift)), has_zero_points)
+    values, rank = weights.read(), weights.info.rank
+    terms = ByteTerms(shift=shift, has_extreme_weights=int(values.min()) + shift == -128)
+    panels = pack(plan, tiles, values, None, terms)
+    release(weights, unpacker(plan, panels, values.dtype), (*range(rank - 2), rank - 1, rank - 2))
+    return IntegerWeights(panels, has_zero_points)
+
+
+def _pack_small(plan: Planner, weights: OutputSlot, zero_points: OutputSlot) -> IntegerWeights | None:
+    if not (plan.target.has("integer_matmul_q7") and weights.is_constant and zero_points.is_constant):
+        return None
+    zero_point = zero_points.read().item(0)
+    if weights.info.rank != 2 or (zero_points.read() != zero_point).any():
+        return None
+    if (found := as_small_weights(weights.read(), zero_point)) is None:
+        return None
+    small, repeats = found
+    panels = pack(plan, tiles_of(plan.target, "q7"), small)
+    unpack = unpacker(plan, panels, small.dtype)
+    release(weights, partial(from_small_weights, unpack, repeats, zero_point, weights.info.dtype))
+    return IntegerWeights(panels, False, repeats if repeats.size else None)
