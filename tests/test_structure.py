@@ -1,6 +1,7 @@
 """The shape of the package: which way imports point, and what is public."""
 
 import ast
+import graphlib
 import re
 import subprocess
 import sys
@@ -76,6 +77,24 @@ def test_imports_point_one_way():
 def test_the_gpu_backend_uses_only_the_public_interface_and_two_helpers():
     parts = {part for path in PACKAGE.glob("gpu/**/*.py") for part in imported_parts(path)}
     assert parts == {"__init__", "gpu", "atomic", "integers"}
+
+
+def imports_at_run_time(node):
+    for child in ast.iter_child_nodes(node):
+        if isinstance(child, ast.ImportFrom):
+            yield from ((child.module, f"{child.module}.{alias.name}") for alias in child.names)
+        elif not (isinstance(child, ast.If) and ast.unparse(child.test) == "TYPE_CHECKING"):
+            yield from imports_at_run_time(child)
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    names = {path: ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts) for path in PACKAGE.rglob("*.py")}
+    modules = {name.removesuffix(".__init__"): ast.parse(path.read_text()) for path, name in names.items()}
+    needs = {
+        name: {inner if inner in modules else outer for outer, inner in imports_at_run_time(tree)}
+        for name, tree in modules.items()
+    }
+    assert set(graphlib.TopologicalSorter(needs).static_order()) >= set(modules)
 
 
 def test_the_public_names_are_these_and_the_layers():

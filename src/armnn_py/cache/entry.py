@@ -24,10 +24,7 @@ from armnn_py.lazy import IMPORTED_AT, Shelved
 from armnn_py.limits import limit_values
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
-
-    from armnn_py.cache.stamps import Stamp
-    from armnn_py.cache.writing import Writer
+    from armnn_py.cache.stamps import Stamp, Status
     from armnn_py.options import OptimizerOptions
 
     Shelf: TypeAlias = bytes | tuple[int, int]
@@ -100,7 +97,7 @@ class Entry:
     """Its name stands for the model's path and the settings, so a new model or build takes the old one's place."""
 
     def __init__(self, folder: str, source: object, settings: object, may_write: bool) -> None:
-        self.folder, self.path, self._may_write = folder, None, may_write
+        self.folder, self.path, self.may_write = folder, None, may_write
         if isinstance(source, str | os.PathLike):
             self.label = self.path = absolute(os.fsdecode(source))
             self.first_status = status(found := os.stat(self.path))
@@ -118,7 +115,8 @@ class Entry:
         self.mappings: list[memoryview] = []
         """Of the files of weights, as they were read."""
         self.missed_at = 0
-        self._writer: Writer | None = None
+        self.outdated_index: Status | None = None
+        """The status of the index, if files that it names were only touched, so that its stamps should be renewed."""
 
     def read(self) -> Any:
         """What was written, or None."""
@@ -153,24 +151,8 @@ class Entry:
         value = _Shelves(index.shelves, self.mappings.copy()).fetch("", 0)
         if (build, model, weights) != (index.build, index.model, index.weights):
             index.build, index.model, index.weights = build, model, weights
-            if self._may_write:
-                self._get_writer().renew_stamps(identity)
+            self.outdated_index = identity
         return value
-
-    def note_files(self, files: Sequence[str]) -> bool:
-        """After a miss: the files that the model was then read from. It says whether an entry can be written."""
-        return self._may_write and self._get_writer().note_files(files)
-
-    def write(self, value: object) -> None:
-        if self._may_write:
-            self._get_writer().write(value)
-
-    def _get_writer(self) -> Writer:
-        if self._writer is None:
-            from armnn_py.cache.writing import Writer
-
-            self._writer = Writer(self)
-        return self._writer
 
 
 def surroundings() -> tuple[object, ...]:

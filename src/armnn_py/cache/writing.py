@@ -29,14 +29,16 @@ _LARGE_SHELF: Final = "tracing"  # it goes with the weights, since every start r
 
 class Writer:
     def __init__(self, entry: Entry) -> None:
-        self._entry, self._writes_left = entry, _MOST_WRITES
+        self._entry, self._writes_left = entry, _MOST_WRITES if entry.may_write else 0
         self._model = entry.index.model if entry.index else None
         self._build = entry.index.build if entry.index else None
         self._weights = {stamp[0][0]: stamp for stamp in entry.index.weights} if entry.index else {}
         self._stored = StoredWeights(zip(self._weights, entry.mappings, strict=True))
 
-    def note_files(self, paths: Sequence[str]) -> bool:
-        """The digest must be of the bytes that were compiled, so nothing may have changed since the miss."""
+    def note_files(self, paths: Sequence[str]) -> None:
+        """After a miss: the files that were read. Their digest must be of the bytes that were compiled."""
+        if not self._writes_left:
+            return
         entry = self._entry
         with self._failure_logged():
             os.makedirs(entry.folder, 0o700, exist_ok=True)
@@ -48,14 +50,13 @@ class Writer:
             if may_have_changed(found, entry.missed_at) or (paths and found[0] != entry.first_status):
                 raise ChangedError("the model changed while it was read")
             self._model = stamp
-        return self._model is not None
 
-    def renew_stamps(self, read: tuple[int, ...]) -> None:
-        """Spares the next start the digests. `read` is the status of the index, which another may have replaced."""
+    def renew_stamps(self) -> None:
+        """Spares the next start the digests, unless another process has replaced the index."""
         entry = self._entry
         assert entry.index is not None
         with suppress(OSError), Folder(entry.folder) as folder, self._draft(folder) as draft:
-            if statuses([entry.name + INDEX_SUFFIX], folder) == [read]:
+            if statuses([entry.name + INDEX_SUFFIX], folder) == [entry.outdated_index]:
                 self._publish(entry.index, draft, folder)
 
     def write(self, value: object) -> None:

@@ -14,22 +14,23 @@ from armnn_py.optimizer.pipeline import Pipeline
 from armnn_py.optimizer.settings import Settings
 from armnn_py.runtime.arguments import Binding
 from armnn_py.runtime.blueprint import Blueprint
-from armnn_py.runtime.model import Parts
 from armnn_py.runtime.tracing import specialize
 from armnn_py.runtime.weights import take_over_constants
 
 if TYPE_CHECKING:
     from armnn_py.formats import Source
+    from armnn_py.runtime.model import Parts
 
 
 def compile_source(
+    parts: Parts,
     source: Source | Network,
     settings: Settings,
     input_shapes: InputShapes | None,
     outputs: Sequence[str] | None,
     state: Mapping[str, str] | None,
-) -> tuple[Parts, list[str]]:
-    """The model, and the files that it was read from."""
+) -> list[str]:
+    """Fills in the parts, and gives the files that were read."""
     network, files = _read(source)
     shapes, pipeline = {}, Pipeline(settings)
     if any(each is not None for each in (input_shapes, outputs, state)):
@@ -43,16 +44,15 @@ def compile_source(
         pipeline.resolve_shapes(network)
     if not isinstance(source, Network):  # whose constants, and what is packed from them, serve all its models
         take_over_constants(network)
-    parts = _compile(network, settings, list(files))
-    return parts, [path for path, was_read in files.items() if was_read]
+    _compile(parts, network, settings, list(files))
+    return [path for path, was_read in files.items() if was_read]
 
 
-def compile_blueprint(blueprint: Blueprint, settings: Settings) -> Parts:
+def compile_blueprint(parts: Parts, blueprint: Blueprint, settings: Settings) -> None:
     with collect_once_afterwards():
         take_over_constants(network := blueprint.build())
-        parts = _compile(network, settings, [])
-        del network
-        return parts
+        _compile(parts, network, settings, [])
+        del network  # for the collection to free
 
 
 def _read(source: Source | Network) -> tuple[Network, dict[str, bool]]:
@@ -64,8 +64,8 @@ def _read(source: Source | Network) -> tuple[Network, dict[str, bool]]:
     return network, {str(path.absolute()): was_read for path, was_read in files.items()}
 
 
-def _compile(network: Network, settings: Settings, files: list[str]) -> Parts:
-    parts, options, metadata = Parts(), settings.options, network.lazy_metadata
+def _compile(parts: Parts, network: Network, settings: Settings, files: list[str]) -> None:
+    options, metadata = settings.options, network.lazy_metadata
     inputs, outputs = tuple(map(Binding.of, network.inputs)), tuple(map(Binding.of, network.outputs))
     parts.threads, parts.must_import, parts.must_export = (
         settings.threads,
@@ -87,4 +87,3 @@ def _compile(network: Network, settings: Settings, files: list[str]) -> Parts:
     parts.specializer = shelved("programs", specializer := specialize(network, settings))
     if not parts.states:
         parts.direct = specializer.direct_workload()
-    return parts

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
     from armnn_py.backends.base import CompiledWorkload, Fallback, StepProfile
     from armnn_py.cache.entry import Entry
+    from armnn_py.cache.writing import Writer
     from armnn_py.formats import Source
     from armnn_py.graph import Array, Network, Shape
     from armnn_py.lazy import Shelved
@@ -115,6 +116,8 @@ class Model:
                 entry, options = find_entry(cache, source, threads, choice, options, interface)
             if entry and (parts := entry.read()) is not None:
                 self._adopt(parts, entry)
+                if entry.outdated_index and entry.may_write:
+                    self._writer.renew_stamps()
             else:
                 from armnn_py.optimizer.garbage import collect_once_afterwards
 
@@ -122,21 +125,30 @@ class Model:
                     from armnn_py.optimizer.settings import Settings
                     from armnn_py.runtime.loading import compile_source
 
-                    parts, files = compile_source(source, Settings(choice, options, threads), *interface)
-                self._adopt(parts, entry if entry and entry.note_files(files) else None)
-                self._save_news()
+                    files = compile_source(parts := Parts(), source, Settings(choice, options, threads), *interface)
+                self._adopt(parts, entry)
+                if entry:
+                    self._writer.note_files(files)
+                    self._save_news()
         except MemoryError as error:
             raise _out_of_memory("load", error) from None
 
     def _adopt(self, parts: Parts, entry: Entry | None) -> None:
         self._parts, self._states, self.threads, self._entry = parts, parts.states, parts.threads, entry
 
+    @cached_property
+    def _writer(self) -> Writer:
+        from armnn_py.cache.writing import Writer
+
+        assert self._entry is not None
+        return Writer(self._entry)
+
     def _save_news(self) -> None:
         if self._entry is not None and (planning := self._specializer.planning).has_news:
             with planning.lock.current:
                 if planning.has_news:
                     planning.has_news = False
-                    self._entry.write(self._parts)
+                    self._writer.write(self._parts)
 
     @cached_property
     def _specializer(self) -> Specializer:
@@ -266,7 +278,8 @@ class Model:
 
         self._arguments = saved["arguments"]
         try:
-            self._adopt(compile_blueprint(saved["network"], Settings(**self._arguments)), None)
+            compile_blueprint(parts := Parts(), saved["network"], Settings(**self._arguments))
+            self._adopt(parts, None)
         except MemoryError as error:
             raise _out_of_memory("load", error) from None
         if self._states:
