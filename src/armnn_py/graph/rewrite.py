@@ -71,9 +71,9 @@ def is_ranked(layer: AnyLayer) -> bool:
     return True
 
 
-def rule(pattern: type[D]) -> Callable[[Callable[[Network, Layer[D]], Replacement]], Rule]:
-    """Makes a function a rule for layers whose descriptor is an instance of `pattern`."""
-    return lambda function: Rule(function.__name__, pattern, function)
+def rule(pattern: type[D], *, any_rank: bool = False) -> Callable[[Callable[[Network, Layer[D]], Replacement]], Rule]:
+    """Makes a function a rule for layers whose descriptor is an instance of `pattern`, once their ranks are known."""
+    return lambda function: Rule(function.__name__, pattern, function, needs_ranks=not any_rank)
 
 
 def rewrite(

@@ -32,7 +32,7 @@ def _blocks(slot: OutputSlot, *, transposed: bool) -> Layer[Any] | None:
     return layer if layer.inputs[2].info.dtype == "uint8" else None
 
 
-@rule(FullyConnectedDescriptor)
+@rule(FullyConnectedDescriptor, any_rank=True)
 def multiply_by_blocks(network: Network, layer: Layer[FullyConnectedDescriptor]) -> Replacement:
     x, weights, *bias = layer.inputs
     blocks = _blocks(weights, transposed=not layer.descriptor.transpose_weight_matrix)
@@ -44,7 +44,7 @@ def multiply_by_blocks(network: Network, layer: Layer[FullyConnectedDescriptor])
     return rebuild(network, layer, descriptor, x, *blocks.inputs, *bias)
 
 
-@rule(GatherDescriptor)
+@rule(GatherDescriptor, any_rank=True)
 def gather_from_blocks(network: Network, layer: Layer[GatherDescriptor]) -> Replacement:
     table, indices = layer.inputs
     blocks = _blocks(table, transposed=False)

@@ -22,7 +22,7 @@ _INT64 = TensorInfo(None, np.int64)
 _LARGEST_CAPACITY = 1024  # exporters write huge limits for "none", and then the number of boxes is the better bound
 
 
-@rule(NonZeroDescriptor)
+@rule(NonZeroDescriptor, any_rank=True)
 def count_before_listing(network: Network, layer: Layer[NonZeroDescriptor]) -> Replacement:
     if layer.descriptor.count != OPEN:
         return None
@@ -37,7 +37,7 @@ def _list_counted(network: Network, inputs: Sequence[OutputSlot]) -> Sequence[Ou
     return [network.add(NonZeroDescriptor(*settled_numbers(count)), x)]
 
 
-@rule(NonMaxSuppressionDescriptor)
+@rule(NonMaxSuppressionDescriptor, any_rank=True)
 def suppress_before_listing(network: Network, layer: Layer[NonMaxSuppressionDescriptor]) -> Replacement:
     limit = layer.inputs[2]
     capacity = max(limit.read().item(), 1) if limit.is_constant and limit.read().item() <= _LARGEST_CAPACITY else OPEN

@@ -2,21 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, TypeVar
 
 from armnn_py.graph import AnyLayer, Array, Descriptor, Layer, Network, OutputSlot
-from armnn_py.graph.rewrite import Replacement, Rule, is_ranked
+from armnn_py.graph.rewrite import is_ranked
+from armnn_py.graph.rewrite import rule as rule
 from armnn_py.layers.convolution import DepthwiseConvolution2dDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation
 from armnn_py.layers.matmul import FullyConnectedDescriptor
 
 D = TypeVar("D", bound=Descriptor)
-
-
-def rule(pattern: type[D]) -> Callable[[Callable[[Network, Layer[D]], Replacement]], Rule]:
-    """Makes a function a rule for the layers of this type whose ranks are known."""
-    return lambda function: Rule(function.__name__, pattern, function, needs_ranks=True)
 
 
 def producer(slot: OutputSlot, pattern: type[D], *, sole: bool = False) -> Layer[D] | None:
