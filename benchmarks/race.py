@@ -54,7 +54,7 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--output", type=Path, default=Path("build/bench"), help="a folder (default: build/bench)")
     args = parser.parse_args(argv)
     try:
-        entries = [entry for text in args.models for entry in _entries(text)]
+        entries = [entry for text in args.models for entry in find_entries(text)]
         args.output.mkdir(parents=True, exist_ok=True)
     except (OSError, argparse.ArgumentTypeError) as error:
         parser.error(explain(error))
@@ -82,7 +82,7 @@ def main(argv: list[str] | None = None) -> int:
     return 0 if all(OURS in row.milliseconds for row in results.rows) else 1
 
 
-def _entries(text: str) -> list[Entry]:
+def find_entries(text: str) -> list[Entry]:
     path, *shapes = [text] if Path(text).exists() else re.split(r"@(?=[\d,x@]+$)", text)
     if Path(path).is_file():
         return [Entry(Path(path).absolute(), [named_shape(shape)[1] for shape in shapes])]

@@ -5,7 +5,7 @@ import pytest
 
 import armnn_py as ann
 from armnn_py.cli.inputs import random_inputs
-from benchmarks import architectures, chart, race
+from benchmarks import architectures, chart, race, start
 from benchmarks.contestant import Contestant, ContestantError
 from benchmarks.results import Results, Row
 from benchmarks.tflite_graph import TfliteGraph
@@ -35,6 +35,14 @@ def test_it_races_a_users_model_and_reports_a_bad_one(tmp_path):
     assert good.megabytes["armnn-py"] > 1
     assert good.remarks == {}
     assert "empty" in bad.remarks["armnn-py"]
+
+
+def test_starts_are_timed_with_and_without_a_cache(tmp_path, capsys):
+    pytest.importorskip("ai_edge_litert")
+    (tmp_path / "small.tflite").write_bytes(mobilenet())
+    start.main([str(tmp_path), "--rounds=1"])
+    name, *times = capsys.readouterr().out.splitlines()[2].strip("| ").split(" | ")
+    assert (name, [float(each) > 0 for each in times]) == ("small.tflite", [True] * 3)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int8"])

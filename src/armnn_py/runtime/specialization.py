@@ -90,6 +90,7 @@ class Specializer:
         self._clock = self.trace_count = 0
         self.is_surveyed = True
         """Whether the fallbacks at some sizes are known."""
+        self._only_program: Program | None = None
         self.latest: list[Program] = []
         """The programs of the latest call, one for each stage."""
 
@@ -113,6 +114,8 @@ class Specializer:
         self, arrays: list[Array], profile: list[StepProfile] | None = None
     ) -> tuple[Program, list[Array]]:
         """The program that gives the results, and its inputs."""
+        if self._only_program is not None:
+            return self._only_program, arrays
         stage, programs = self.start, []
         variables: Variables = ()
         self._clock += 1
@@ -161,6 +164,8 @@ class Specializer:
                 self.variants[oldest.key] = others
         peers.append(variant)
         self.variants[variant.key] = [variant, *self.variants.get(variant.key, ())]
+        if stage is self.start and stage.is_fixed and variant.tail is None:
+            self._only_program = variant.program
         self.trace_count += 1
         self.is_surveyed = True
         self.planning.has_news = True
