@@ -86,11 +86,20 @@ def test_one_error_lists_all_that_cannot_be_expressed(path):
     network.add_output(network.add(ann.TopKDescriptor(2), x, name="best")[0])
     network.add_output(positive_values(network, x))
     network.add_output(network.add_input(ann.TensorInfo((1,), "float64"), "wide"))
+    counts = network.add_input(ann.TensorInfo((2,), "int64"))
+    network.add_output(network.add(ann.ElementwiseBinaryDescriptor("floor_mod"), counts, np.int64([3])))
     state = network.add_state(f32(1), "memory")
     network.update_state(state, state)
     with pytest.raises(ann.UnsupportedError) as error:
         ann.write_network(network, path)
-    causes = ["ATAN of float32 (2 layer(s), first 'first')", "TopK (1", "float64", "state", "computed data"]
+    causes = [
+        "ATAN of float32 (2 layer(s), first 'first')",
+        "TopK (1",
+        "FLOOR_MOD of int64",
+        "float64",
+        "state",
+        "computed data",
+    ]
     assert [cause for cause in causes if cause not in str(error.value)] == []
     assert not path.exists()
 

@@ -126,6 +126,13 @@ def test_arithmetic(tosa, operation, data, info, shape):
     tosa.check(one_layer(descriptor, info.with_shape(shape), other, output=data.draw(like(info))))
 
 
+@pytest.mark.parametrize("operation", ["round", "sign", "floor", "ceil", "neg", "expm1", "log1p", "erf", "sqrt"])
+def test_unary_operation(tosa, operation):
+    x = np.float32([0, 0.5, 1.5, 2.5, -0.5, -0.75, 3, 1e10])[: 8 if operation == "round" else 7]
+    network = one_layer(ann.ElementwiseUnaryDescriptor(operation), examples.f32(len(x)))
+    np.testing.assert_allclose(tosa.run(network, [x])[0], examples.run(network, [x])[0], rtol=1e-6)
+
+
 @pytest.mark.parametrize("exponent", [2, 3, -2, 0.5])
 def test_a_power_of_a_negative_base(tosa, exponent):
     network = one_layer(ann.ElementwiseBinaryDescriptor("power"), examples.f32(4), np.float32(exponent))

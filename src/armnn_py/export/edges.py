@@ -24,10 +24,10 @@ def with_quantized_io(network: Network) -> Network:
     for layer in network.inputs:
         if layer.output.info.dtype.kind == "f":
             _skip_quantize(network, layer.output)
-    for layer in network.outputs:
-        last = layer.inputs[0].layer
+    for output in network.outputs:
+        last = output.inputs[0].layer
         if isinstance(last.descriptor, DequantizeDescriptor) and last.inputs[0].info.quantization:
-            network.reconnect(layer.input_slots[0], last.inputs[0])
+            network.reconnect(output.input_slots[0], last.inputs[0])
     network.prune()
     return network
 

@@ -30,6 +30,7 @@ from armnn_py.formats.tosa.operators import Tensor
 from armnn_py.formats.tosa.schema import Op
 from armnn_py.graph import AnyLayer, Layer
 from armnn_py.layers import ActivationFunction, BinaryOperation, ComparisonOperation, UnaryOperation
+from armnn_py.layers.elementwise import ArithmeticBase
 
 _FINE_STEPS = 2**19  # in the coarser operand's step, so that a sum loses nothing and still fits 32 bits
 
@@ -60,6 +61,16 @@ def _root(x: Tensor) -> Tensor:
     return tosa.elementwise(Op.RECIPROCAL, tosa.elementwise(Op.RSQRT, x))
 
 
+def _rounded(x: Tensor) -> Tensor:
+    """A cast rounds halves to even. Floats too large for it are whole already."""
+    is_small = tosa.elementwise(Op.GREATER, 2**23, tosa.elementwise(Op.ABS, x))
+    return tosa.select(is_small, tosa.cast(tosa.cast(tosa.select(is_small, x, 0), np.int32), np.float32), x)
+
+
+def _sign(x: Tensor) -> Tensor:
+    return tosa.select(tosa.is_negative(x), -1, tosa.select(tosa.elementwise(Op.GREATER, x, 0), 1, x))
+
+
 def _power(x: Tensor, exponent: Tensor) -> Tensor:
     if exponent.value is None:
         if x.value is None or (x.value <= 0).any():
@@ -88,6 +99,7 @@ _ACTIVATIONS: dict[ActivationFunction, Callable[[Any, Tensor], Tensor]] = {
 _ON_INTEGERS: dict[Any, Callable[..., Tensor]] = {
     UnaryOperation.ABS: _op(Op.ABS),
     UnaryOperation.NEG: lambda x: tosa.multiply(x, -1),
+    UnaryOperation.SIGN: _sign,
     BinaryOperation.ADD: tosa.add,
     BinaryOperation.SUB: tosa.subtract,
     BinaryOperation.MUL: tosa.multiply,
@@ -101,6 +113,7 @@ _ON_FLOATS: dict[Any, Callable[..., Tensor]] = {
     **{UnaryOperation[op.name]: _op(op) for op in (Op.EXP, Op.LOG, Op.RSQRT, Op.RECIPROCAL, Op.ERF, Op.SIN, Op.COS)},
     UnaryOperation.CEIL: _op(Op.CEIL),
     UnaryOperation.FLOOR: _op(Op.FLOOR),
+    UnaryOperation.ROUND: _rounded,
     UnaryOperation.SQRT: _root,
     BinaryOperation.DIV: lambda x, y: tosa.multiply(x, _reciprocal(y)),
     BinaryOperation.POWER: _power,
@@ -125,7 +138,7 @@ def _by_table(layer: AnyLayer, *operands: Operand) -> Tensor | None:
     return looked_up(layer, source, operands[layer.inputs.index(source)].tensor) if source else None
 
 
-def _computed(layer: AnyLayer, *operands: Operand) -> Tensor:
+def _computed(layer: Layer[Any], *operands: Operand) -> Tensor:
     """For a layer that has an `operation`."""
     on_integers = is_integer(operands[0].info)
     function = (_ON_INTEGERS if on_integers else _ON_FLOATS).get(layer.descriptor.operation)
@@ -136,7 +149,7 @@ def _computed(layer: AnyLayer, *operands: Operand) -> Tensor:
     return from_real(function(*map(real, operands)), layer.output.info)
 
 
-def unary(layer: AnyLayer, x: Operand) -> Tensor:
+def unary(layer: Layer[Any], x: Operand) -> Tensor:
     descriptor = layer.descriptor
     if result := _by_table(layer, x):
         return result
@@ -148,7 +161,7 @@ def unary(layer: AnyLayer, x: Operand) -> Tensor:
     return from_real(_ACTIVATIONS[descriptor.function](descriptor, real(x)), layer.output.info)
 
 
-def arithmetic(layer: AnyLayer, x: Operand, y: Operand) -> Tensor:
+def arithmetic(layer: Layer[ArithmeticBase], x: Operand, y: Operand) -> Tensor:
     operation, output = layer.descriptor.operation, layer.output.info
     if result := _by_table(layer, x, y):
         return result

@@ -26,13 +26,13 @@ from armnn_py.formats.flatbuffer.schema import Fields
 from armnn_py.formats.tosa import operators as tosa
 from armnn_py.formats.tosa.operators import Tensor
 from armnn_py.formats.tosa.schema import BILINEAR, DTYPES, MAX_KERNEL, MAX_SCALE, MAX_STRIDE, NEAREST, Op
-from armnn_py.graph import AnyLayer, Layer, Quantization, TensorInfo
+from armnn_py.graph import Layer, Quantization, TensorInfo
 from armnn_py.layers.window import Window
 
 _MAX_NUMERATOR, _MAX_SHRINKING = 2**11, 16
 
 
-def require_image(layer: AnyLayer, windows: Sequence[Window] = ()) -> None:
+def require_image(layer: Layer[Any], windows: Sequence[Window] = ()) -> None:
     if layer.descriptor.data_layout is not layers.DataLayout.NHWC:
         raise UnsupportedError("in another layout than NHWC")
     for window in windows:

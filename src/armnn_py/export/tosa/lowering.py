@@ -24,7 +24,8 @@ from armnn_py.formats.decompositions import (
 )
 from armnn_py.formats.decompositions.building import Term, instead
 from armnn_py.formats.decompositions.narrowing import narrow_int64
-from armnn_py.graph import AnyLayer, Layer, Network, Quantization
+from armnn_py.formats.tosa.schema import DTYPES
+from armnn_py.graph import Layer, Network, Quantization
 from armnn_py.graph.rewrite import Replacement, Rule, rule
 from armnn_py.layers import ActivationFunction, PaddingMode, UnaryOperation
 
@@ -39,15 +40,17 @@ _FORMULAS: arithmetic.Formulas = {
     ActivationFunction.ELU: _elu,
     ActivationFunction.HARD_SWISH: lambda d, x: x * x.activation("hard_sigmoid", 1 / 6, 0.5),
     ActivationFunction.GELU: lambda d, x: x * x.linear(math.sqrt(0.5)).unary("erf").linear(0.5, 0.5),
+    UnaryOperation.EXPM1: lambda d, x: x.unary("exp").linear(1, -1),
+    UnaryOperation.LOG1P: lambda d, x: x.linear(1, 1).unary("log"),
     UnaryOperation.TAN: lambda d, x: x.unary("sin") / x.unary("cos"),
 }
 
 
-def _only_if(condition: Callable[[AnyLayer], bool], shared: Rule) -> Rule:
+def _only_if(condition: Callable[[Layer[Any]], bool], shared: Rule) -> Rule:
     return shared._replace(apply=lambda network, layer: shared.apply(network, layer) if condition(layer) else None)
 
 
-def _has_stride(layer: AnyLayer) -> bool:
+def _has_stride(layer: Layer[layers.StridedSliceDescriptor]) -> bool:
     return any(each.step != 1 and len(each) > 1 for each in movement.sliced_ranges(layer))
 
 
@@ -81,7 +84,7 @@ _RULES = (
     finer_average_as_convolution,
     _only_if(lambda layer: resize_samplings(layer) is None, movement.resize_by_gather),
     _only_if(lambda layer: table_input(layer) is None, arithmetic.by_formula(_FORMULAS)),
-    arithmetic.floor_integer_division,
+    _only_if(lambda layer: layer.output.info.dtype in DTYPES, arithmetic.floor_integer_division),
     arithmetic.one_hot_as_select,
     *normalization.RULES,
     *blocks.RULES,

@@ -25,7 +25,8 @@ from armnn_py.export.tosa.values import (
 from armnn_py.formats.tosa import operators as tosa
 from armnn_py.formats.tosa.operators import Tensor
 from armnn_py.formats.tosa.schema import DTYPES, Op
-from armnn_py.graph import AnyLayer, Array, Shape
+from armnn_py.graph import AnyLayer, Array, Layer, Shape
+from armnn_py.layers.convolution import ConvolutionBase
 
 
 class _Factors(NamedTuple):
@@ -93,7 +94,7 @@ def _counted(bias: Tensor, sum_scales: Array, room: int, output_step: float) -> 
     return tosa.constant(counts, np.int32) if is_near else None
 
 
-def convolution(layer: AnyLayer, *operands: Operand) -> Tensor:
+def convolution(layer: Layer[ConvolutionBase], *operands: Operand) -> Tensor:
     is_depthwise = isinstance(layer.descriptor, layers.DepthwiseConvolution2dDescriptor)
     windows = layer.descriptor.windows(layer.inputs[0].shape, layer.inputs[1].shape)
     require_image(layer, windows)
@@ -107,7 +108,7 @@ def convolution(layer: AnyLayer, *operands: Operand) -> Tensor:
     return factors.convolve(op, x, weights, layer.output.shape, dilation=dilation, **attributes)
 
 
-def transposed_convolution(layer: AnyLayer, *operands: Operand) -> Tensor:
+def transposed_convolution(layer: Layer[layers.TransposeConvolution2dDescriptor], *operands: Operand) -> Tensor:
     windows = layer.descriptor.windows(layer.inputs[0].shape, layer.inputs[1].shape)
     require_image(layer, windows)
     if layer.descriptor.dilation_x * layer.descriptor.dilation_y > 1:
@@ -128,7 +129,7 @@ def transposed_convolution(layer: AnyLayer, *operands: Operand) -> Tensor:
     return tosa.box(result, (0, *origin, 0), layer.output.shape)
 
 
-def fully_connected(layer: AnyLayer, *operands: Operand) -> Tensor:
+def fully_connected(layer: Layer[layers.FullyConnectedDescriptor], *operands: Operand) -> Tensor:
     """TOSA has no such operator, so the rows are the pixels of a 1x1 convolution."""
     filter_axis = 0 if layer.descriptor.transpose_weight_matrix else 1
     factors = _factors(layer, filter_axis, *operands)
@@ -139,7 +140,7 @@ def fully_connected(layer: AnyLayer, *operands: Operand) -> Tensor:
     return tosa.reshape(result, layer.output.shape)
 
 
-def batch_mat_mul(layer: AnyLayer, left: Operand, right: Operand) -> Tensor:
+def batch_mat_mul(layer: Layer[layers.BatchMatMulDescriptor], left: Operand, right: Operand) -> Tensor:
     descriptor, (*stack, rows, columns) = layer.descriptor, layer.output.shape
     if descriptor.adjoint_x or descriptor.adjoint_y or descriptor.data_layout_x.channels_last:
         raise UnsupportedError("with an adjoint, or of other axes than the last two")

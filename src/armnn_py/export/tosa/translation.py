@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from enum import Enum
+from typing import Any
 
 from armnn_py import layers
 from armnn_py.errors import InvalidArgumentError, UnsupportedError
@@ -15,7 +16,7 @@ from armnn_py.formats.tosa import operators as tosa
 from armnn_py.formats.tosa.operators import Tensor
 from armnn_py.formats.tosa.schema import DTYPES, MAX_RANK
 from armnn_py.formats.tosa.writer import serialize
-from armnn_py.graph import AnyLayer, InputDescriptor, Network, OutputDescriptor, OutputSlot, TensorInfo
+from armnn_py.graph import AnyLayer, InputDescriptor, Layer, Network, OutputDescriptor, OutputSlot, TensorInfo
 from armnn_py.layers.deferred import DeferredDescriptor
 from armnn_py.layers.elementwise import ArithmeticBase
 from armnn_py.layers.movement import PermutationBase
@@ -96,7 +97,7 @@ class Translation:
             tensor.name = tensor.name or layer.name
         return results
 
-    def _bind(self, layer: AnyLayer) -> Sequence[Tensor]:
+    def _bind(self, layer: Layer[Any]) -> Sequence[Tensor]:
         if layer.descriptor.is_state:
             raise UnsupportedError("of state that is kept between calls")
         (slot,) = (*layer.inputs, *layer.outputs)

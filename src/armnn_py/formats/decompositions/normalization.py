@@ -10,7 +10,7 @@ import numpy as np
 
 from armnn_py import layers
 from armnn_py.formats.decompositions.building import Term, add, as_output, reshape
-from armnn_py.graph import AnyLayer, Layer, Network, OutputSlot, Shape
+from armnn_py.graph import Layer, Network, OutputSlot, Shape
 from armnn_py.graph.rewrite import Replacement, rule
 from armnn_py.layers.shapes import with_size
 
@@ -40,7 +40,7 @@ def expand_rms_normalization(network: Network, layer: Layer[layers.RmsNormalizat
     return as_output(network, result.slot, layer)
 
 
-def _along_channels(layer: AnyLayer) -> Shape:
+def _along_channels(layer: Layer[layers.BatchNormalizationDescriptor]) -> Shape:
     """The shape in which a value for each channel broadcasts."""
     return (-1,) if layer.descriptor.data_layout.channels_last else (-1,) + (1,) * (layer.output.info.rank - 2)
 
