@@ -1,15 +1,20 @@
 """What a model from the cache does."""
 
 import gc
+import os
 import pickle
 import re
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
 
 import armnn_py as ann
 from armnn_py.cache import writing
+from tests.support import tflite
 from tests.support.caching import X, assert_same_bits, compilations, dense, in_new_process, is_hit, kinds
 from tests.support.onnx import floats, parse
 from tests.support.small_networks import mobilenet, noise
@@ -173,3 +178,31 @@ def test_a_model_that_never_stops_tracing_stops_writing(tmp_path, monkeypatch):
     for end in ends:
         model.run(end)
     assert [is_hit(content.SerializeToString(), tmp_path, end) for end in ends] == [True, True, False]
+
+
+def test_ctrl_c_while_saving_changes_no_state_and_leaves_no_file(tmp_path):
+    content, arguments, calls = KINDS["state"]
+    model = ann.load(content, cache=tmp_path, **arguments)
+    with mock.patch("os.fsync", side_effect=KeyboardInterrupt), pytest.raises(KeyboardInterrupt):
+        model.run(9 * calls[0])
+    assert list(tmp_path.iterdir()) == []
+    assert_same_bits(model.run(calls[1]), ann.load(content, **arguments).run(calls[1]))
+
+
+@pytest.mark.parametrize(
+    "program",
+    [
+        "from armnn_py.compat.litert import Interpreter; i = Interpreter(tflite); i.allocate_tensors(); i.invoke()",
+        "import pyarmnn as p; n = p.ITfLiteParser().CreateNetworkFromBinaryFile(tflite); "
+        "p.Optimize(n, [p.BackendId('CpuAcc')], p.IRuntime(p.CreationOptions()).GetDeviceSpec())",
+        "from armnn_py.compat.onnxruntime import InferenceSession; InferenceSession(onnx)",
+    ],
+    ids=["litert", "pyarmnn", "onnxruntime"],
+)
+def test_the_environment_serves_the_compatibility_layers(tmp_path, program):
+    (tmp_path / "a.tflite").write_bytes(tflite.mobilenet())
+    (tmp_path / "a.onnx").write_bytes(dense())
+    program = f"import sys; _, tflite, onnx = sys.argv; {program}; print('armnn_py.runtime.tracing' in sys.modules)"
+    command = [sys.executable, "-c", program, tmp_path / "a.tflite", tmp_path / "a.onnx"]
+    environment = os.environ | {"ARMNN_PY_CACHE": str(tmp_path / "cache")}
+    assert [subprocess.check_output(command, env=environment) for _ in range(2)] == [b"True\n", b"False\n"]

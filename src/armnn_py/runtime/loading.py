@@ -85,5 +85,4 @@ def _compile(parts: Parts, network: Network, settings: Settings, files: list[str
 
         parts.states = States(network)
     parts.specializer = shelved("programs", specializer := specialize(network, settings))
-    if not parts.states:
-        parts.direct = specializer.direct_workload()
+    parts.direct = None if parts.states else specializer.direct_workload()

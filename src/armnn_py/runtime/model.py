@@ -6,13 +6,12 @@ A model from the cache starts within milliseconds, so this module, and those tha
 from __future__ import annotations
 
 import os
-import sys
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from armnn_py.backends import DEFAULT_BACKENDS
 from armnn_py.backends.accelerated._native import ready_arrays
-from armnn_py.errors import OutOfMemoryError, UnsupportedError
+from armnn_py.errors import OutOfMemoryError
 
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
@@ -73,7 +72,7 @@ class Parts:
     """All that loading makes, and so all that a cache entry holds. `runtime/loading.py` fills it in."""
 
     specializer: Shelved[Specializer]
-    direct: CompiledWorkload | None = None
+    direct: CompiledWorkload | None
     """The workload of the latest call, if nothing else took part. It checks that the next call's arrays are alike."""
     states: States | None = None
     threads: int
@@ -226,17 +225,30 @@ class Model:
     def _execute(self, arrays: list[Array], out: list[Array], profile: list[StepProfile] | None = None) -> list[Array]:
         if self._states:
             prepare = partial(self._specializer.run_to_last_stage, profile=profile)
-            results = self._states.run(arrays, prepare, partial(self._finish, out, profile), advance=profile is None)
+            return self._states.run(arrays, prepare, partial(self._finish, out, profile), advance=profile is None)
+        program, operands = self._specializer.run_to_last_stage(arrays, profile)
+        is_direct = operands is arrays and not self._specializer.start.reads_values
+        self._parts.direct = program.sole_workload if is_direct else None
+        return self._finish(out, profile, program, operands, ())
+
+    def _finish(
+        self,
+        out: list[Array],
+        profile: list[StepProfile] | None,
+        program: Program,
+        operands: list[Array],
+        next_states: Sequence[Array | None],
+    ) -> list[Array]:
+        """Runs the last stage, and saves before any state advances, so that Ctrl-C meanwhile changes none."""
+        if out or next_states:
+            results = self._run_into(out, profile, program, operands, next_states)
         else:
-            program, operands = self._specializer.run_to_last_stage(arrays, profile)
-            is_direct = operands is arrays and not self._specializer.start.reads_values
-            self._parts.direct = program.sole_workload if is_direct else None
-            results = self._finish(out, profile, program, operands, ()) if out else program.run(operands, (), profile)
+            results = program.run(operands, (), profile)
         if self._entry is not None:
             self._save_news()
         return results
 
-    def _finish(
+    def _run_into(
         self,
         out: list[Array],
         profile: list[StepProfile] | None,
@@ -264,13 +276,17 @@ class Model:
 
     def __new__(cls, *arguments: Any, **options: Any) -> Model:
         if not (arguments or options) and cls is Model:  # as a pickle that names no version asks for it
-            raise _other_version("an earlier version")
+            from armnn_py.runtime.versions import refusal
+
+            raise refusal("an earlier version")
         return super().__new__(cls)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """The version is checked first, before any class that another version may lack is looked up."""
+        from armnn_py.runtime.versions import blank, this_version
+
         network, state = self._specializer.start.blueprint.get(), self._states and self._states.saved()
-        return _blank, (type(self), _version()), {"network": network, "arguments": self._arguments, "state": state}
+        return blank, (type(self), this_version()), {"network": network, "arguments": self._arguments, "state": state}
 
     def __setstate__(self, saved: dict[str, Any]) -> None:
         from armnn_py.optimizer.settings import Settings
@@ -293,24 +309,6 @@ def outline_of(model: Model) -> tuple[Network, list[str]]:
     """A network of just the inputs, and every file that the model names."""
     inputs, files = model._parts.outline.get()
     return inputs.build(), files
-
-
-def _version() -> str:
-    version: str = sys.modules["armnn_py"].__version__
-    return version
-
-
-def _blank(kind: type[Model], version: str) -> Model:
-    if version != _version():
-        raise _other_version(f"version {version}")
-    return object.__new__(kind)
-
-
-def _other_version(which: str) -> UnsupportedError:
-    return UnsupportedError(
-        f"this Model was pickled by {which} of armnn-py, and this is version {_version()}; "
-        "load the model's file again, and store networks as .armnn files"
-    )
 
 
 def _out_of_memory(action: str, error: MemoryError) -> OutOfMemoryError:

@@ -62,10 +62,10 @@ class Variant:
 
     tail: Stage | None = None
     tail_guards: Tape | None = None
-    last_use = 0
 
     def __init__(self, key: Hashable, guards: Tape, pins: tuple[str, ...], program: Program) -> None:
         self.key, self.guards, self.pins, self.program = key, guards, pins, program
+        self.last_use = 0
         self.limits = limit_values()
         """Those that the guards check. Under others, it takes no new sizes."""
 
