@@ -104,9 +104,8 @@ def _output_errors(result: Network, original: Network, samples: Samples) -> dict
     small, exact = Model(result), Model(original, options=_LENIENT)
     distances = [Distance() for _ in exact.outputs]
     for sample in samples.each("measuring the error"):
-        for binding, distance, *arrays in zip(
-            exact.outputs, distances, small.run(sample), exact.run(sample), strict=True
-        ):
+        pairs = zip(small.run(sample), exact.run(sample), strict=True)
+        for binding, distance, arrays in zip(exact.outputs, distances, pairs, strict=True):
             distance.include(*(map(binding.dequantize, arrays) if binding.quantization else arrays))
     names = [binding.name for binding in exact.outputs]
     if "" in names or len(set(names)) < len(names):

@@ -40,12 +40,13 @@ class Samples:
         return len(self._offsets)
 
     def each(self, stage: str | None = None, at_most: int | None = None) -> Iterator[list[Array]]:
-        """All of them, or a choice that is evenly spread. Progress is reported under the name of the stage."""
-        count = min(len(self), at_most or len(self))
-        for done in range(count):
+        """All of them, or a seeded choice, in order. Progress is reported under the name of the stage."""
+        # Every n-th sample might be of one kind, where the kinds take turns.
+        chosen = np.sort(np.random.default_rng(0).permutation(self._offsets)[:at_most])
+        for done, offset in enumerate(chosen):
             if stage:
-                self._progress(stage, done, count)
-            self._spool.seek(self._offsets[done * len(self) // count])
+                self._progress(stage, done, len(chosen))
+            self._spool.seek(offset)
             yield [np.load(self._spool) for _ in self._inputs]
 
 

@@ -36,7 +36,7 @@ class Selection:
 
     def exclude(self, names: Collection[str]) -> None:
         """Keeps in float what is named, and what meets values that no range holds."""
-        for unit in (*self._units, *((table,) for table in self._tables)):
+        for unit in self._all_units():
             if any(name in names for layer in unit for name in (layer.name, *layer.sources)):
                 self._kept[unit] = "asked for", None
             elif not is_table(unit[0]) and not all(self._extents[tensor].is_finite for tensor in activations(unit)):
@@ -75,30 +75,25 @@ class Selection:
                 self._kept[layer,] = "ruined", errors[layer,]
 
     def _work(self, unit: Unit) -> float:
-        first, elements = unit[0], sum(self._extents[slot].largest_size for slot in unit[-1].outputs)
-        depth = (
-            _weight_count(first) // first.inputs[1].shape[filter_axis(first.descriptor)] if is_weighted(first) else 0
-        )
+        first, elements, depth = unit[0], sum(self._extents[slot].largest_size for slot in unit[-1].outputs), 0
+        if is_weighted(first):
+            depth = _weight_count(first) // first.inputs[1].shape[filter_axis(first.descriptor)]
         return max(elements, 1) * (depth + _WORK_PER_ELEMENT)
 
     def report(self) -> dict[str, Any]:
-        kept = [
-            {
-                "name": unit[0].name,
-                "type": unit[0].type,
-                "reason": reason,
-                "error": error,
-                "weights": ("int8" if unit[0] in self.shrunk else "float32") if _weight_count(unit[0]) else None,
-            }
-            for unit in (*self._units, *((table,) for table in self._tables))
-            if unit in self._kept
-            for reason, error in [self._kept[unit]]
-        ]
         return {
             "products": sum(is_weighted(unit[0]) for unit in self._units),
             "quantized_products": sum(map(is_weighted, self.in_bytes)),
-            "float_layers": kept,
+            "float_layers": [self._row(unit) for unit in self._all_units() if unit in self._kept],
         }
+
+    def _row(self, unit: Unit) -> dict[str, Any]:
+        layer, (reason, error) = unit[0], self._kept[unit]
+        weights = ("int8" if layer in self.shrunk else "float32") if _weight_count(layer) else None
+        return {"name": layer.name, "type": layer.type, "reason": reason, "error": error, "weights": weights}
+
+    def _all_units(self) -> list[Unit]:
+        return [*((table,) for table in self._tables), *self._units]
 
 
 def _weight_count(layer: AnyLayer) -> int:
