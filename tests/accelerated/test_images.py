@@ -99,3 +99,26 @@ def test_grid_sample(sizes, channels, outside, align_corners):
     check_against_reference(
         one_layer(descriptor, ann.TensorInfo(image.shape), ann.TensorInfo(grid.shape)), [image, grid]
     )
+
+
+def boxes_network(descriptor, image, boxes, batch_indices):
+    arrays = [image, np.float32(boxes), batch_indices]
+    return one_layer(descriptor, *(ann.TensorInfo(each.shape, each.dtype) for each in arrays)), arrays
+
+
+@given(st.tuples(*[st.integers(1, 7)] * 4), widths, st.integers(0, 3), st.booleans(), st.integers(0, 99))
+def test_roi_align(sizes, channels, ratio, half_pixel, seed):
+    rng, (height, width, *bins) = np.random.default_rng(seed), sizes
+    boxes = [*rng.uniform(-6, 20, (5, 4)), (-300.3, -90.1, 200.7, 400.2), (3.3, 3.3, 3.3, 3.3)]
+    image = rng.standard_normal((2, channels, height, width), np.float32)
+    image[1, 0, 0, 0] = np.nan
+    descriptor = ann.RoiAlignDescriptor(*bins, ratio, 0.5, half_pixel=half_pixel)
+    check_against_reference(*boxes_network(descriptor, image, boxes, rng.integers(0, 2, 7, ["i4", "i8"][seed % 2])))
+
+
+@pytest.mark.parametrize(("corner", "index"), [(np.nan, 0), (1e30, 0), (2, 1)])
+def test_roi_align_checks_its_boxes(corner, index):
+    image = np.ones((1, 2, 3, 3), np.float32)
+    network, inputs = boxes_network(ann.RoiAlignDescriptor(), image, [[0, 0, 2, corner]], np.int64([index]))
+    with pytest.raises(ann.InvalidArgumentError, match="batch index is out of range, or a box has a corner"):
+        compile_network(network)(inputs)

@@ -1,5 +1,6 @@
-// Copies the slices that a tensor of indices names.
+// Copies the slices or the elements that a tensor of indices names.
 #include "movement/slices.h"
+#include "movement/walk.h"
 
 // The data is [batches, outer, sizes..., slice], the indices [batches, count, depth] and the output
 // [batches, outer, count, slice]. A unit is one slice of the output.
@@ -31,4 +32,37 @@ static void gather(const void *arguments, const ann_task *task) {
     }
 }
 
-ANN_EXPORT(gather, ANN_KERNEL(gather, gather_args));
+// The operands are the output, the indices, and the data at position 0 of its axis, which has this `size` and `stride`.
+ANN_ARGUMENTS(gather_elements_args, {
+    walk_args walk;
+    ptrdiff_t size, stride;
+});
+
+ANN_INLINE bool gather_patch(const gather_elements_args *args, const patch *p, ptrdiff_t bytes) {
+    const plane output = p->planes[0], indices = p->planes[1], data = p->planes[2];
+    const ptrdiff_t index_bytes = args->walk.operands[1].element_bytes, size = args->size, stride = args->stride;
+    for (ptrdiff_t row = 0; row < p->rows; row++) {
+        char *target = output.start + row * output.row_stride;
+        const char *index = indices.start + row * indices.row_stride, *source = data.start + row * data.row_stride;
+        for (ptrdiff_t left = p->columns; left > 0; left--) {
+            ptrdiff_t position = 0;
+            if (!take_index(&position, index, 0, index_bytes, size)) return false;
+            copy_slice(target, source + position * stride, bytes);
+            target += output.column_stride, index += indices.column_stride, source += data.column_stride;
+        }
+    }
+    return true;
+}
+
+static void gather_elements(const void *arguments, const ann_task *task) {
+    const gather_elements_args *args = arguments;
+    const ptrdiff_t bytes = args->walk.operands[0].element_bytes;
+    patch p;
+    for (start_walk(&p, &args->walk, task); next_patch(&p, &args->walk, task);) {
+        if (bytes == 4 ? gather_patch(args, &p, 4) : gather_patch(args, &p, bytes)) continue;
+        atomic_store(task->rejected, true);
+        return;
+    }
+}
+
+ANN_EXPORT(gather, ANN_KERNEL(gather, gather_args), ANN_KERNEL(gather_elements, gather_elements_args));

@@ -23,11 +23,14 @@ typedef struct {
 } filter;
 
 ANN_INLINE vf read_up_to(const element *source, ptrdiff_t count) {
+    if (ELEMENT_BYTES == sizeof(float) && count == 1) return (vf){source[0]};  // as in a single signal
     return count < LANES ? vf_read_n(source, count) : vf_read(source);
 }
 
 ANN_INLINE void write_up_to(element *target, vf x, ptrdiff_t count) {
-    if (count < LANES)
+    if (ELEMENT_BYTES == sizeof(float) && count == 1)
+        *target = (element)x[0];
+    else if (count < LANES)
         vf_write_n(target, x, count);
     else
         vf_write(target, x);
@@ -74,6 +77,7 @@ static void blend_row(const resample_args *args, ptrdiff_t output, element *out,
     for (; at + MOST_VECTORS * LANES <= width; at += MOST_VECTORS * LANES)
         blend_vectors(&f, out + at, in + at, MOST_VECTORS, LANES);
     for (; at + LANES <= width; at += LANES) blend_vectors(&f, out + at, in + at, 1, LANES);
+    for (; at < width && width < 4; at++) blend_vectors(&f, out + at, in + at, 1, 1);
     if (at < width) blend_vectors(&f, out + at, in + at, 1, width - at);
 }
 
@@ -88,11 +92,15 @@ static void resample(const void *arguments, const ann_task *task) {
     const element *input = ann_address(task, args->input);
     element *output = ann_address(task, args->output);
     const ptrdiff_t inner = args->inner, outputs = args->outputs, line = args->length * inner;
-    for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
-        if (!args->block) {
-            blend_row(args, unit % outputs, output + unit * inner, input + unit / outputs * line, inner);
-            continue;
+    if (!args->block) {
+        input += task->begin / outputs * line;
+        for (ptrdiff_t unit = task->begin, at = unit % outputs; unit < task->end; unit++) {
+            blend_row(args, at, output + unit * inner, input, inner);
+            if (++at == outputs) at = 0, input += line;
         }
+        return;
+    }
+    for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
         const ptrdiff_t first = unit * args->block, lines = ann_min(args->block, args->lines - first);
         element *sources = (element *)task->scratch, *results = sources + line * args->block;
         transpose(sources, input + first * line, lines, line);

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from armnn_py.backends.accelerated.lowering import lowers
-from armnn_py.backends.accelerated.movement.gathering import gather, out_of_range
-from armnn_py.backends.accelerated.movement.rearranging import output_in_order
+from armnn_py.backends.accelerated.movement.gathering import out_of_range
+from armnn_py.backends.accelerated.plan.copying import walk_arguments
 from armnn_py.backends.accelerated.plan.planner import Planner
-from armnn_py.backends.accelerated.reduction.rows import with_last
 from armnn_py.graph import AnyLayer, Layer
 from armnn_py.layers.along_axis import GatherElementsDescriptor
+from armnn_py.layers.shapes import with_size
 
 
 def _refusal(layer: AnyLayer) -> str | None:
@@ -20,10 +20,15 @@ def _refusal(layer: AnyLayer) -> str | None:
 
 @lowers(GatherElementsDescriptor, refusal=_refusal)
 def gather_elements(plan: Planner, layer: Layer[GatherElementsDescriptor]) -> None:
-    """With the axis last, this is a Gather whose other axes are all batches."""
-    rank = layer.output.info.rank
-    order = with_last([layer.descriptor.axis % rank], rank)
-    data, indices = (plan.tensor(slot).transposed(order) for slot in layer.inputs)
-    rows = data.box((0,) * rank, (*indices.shape[:-1], data.shape[-1]))
-    complaint = out_of_range(layer, data.shape[-1:])
-    gather(plan, rows, indices, output_in_order(plan, layer.output, order), range(rank - 1, rank), rank - 1, complaint)
+    (data, indices), output = map(plan.tensor, layer.inputs), plan.output(layer.output)
+    axis = layer.descriptor.axis % len(data.shape)
+    firsts = data._replace(shape=indices.shape, strides=with_size(data.strides, axis, 0))
+    plan.step(
+        "gather_elements_any",
+        output.size,
+        4 * output.size,
+        complaint=out_of_range(layer, (data.shape[axis],)),
+        walk=walk_arguments([output, indices, firsts]),
+        size=data.shape[axis],
+        stride=data.strides[axis],
+    )

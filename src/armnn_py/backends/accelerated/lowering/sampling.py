@@ -10,9 +10,10 @@ from armnn_py.backends.accelerated.movement.rearranging import output_in_order
 from armnn_py.backends.accelerated.plan.copying import compact
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.graph import Layer
-from armnn_py.layers.sampling import GridSampleDescriptor, Interpolation, Outside
+from armnn_py.layers.sampling import GridSampleDescriptor, Interpolation, Outside, RoiAlignDescriptor
 
 _CHANNELS_LAST = (0, 2, 3, 1)
+_MOST_SAMPLES = 32  # along each axis of a bin
 
 
 def _refusal(layer: Layer[GridSampleDescriptor]) -> str | None:
@@ -42,4 +43,39 @@ def grid_sample(plan: Planner, layer: Layer[GridSampleDescriptor]) -> None:
         doubled_scales=scales,
         doubled_shifts=shifts,
         margin=float(layer.descriptor.outside is Outside.ZEROS),
+    )
+
+
+def _box_refusal(layer: Layer[RoiAlignDescriptor]) -> str | None:
+    image, boxes, batch_indices = layer.inputs
+    has_floats = all(is_plain(slot.info, "float32") for slot in (image, boxes, layer.output))
+    if not has_floats or not is_plain(batch_indices.info, "int32", "int64"):
+        return "there is a kernel only for float32 images and boxes"
+    if layer.descriptor.takes_maximum or layer.descriptor.sampling_ratio > _MOST_SAMPLES:
+        return f"there is a kernel only for averages, with a sampling ratio of up to {_MOST_SAMPLES}"
+    return None
+
+
+@lowers(RoiAlignDescriptor, refusal=_box_refusal)
+def roi_align(plan: Planner, layer: Layer[RoiAlignDescriptor]) -> None:
+    descriptor, (image, boxes, batch_indices) = layer.descriptor, layer.inputs
+    (batch, channels, height, width), samples = image.shape, max(descriptor.sampling_ratio, 0)
+    bins = boxes.shape[0] * descriptor.output_height * descriptor.output_width
+    plan.step(
+        "roi_align_any",
+        bins,
+        bins * (samples or 2) ** 2 * (40 + 32 * channels / plan.target.vector_bytes),
+        complaint=f"{layer}: a batch index is out of range, or a box has a corner that is not finite or is huge",
+        image=compact(plan, plan.tensor(image).transposed(_CHANNELS_LAST)),
+        boxes=plan.dense(boxes),
+        batch_indices=plan.dense(batch_indices),
+        output=output_in_order(plan, layer.output, _CHANNELS_LAST),
+        batch=batch,
+        channels=channels,
+        index_bytes=batch_indices.info.dtype.itemsize,
+        samples=samples,
+        lengths=(width, height),
+        bins=(descriptor.output_width, descriptor.output_height),
+        scale=descriptor.spatial_scale,
+        half_pixel=descriptor.half_pixel,
     )

@@ -15,7 +15,7 @@ _STAGE_BYTES = shared_constant("STAGE_BYTES")
 _WORTHWHILE_ROWS, _LONG = 8, 1024
 
 
-def _walk(views: Sequence[View], *, transposes: bool = False) -> dict[str, Any]:
+def walk_arguments(views: Sequence[View], *, transposes: bool = False) -> dict[str, Any]:
     """The `walk_args` that visit views of one shape in the memory order of the first."""
     sizes, strides = coalesce(views[0].shape, [view.strides for view in views])
     while len(sizes) < 2:
@@ -47,7 +47,7 @@ def _walk(views: Sequence[View], *, transposes: bool = False) -> dict[str, Any]:
 def copy(steps: StepList, source: View, target: View) -> None:
     """Copies between two views of one shape and any strides."""
     if not source.same_place(target):
-        walk = _walk([target, source], transposes=True)
+        walk = walk_arguments([target, source], transposes=True)
         is_plain = provably_equal(walk["operands"][0]["strides"][0], walk["operands"][1]["strides"][0])
         cycles = source.size * source.dtype.itemsize / (16 if is_plain else 6)
         steps.step("copy_any", source.size, cycles, walk=walk)
@@ -77,7 +77,7 @@ def map_elements(
         )
         views.append((compact(steps, source) if is_transposed else source).broadcast_to(target.shape))
     cycles = target.size * target.dtype.itemsize / steps.target.vector_bytes * cycles_per_vector
-    steps.step(kernel, target.size, cycles, scratch=len(views) * _STAGE_BYTES, walk=_walk(views), **values)
+    steps.step(kernel, target.size, cycles, scratch=len(views) * _STAGE_BYTES, walk=walk_arguments(views), **values)
 
 
 def flip(steps: StepList, source: View, target: View) -> None:
