@@ -117,10 +117,10 @@ def test_matmul_integer(batch, m, k, n, dtypes, flags):
     check_against_reference(one_layer(ann.MatMulIntegerDescriptor(), a, b, a_zero, b_zero))
 
 
-@pytest.mark.parametrize("m", [1, 3, 40])
-def test_matmul_integer_of_many_columns(m):
+@pytest.mark.parametrize(("m", "n"), [(1, 33_001), (3, 11_008), (40, 829), (40, 832)])
+def test_matmul_integer_of_many_columns(m, n):
     rng = np.random.default_rng(0)
-    b, b_zero = rng.integers(0, 256, (37, 8500 // m + 9), np.uint8), rng.integers(0, 256, 8500 // m + 9, np.uint8)
+    b, b_zero = rng.integers(0, 256, (37, n), np.uint8), rng.integers(0, 256, n, np.uint8)
     a, a_zero = ann.TensorInfo((m, 37), "uint8"), ann.TensorInfo((), "uint8")
     check_against_reference(one_layer(ann.MatMulIntegerDescriptor(), a, b, a_zero, b_zero))
 

@@ -6,7 +6,7 @@
 #include "matmul/band.h"
 
 // The flips are XORed into bytes to make them signed. `b_zeros`, `scales` and `bias` have a value for each column, and
-// are optional; without `scales` the result is int32. The scratch holds a band's sums for `span` columns at a time.
+// are optional; without `scales` the result is int32. Sums are made and finished `span` columns at a time.
 // The last `repeat_count` rows of B take once more the elements of A that `repeats` lists.
 ANN_ARGUMENTS(integer_matmul_args, {
     product_stack_args product;
@@ -87,7 +87,7 @@ static void finish_span(const integer_matmul_args *args, const ann_task *task, c
             terms[at / LANES] = load_terms(args, task, job, part->first_column + first, done + at);
         for (ptrdiff_t m = 0; m < part->rows; m++) {
             int32_t *target = (int32_t *)(part->c + m * args->product.c.row_stride) + first + done;
-            const int32_t *totals = (const int32_t *)job->c + m * args->span + done;
+            const int32_t *totals = (const int32_t *)(job->c + job->c_offsets[m]) + done;
             finish_row(target, totals, terms, columns, row_sums ? row_sums + m : NULL, is_scaled);
             if (args->activation.function != FUNCTION_NONE)
                 activate_floats(&args->activation, (float *)target, (float *)target, columns);
@@ -98,9 +98,12 @@ static void finish_span(const integer_matmul_args *args, const ann_task *task, c
 static void integer_matmul(const void *arguments, const ann_task *task) {
     const integer_matmul_args *args = arguments;
     const product_stack_args *product = &args->product;
+    // Sums go straight to the output if they can, where the products hide its cache misses. They are whole vectors.
+    const bool is_direct = product->b.columns % LANES == 0;
+    const ptrdiff_t sums_pitch = is_direct ? product->c.row_stride : args->span * (ptrdiff_t)sizeof(int32_t);
     band rows;
-    gemm_job *job = start_band(&rows, &product->b, product->band_rows, staged_pitch(product->b.depth),
-                               args->span * (ptrdiff_t)sizeof(int32_t), GEMM_SUMS);
+    gemm_job *job =
+        start_band(&rows, &product->b, product->band_rows, staged_pitch(product->b.depth), sums_pitch, GEMM_SUMS);
     job->a = task->scratch, job->c = task->scratch + args->sums_at;
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
         const product_part part = locate_part(product, task, unit);
@@ -113,6 +116,7 @@ static void integer_matmul(const void *arguments, const ann_task *task) {
         for (ptrdiff_t first = 0; first < part.columns; first += args->span) {
             job->columns = ann_min(args->span, part.columns - first);
             job->panels = gemm_panel(part.panels, first, 1, job->depth);
+            if (is_direct) job->c = part.c + first * (ptrdiff_t)sizeof(int32_t);
             gemm(job);
             finish_span(args, task, job, &part, first);
         }

@@ -22,7 +22,7 @@ from armnn_py.layers.integer import DynamicQuantizeDescriptor, MatMulIntegerDesc
 from armnn_py.pages import CACHE_LINE
 from armnn_py.sizes import is_one, larger
 
-_SUMS_AT_ONCE = 8192  # they stay near the core, and yet make long runs of each row of the output
+_SUMS_AT_ONCE = 1 << 15  # they stay in the L2 cache, and yet make long runs of each row of the output
 
 
 def _unless_plain(layer: AnyLayer) -> str | None:
