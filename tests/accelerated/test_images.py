@@ -101,6 +101,19 @@ def test_grid_sample(sizes, channels, outside, align_corners):
     )
 
 
+@given(
+    st.sampled_from(["float32", "float16"]), st.tuples(*[st.integers(2, 40)] * 4), st.integers(1, 3), st.integers(0, 99)
+)
+def test_resampling_the_height_and_then_the_width_is_one_step(dtype, sizes, channels, seed):
+    network, rng = ann.Network(), np.random.default_rng(seed)
+    x = network.add_input(ann.TensorInfo((2, *sizes[:2], channels), dtype))
+    for axis, outputs in enumerate(sizes[2:], 1):
+        indices = rng.integers(0, x.shape[axis], (outputs, 2 + axis))
+        x = network.add(ann.ResampleDescriptor(axis), x, indices, rng.uniform(0.1, 1, indices.shape))
+    network.add_output(x)
+    assert len(check_against_reference(network)) == 1
+
+
 def boxes_network(descriptor, image, boxes, batch_indices):
     arrays = [image, np.float32(boxes), batch_indices]
     return one_layer(descriptor, *(ann.TensorInfo(each.shape, each.dtype) for each in arrays)), arrays

@@ -3,16 +3,21 @@
 #include "simd/masks.h"
 #include "simd/precision.h"
 
-// The input is [lines, length, inner] and the output [lines, outputs, inner], both dense. The tables are
-// [outputs, taps]. Without a `block`, a unit is one output of one line. With one it is so many lines, whose `inner` is
-// too short for vectors: the scratch holds their input and output, transposed so that the lines lie side by side.
+// The input is [lines, length, inner] and the output [lines, outputs, inner], both dense. Without a `block`, a unit is
+// one output of one line. With one it is so many lines, whose `inner` is too short for vectors: the scratch holds their
+// input and output, transposed so that the lines lie side by side.
+//
+// Each axis has tables of [outputs, taps]. If the OUTER one has taps, the lines of a block are made by resampling
+// that axis of the input, a band at a time in the rest of the scratch.
 ANN_ARGUMENTS(resample_args, {
     ann_tensor input, output;
-    const int32_t *indices;
-    const float *weights;
-    ptrdiff_t lines, length, outputs, inner, taps, block;
+    const int32_t *indices[2];
+    const float *weights[2];
+    ptrdiff_t lengths[2], outputs[2], taps[2];
+    ptrdiff_t lines, inner, block, band;
 });
 
+enum { OWN, OUTER };
 enum { MOST_VECTORS = 8 };
 
 // One output's taps, the first of which has some weight, on a matrix whose rows have `width` elements.
@@ -70,44 +75,62 @@ ANN_INLINE void blend_vectors(const filter *f, element *out, const element *in, 
     if (ANN_UNLIKELY(mask_bits(may_be_flat))) restore_flats(f, out, in, vectors * count);
 }
 
-static void blend_row(const resample_args *args, ptrdiff_t output, element *out, const element *in, ptrdiff_t width) {
-    filter f = {args->indices + output * args->taps, args->weights + output * args->taps, args->taps, width};
+static void blend_row(const resample_args *args, int axis, ptrdiff_t output, element *out, const element *in,
+                      ptrdiff_t width) {
+    const ptrdiff_t taps = args->taps[axis];
+    filter f = {args->indices[axis] + output * taps, args->weights[axis] + output * taps, taps, width};
     while (f.taps > 1 && f.weights[0] == 0) f.indices++, f.weights++, f.taps--;
     ptrdiff_t at = 0;
     for (; at + MOST_VECTORS * LANES <= width; at += MOST_VECTORS * LANES)
         blend_vectors(&f, out + at, in + at, MOST_VECTORS, LANES);
+    for (; at + 4 * LANES <= width; at += 4 * LANES) blend_vectors(&f, out + at, in + at, 4, LANES);
     for (; at + LANES <= width; at += LANES) blend_vectors(&f, out + at, in + at, 1, LANES);
     for (; at < width && width < 4; at++) blend_vectors(&f, out + at, in + at, 1, 1);
     if (at < width) blend_vectors(&f, out + at, in + at, 1, width - at);
 }
 
-static void transpose(element *target, const element *source, ptrdiff_t rows, ptrdiff_t columns) {
+// Makes `count` rows of `width` elements from row `first` on, each matrix of the input giving several.
+static void blend_rows(const resample_args *args, int axis, element *out, const element *input, ptrdiff_t width,
+                       ptrdiff_t first, ptrdiff_t count) {
+    const ptrdiff_t outputs = args->outputs[axis], matrix = args->lengths[axis] * width;
+    input += first / outputs * matrix;
+    for (ptrdiff_t at = first % outputs; count > 0; count--, out += width) {
+        blend_row(args, axis, at, out, input, width);
+        if (++at == outputs) at = 0, input += matrix;
+    }
+}
+
+// The target's rows are `pitch` elements apart.
+static void transpose(element *target, ptrdiff_t pitch, const element *source, ptrdiff_t rows, ptrdiff_t columns) {
     const plane from = {(char *)source, ELEMENT_BYTES, columns * ELEMENT_BYTES};
-    const plane to = {(char *)target, rows * ELEMENT_BYTES, ELEMENT_BYTES};
+    const plane to = {(char *)target, pitch * ELEMENT_BYTES, ELEMENT_BYTES};
     ANN_SHARED(copy_patch)(&to, &from, columns, rows, ELEMENT_BYTES);
+}
+
+static void resample_block(const resample_args *args, const ann_task *task, ptrdiff_t first, ptrdiff_t lines) {
+    const element *input = ann_address(task, args->input);
+    const ptrdiff_t given = args->lengths[OWN] * args->inner, made = args->outputs[OWN] * args->inner;
+    element *sources = (element *)task->scratch, *results = sources + given * args->block;
+    element *band = results + made * args->block;
+    for (ptrdiff_t done = 0; done < lines; done += args->band) {
+        const ptrdiff_t count = ann_min(args->band, lines - done);
+        if (args->taps[OUTER]) blend_rows(args, OUTER, band, input, given, first + done, count);
+        transpose(sources + done, lines, args->taps[OUTER] ? band : input + (first + done) * given, count, given);
+    }
+    blend_rows(args, OWN, results, sources, args->inner * lines, 0, args->outputs[OWN]);
+    transpose((element *)ann_address(task, args->output) + first * made, made, results, made, lines);
 }
 
 static void resample(const void *arguments, const ann_task *task) {
     const resample_args *args = arguments;
-    const element *input = ann_address(task, args->input);
-    element *output = ann_address(task, args->output);
-    const ptrdiff_t inner = args->inner, outputs = args->outputs, line = args->length * inner;
     if (!args->block) {
-        input += task->begin / outputs * line;
-        for (ptrdiff_t unit = task->begin, at = unit % outputs; unit < task->end; unit++) {
-            blend_row(args, at, output + unit * inner, input, inner);
-            if (++at == outputs) at = 0, input += line;
-        }
+        element *output = (element *)ann_address(task, args->output) + task->begin * args->inner;
+        blend_rows(args, OWN, output, ann_address(task, args->input), args->inner, task->begin,
+                   task->end - task->begin);
         return;
     }
-    for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
-        const ptrdiff_t first = unit * args->block, lines = ann_min(args->block, args->lines - first);
-        element *sources = (element *)task->scratch, *results = sources + line * args->block;
-        transpose(sources, input + first * line, lines, line);
-        for (ptrdiff_t at = 0; at < outputs; at++)
-            blend_row(args, at, results + at * inner * lines, sources, inner * lines);
-        transpose(output + first * outputs * inner, results, outputs * inner, lines);
-    }
+    for (ptrdiff_t first = task->begin * args->block; first < task->end * args->block; first += args->block)
+        resample_block(args, task, first, ann_min(args->block, args->lines - first));
 }
 
 ANN_EXPORT(resample, ANN_KERNEL(resample, resample_args));

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -11,11 +12,12 @@ from armnn_py.backends.accelerated.plan.constants import derived
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import precision_of
 from armnn_py.graph import Array, Layer
-from armnn_py.integers import ceil_div
+from armnn_py.integers import ceil_div, round_up
 from armnn_py.layers.resample import ResampleDescriptor
 from armnn_py.sizes import smaller
 
-_BLOCK_VECTORS = 8  # of short lines side by side
+_BLOCK_FLOATS = 32  # of short lines side by side, or four vectors if that is more
+_BAND_LINES = 16  # that are transposed together, into whole lines of the cache
 _FEWEST_LINES = 4  # that repay being transposed
 
 
@@ -35,26 +37,54 @@ def _shares(weights: Array) -> Array:
     return np.asarray(weights / weights.sum(1, np.float64, keepdims=True), np.float32, order="C")
 
 
+def _axis(layer: Layer[ResampleDescriptor]) -> int:
+    return layer.descriptor.axis % layer.output.info.rank
+
+
+def _block(plan: Planner, layer: Layer[ResampleDescriptor]) -> int:
+    """How many lines to transpose at a time, or 0 if vectors fit across the axes after the layer's."""
+    shape, axis, lanes = layer.output.shape, _axis(layer), plan.target.vector_bytes // 4
+    lines, inner = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
+    if inner >= lanes or lines < _FEWEST_LINES:
+        return 0
+    return smaller(round_up(ceil_div(max(_BLOCK_FLOATS, 4 * lanes), inner), _BAND_LINES), lines)
+
+
+def _axis_arguments(layer: Layer[ResampleDescriptor]) -> dict[str, Any]:
+    source, indices, weights = layer.inputs
+    return {
+        "indices": derived(indices, "int32 table", lambda: np.asarray(indices.read(), np.int32, order="C")),
+        "weights": derived(weights, "shares", lambda: _shares(weights.read())),
+        "lengths": source.shape[_axis(layer)],
+        "outputs": indices.shape[0],
+        "taps": indices.shape[1],
+    }
+
+
 @lowers(ResampleDescriptor, refusal=_refusal)
 def resample(plan: Planner, layer: Layer[ResampleDescriptor]) -> None:
-    source, indices, weights = layer.inputs
-    axis, (outputs, taps) = layer.descriptor.axis % source.info.rank, indices.shape
-    lines, length, inner = math.prod(source.shape[:axis]), source.shape[axis], math.prod(source.shape[axis + 1 :])
-    lanes = plan.target.vector_bytes // 4
-    block = smaller(ceil_div(_BLOCK_VECTORS * lanes, inner), lines) if inner < lanes and lines >= _FEWEST_LINES else 0
+    """An image's height and then its width are one step, so that the tensor between them stays in cache."""
+    source, chain = plan.dense(layer.inputs[0]), [layer]
+    after = plan.follower(layer.output, ResampleDescriptor)
+    if after and _axis(after) == _axis(layer) + 1 and _block(plan, after):
+        plan.absorb(after)
+        chain.insert(0, after)
+    last, axes = chain[0], [_axis_arguments(each) for each in chain]
+    shape, axis, block = last.output.shape, _axis(last), _block(plan, last)
+    lines, length, inner = math.prod(shape[:axis]), axes[0]["lengths"], math.prod(shape[axis + 1 :])
+    terms = sum(each.output.info.size * each.inputs[1].shape[1] for each in chain)
+    tables: dict[str, Any] = {name: [each[name] for each in axes] for name in axes[0]}
+    band = smaller(_BAND_LINES, block)
     plan.step(
-        f"resample_{precision_of(source.info)}",
-        ceil_div(lines, block) if block else lines * outputs,
-        (layer.output.info.size * taps + source.info.size * 2) / lanes,
-        scratch=block * (length + outputs) * inner * source.info.dtype.itemsize,
-        input=plan.dense(source),
-        output=plan.output(layer.output, dense=True),
-        indices=derived(indices, "int32 table", lambda: np.asarray(indices.read(), np.int32, order="C")),
-        weights=derived(weights, "shares", lambda: _shares(weights.read())),
+        f"resample_{precision_of(layer.output.info)}",
+        ceil_div(lines, block) if block else lines * shape[axis],
+        (terms + 2 * source.size) * 4 / plan.target.vector_bytes,
+        scratch=(block * (length + shape[axis]) + band * length * (len(chain) - 1)) * inner * source.dtype.itemsize,
+        input=source,
+        output=plan.output(last.output, dense=True),
         lines=lines,
-        length=length,
-        outputs=outputs,
         inner=inner,
-        taps=taps,
         block=block,
+        band=band,
+        **tables,
     )
