@@ -18,8 +18,9 @@ typedef struct {
 ANN_INLINE void load_terms(block_terms *terms, const compact_args *weights, ptrdiff_t at, const int bits) {
     const vf zero_points = weights->zero_points ? load_zero_points(weights, at) : vf_set((float)weights->zero_point);
     const vf scales = load_scales(weights, at);
+    const int places = 16 / bits;
     ANN_UNROLL
-    for (int place = 0; place < 16 / bits; place++) {
+    for (int place = 0; place < places; place++) {
         const float value = 0x1p-12f * (float)(1 << place * bits);
         terms->offsets[place] = vf_fma(zero_points, vf_set(value), vf_set(0x1p11f));
         terms->factors[place] = scales * (1 / value);
