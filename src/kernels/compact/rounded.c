@@ -77,7 +77,7 @@ static void round_row(const compact_args *weights, rounded_run *run, const float
 ANN_INLINE void unpack_octet(vb codes[2], cursor run, const int k, const int bits) {
     typedef uint8_t unsigned_bytes __attribute__((vector_size(VECTOR_BYTES)));
     const int line = k * bits / 32;
-    const vb first = in_register(vb_load(line_at(run, line)));
+    const vb first = vb_load(line_at(run, line));
     codes[0] = bits == 4 ? first & 15 : first ^ (int8_t)BYTE_OFFSET;
     codes[1] = bits == 4 ? (vb)((unsigned_bytes)first >> 4) : vb_load(line_at(run, line + 1)) ^ (int8_t)BYTE_OFFSET;
 }

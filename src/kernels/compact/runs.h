@@ -3,8 +3,8 @@
 //   TILE_ROWS, TILE_VECTORS                the largest tile that stays in registers
 //   BYTE_OFFSET                            what is taken from codes of 8 bits, if they must be signed
 //   partial, begin_run(start)              sums on their way
-//   add_octet(p, codes, steps, k, bits)    eight more products: codes[0] times steps[k..k+3], and codes[1] the next
-//   four end_run(p, start, bits)                the sums as 32 bits
+//   add_octet(p, codes, steps, k, bits)    eight more products: codes[0] times four steps from k, codes[1] the rest
+//   end_run(p, start, bits)                the sums as 32 bits
 #pragma once
 
 #include "compact/arguments.h"
@@ -34,7 +34,7 @@ ANN_INLINE partial add_octet(partial sums, const vb codes[2], const int8_t *step
 }
 
 #elif defined(ANN_DOTPROD)
-enum { TILE_ROWS = 4, TILE_VECTORS = 2, BYTE_OFFSET = 128 };
+enum { TILE_ROWS = 8, TILE_VECTORS = 1, BYTE_OFFSET = 128 };
 typedef vi partial;
 #define begin_run vi_set
 #define end_run(sums, start, bits) (sums)
