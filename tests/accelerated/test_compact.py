@@ -196,6 +196,13 @@ def test_dense_weights_are_freed_and_come_back_bit_for_bit(kind, transposed):
     assert_same_bits(*weights)
 
 
+@pytest.mark.filterwarnings("ignore:.*CpuRef")
+def test_a_huge_scale_times_zero_is_zero():
+    descriptor, codes = ann.BlockFullyConnectedDescriptor(3, 3, 8), np.uint8([[200, 201, 200]])
+    network = one_layer(descriptor, ann.TensorInfo((1, 3)), codes, np.float32([2**127]), np.array(200, np.uint8))
+    assert ann.load(network).run(np.ones((1, 3), np.float32))[0].item() == 2**127
+
+
 def test_float_zero_points_are_refused_by_name():
     codes, scales, _ = block_operands(ann.BlockDequantizeDescriptor(32), 4, 0)
     network = one_layer(ann.BlockFullyConnectedDescriptor(32), ann.TensorInfo((1, 32)), codes, scales, scales)

@@ -20,6 +20,7 @@ from armnn_py.pages import allocate
 _WORTH_NARROWING = 1 << 16  # fewer weights stay in cache
 _SAMPLES_A_SIDE = 8
 _STREAMS = 2
+_LARGEST_SCALE = 2.0**100  # the kernels multiply scales by up to 2^12, and by the codes that fill up a block
 _SIZES = shared_enum("compact_sizes")
 PANEL_COLUMNS, BLOCK_MULTIPLE, ROUNDED_RUN_BYTES = _SIZES["columns"], _SIZES["multiple"], _SIZES["run_bytes"]
 
@@ -101,6 +102,10 @@ def _unpack_codes(weights: CompactWeights, size: int, flip: int = 0) -> Array:
     return (codes ^ np.uint8(flip)).view(np.int8) if flip else codes
 
 
+def fit_kernels(scales: Array) -> bool:
+    return scales.dtype == np.float16 or bool(np.abs(scales).max(initial=0) <= _LARGEST_SCALE)
+
+
 def pack_blocks(
     layout: BlockQuantizedBase, codes: OutputSlot, scales: OutputSlot, zero_points: OutputSlot
 ) -> CompactWeights:
@@ -127,7 +132,8 @@ def pack_matrix(steps: StepList, filter: Filter) -> CompactWeights | None:
     """A FullyConnected layer's weights, if they are bytes, or floats that 16 bits hold exactly."""
     info = filter.weights.info
     if info.quantization is not None and info.dtype.itemsize == 1:
-        if np.iinfo(info.dtype).min <= filter.zero_point() <= np.iinfo(info.dtype).max:
+        limits = np.iinfo(info.dtype)
+        if limits.min <= filter.zero_point() <= limits.max and fit_kernels(info.quantization.scales):
             return derived(filter.weights, ("bytes", filter.axes, info), lambda: _pack_bytes(filter))
     elif info.dtype.char in "ef" and info.size >= _WORTH_NARROWING and filter.columns >= PANEL_COLUMNS:
         return derived(filter.weights, ("narrow", filter.axes), lambda: _narrow(steps, filter))

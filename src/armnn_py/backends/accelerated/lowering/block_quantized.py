@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from armnn_py.backends.accelerated.compact.product import add_compact_gather, add_compact_product, padded_bias
-from armnn_py.backends.accelerated.compact.weights import pack_blocks
+from armnn_py.backends.accelerated.compact.weights import fit_kernels, pack_blocks
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.plan.constants import derived
 from armnn_py.backends.accelerated.plan.planner import Planner
@@ -21,6 +21,8 @@ def _refusal(layer: AnyLayer, first_types: tuple[str, ...]) -> str | None:
         return f"its zero points are {zero_points.info.dtype}"
     if first.info.dtype not in first_types or {scales.info.dtype.char, layer.output.info.dtype.char} - set("ef"):
         return f"there is no kernel from {first.info.dtype} and {scales.info.dtype} to {layer.output.info.dtype}"
+    if not derived(scales, "fit kernels", lambda: fit_kernels(scales.read())):
+        return "a scale is not finite, or nearly not"
     return None
 
 
