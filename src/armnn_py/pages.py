@@ -22,7 +22,7 @@ _Array: TypeAlias = np.ndarray[Any, np.dtype[Any]]
 CACHE_LINE = 64
 WORTH_OWN_PAGES = 1 << 16
 _SLAB_BYTES = 32 << 20
-_HUGE_PAGE = 2 << 20
+HUGE_PAGE = 2 << 20
 _BLOCK = max(1 << 16, mmap.PAGESIZE)
 _DIVISION = 1 << 18  # each is freed by a system call of its own
 
@@ -92,14 +92,14 @@ def allocate(size: int) -> _Array:
     Successive allocations are neighbours, so they share huge pages, and the CPU's prefetcher runs on into the next.
     """
     if size > _SLAB_BYTES // 2:
-        return np.frombuffer(_Mapping(size + -size % _HUGE_PAGE), np.uint8, size)
+        return np.frombuffer(_Mapping(size + -size % HUGE_PAGE), np.uint8, size)
     return _from_tray(size) if size <= _BLOCK // 4 else _from_slab(size + -size % mmap.PAGESIZE)[:size]
 
 
 def reserve(size: int) -> _Array:
     """Bytes of their own, which take memory as they are written. It comes in small pages until they fill a huge one."""
     mapping = _Mapping(size)
-    mapping.advise("MADV_NOHUGEPAGE", 0, _HUGE_PAGE)
+    mapping.advise("MADV_NOHUGEPAGE", 0, HUGE_PAGE)
     return np.frombuffer(mapping, np.uint8, size)
 
 
@@ -143,7 +143,7 @@ class Recycler:
         except IndexError:
             mapping = None
         if mapping is None or not size <= len(mapping) < 2 * size:
-            mapping = _Mapping(size + -size % _HUGE_PAGE)
+            mapping = _Mapping(size + -size % HUGE_PAGE)
         return mapping.lend(0, size, [_Lease(self._idle.append, mapping)]).view(dtype).reshape(shape)
 
 
@@ -163,7 +163,7 @@ class _DivisibleMapping(_Mapping):
 
 def allocate_divisible(size: int) -> _Array:
     """Uninitialised bytes, of which `detach` can keep some while the rest are freed."""
-    return np.empty(size, np.uint8) if size < _HUGE_PAGE // 2 else _DivisibleMapping(size).lend_whole()
+    return np.empty(size, np.uint8) if size < HUGE_PAGE // 2 else _DivisibleMapping(size).lend_whole()
 
 
 def detach(array: _Array) -> _Array:

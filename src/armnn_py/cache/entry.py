@@ -11,6 +11,7 @@ import pickle
 import stat
 import sys
 import zlib
+from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -219,7 +220,10 @@ def _mapped(file: io.FileIO) -> memoryview:
     if (size := os.fstat(file.fileno()).st_size) > _LARGEST_READ:
         import mmap
 
-        return memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+        mapping = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+        with suppress(AttributeError, OSError):  # where the system can, it then reads from disk into huge pages
+            mapping.madvise(mmap.MADV_HUGEPAGE)
+        return memoryview(mapping)
     memory = np.empty(size + _native.ARENA_ALIGNMENT, np.uint8)
     view = memory[-_native.address(memory) % _native.ARENA_ALIGNMENT :][:size].data
     if file.readinto(view) != size:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import weakref
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import BinaryIO, Final, NamedTuple
 
 import numpy as np
@@ -13,7 +13,7 @@ import numpy as np
 from armnn_py.backends.accelerated._native import ARENA_ALIGNMENT
 from armnn_py.cache.pickling import Span
 from armnn_py.graph import Array
-from armnn_py.pages import address
+from armnn_py.pages import HUGE_PAGE, address
 
 _WORTH_KEEPING: Final = 1 << 20  # a smaller file is written again, so that an entry has few
 
@@ -29,10 +29,10 @@ class Block:
     def __init__(self, first: Span) -> None:
         self.start, self.end, self.spans = first.start, first.end, [first]
 
-    def write(self, file: BinaryIO) -> None:
+    def pieces(self) -> Iterator[memoryview]:
         done = self.start
         for span in self.spans:
-            file.write(span.memory[done - span.start :].data)
+            yield span.memory[done - span.start :].data
             done = max(done, span.end)
 
 
@@ -90,13 +90,26 @@ class StoredWeights:
 
 def write_blocks(blocks: Sequence[Block], name: str, file: BinaryIO) -> dict[Block, Place]:
     """Each keeps the alignment that it has in memory."""
-    places, end = {}, 0
+    places, end, pieces = {}, 0, list[bytes | memoryview]()
     for block in blocks:
-        file.write(gap := bytes((block.start - end) % ARENA_ALIGNMENT))
-        block.write(file)
-        places[block] = Place(name, end + len(gap))
-        end += len(gap) + block.end - block.start
+        gap = (block.start - end) % ARENA_ALIGNMENT
+        pieces += [bytes(gap), *block.pieces()]
+        places[block] = Place(name, end + gap)
+        end += gap + block.end - block.start
+    _write_by_huge_pages(pieces, file)
     return places
+
+
+def _write_by_huge_pages(pieces: Iterable[bytes | memoryview], file: BinaryIO) -> None:
+    """Linux caches a file in pages as large as the writes, and kernels stream faster through huge ones."""
+    page, filled = memoryview(bytearray(HUGE_PAGE)), 0
+    for piece in pieces:
+        while piece:
+            size = min(len(piece), HUGE_PAGE - filled)
+            page[filled : filled + size], piece = piece[:size], piece[size:]
+            if (filled := (filled + size) % HUGE_PAGE) == 0:
+                file.write(page)
+    file.write(page[:filled])
 
 
 def locate(span: Span, block: Block, places: dict[Block, Place], numbers: dict[str, int]) -> tuple[int, int, int]:
