@@ -9,7 +9,6 @@ import numpy as np
 
 from armnn_py.graph import AnyLayer, Network, OutputSlot
 from armnn_py.graph.rewrite import is_ranked
-from armnn_py.layers.blocks import ChannelShuffleDescriptor, DepthToSpaceDescriptor, SpaceToDepthDescriptor
 from armnn_py.layers.convolution import ConvolutionBase
 from armnn_py.layers.elementwise import (
     ActivationDescriptor,
@@ -20,22 +19,16 @@ from armnn_py.layers.elementwise import (
 )
 from armnn_py.layers.indexing import GatherDescriptor
 from armnn_py.layers.matmul import FullyConnectedDescriptor
-from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor, PermutationBase, ReshapeDescriptor
+from armnn_py.layers.movement import ConcatDescriptor, PadDescriptor
 from armnn_py.layers.pooling import Pooling2dDescriptor, PoolingAlgorithm
 from armnn_py.layers.reduction import ReduceOperation, ReductionBase
 from armnn_py.layers.resize import ResizeDescriptor
 from armnn_py.layers.slicing import SlicingBase
+from armnn_py.optimizer.passes.quantization import REARRANGING
 
 Unit: TypeAlias = tuple[AnyLayer, ...]
 """A layer, with the ReLU that is part of it in 8 bits."""
 
-_REARRANGING = (
-    ChannelShuffleDescriptor,
-    DepthToSpaceDescriptor,
-    PermutationBase,
-    ReshapeDescriptor,
-    SpaceToDepthDescriptor,
-)
 _ARITHMETIC = {BinaryOperation[name] for name in ("ADD", "SUB", "MUL", "MAXIMUM", "MINIMUM")}
 
 
@@ -56,7 +49,7 @@ def is_table(layer: AnyLayer) -> bool:
 
 
 def is_rearranging(layer: AnyLayer) -> bool:
-    return isinstance(layer.descriptor, _REARRANGING)
+    return isinstance(layer.descriptor, REARRANGING)
 
 
 def keeps_range(layer: AnyLayer) -> bool:
@@ -66,7 +59,7 @@ def keeps_range(layer: AnyLayer) -> bool:
         return descriptor.pool_type is PoolingAlgorithm.MAX
     if isinstance(descriptor, PadDescriptor):
         return descriptor.pad_value == 0
-    return isinstance(descriptor, (*_REARRANGING, SlicingBase, ResizeDescriptor))
+    return isinstance(descriptor, (*REARRANGING, SlicingBase, ResizeDescriptor))
 
 
 def averages(layer: AnyLayer) -> bool:

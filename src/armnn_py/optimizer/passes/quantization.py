@@ -42,7 +42,7 @@ from armnn_py.optimizer.passes.matching import (
     source,
 )
 
-_REARRANGING = (
+REARRANGING = (
     ChannelShuffleDescriptor,
     DepthToSpaceDescriptor,
     PermutationBase,
@@ -108,7 +108,7 @@ def quantize_layer(network: Network, layer: Layer[QuantizeDescriptor]) -> Replac
 def quantize_earlier(network: Network, layer: Layer[QuantizeDescriptor]) -> Replacement:
     """Rounding keeps order, so Quantize can pass ReLUs and rearrangements to reach the layer that computes."""
     inner = _quantized_layer(layer)
-    if inner is None or not (isinstance(inner.descriptor, _REARRANGING) or clamp_bounds(inner.descriptor)):
+    if inner is None or not (isinstance(inner.descriptor, REARRANGING) or clamp_bounds(inner.descriptor)):
         return None
     x = source(inner)
     if x.info.dtype != np.float32:
@@ -192,5 +192,5 @@ RULES: tuple[Rule, ...] = (
     quantize_weighted_layer,
     quantize_layer,
     quantize_earlier,
-    *(rule(kind)(dequantize_later) for kind in (*_REARRANGING, *_SELECTING)),
+    *(rule(kind)(dequantize_later) for kind in (*REARRANGING, *_SELECTING)),
 )
