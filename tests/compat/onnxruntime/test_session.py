@@ -52,6 +52,17 @@ def test_outputs_that_are_not_asked_for_are_not_computed_and_the_file_may_be_gon
         session.run(None, feed)
 
 
+def test_a_session_from_the_cache_is_the_same(path, monkeypatch):
+    monkeypatch.setenv("ARMNN_PY_CACHE", str(path.parent / "cache"))
+    for _ in range(2):
+        session = ort.InferenceSession(path)
+        for names in (["picked"], None):
+            assert session.run(names, {"x": X, "ids": [1]})[-1].tolist() == [[2]]
+        assert session.get_modelmeta().custom_metadata_map == {"alphabet": "aä\n中"}
+        assert session.get_outputs()[1].shape == ["batch", "count"]
+    assert any((path.parent / "cache").iterdir())
+
+
 def test_threads_share_a_session(path):
     session, choices = ort.InferenceSession(path), [["double"], ["picked"], ["picked", "double"]] * 20
     with ThreadPoolExecutor(4) as pool:
