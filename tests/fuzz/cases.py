@@ -136,7 +136,7 @@ def _hostile_graph(dice):
 
 
 def _valid_graph(dice):
-    """Must run and agree with CpuRef. 8-bit results are also the same bytes on another instruction set."""
+    """Must agree with CpuRef, and keep its bits on other threads. 8-bit results do so on another instruction set too."""
     with mock.patch.multiple(ann.limits, **dict.fromkeys(_LIMITS, 1 << 28)):
         graph = RandomGraph(dice)
         network, is_byte = graph.network, graph.dtype.itemsize == 1
@@ -144,8 +144,8 @@ def _valid_graph(dice):
         with _in_silence():
             expected = ann.load(network, backends="CpuRef").run(inputs)
             results = ann.load(network, threads=dice.choice((1, 2, 5))).run(inputs)
-            with _on_some_instruction_set(dice):
-                others = ann.load(network, threads=dice.choice((1, 3))).run(inputs) if is_byte else results
+            with _on_some_instruction_set(dice) if is_byte else contextlib.nullcontext():
+                others = ann.load(network, threads=dice.choice((1, 3))).run(inputs)
     _assert_alike(network, results, expected, others)
     return "ran"
 
