@@ -78,3 +78,10 @@ def test_compare_finds_where_a_second_file_leaves_the_first():
 def test_compare_refuses_files_of_different_models():
     ann.write_network(mobilenet(), "other.armnn")
     assert "the second model's input" in refusal("compare", "float.tflite", "other.armnn", "x.npy")
+
+
+def test_compare_takes_open_sizes_from_the_second_file():
+    assert armnn_py("convert", "float.tflite", "three.armnn", "--input-shape", "3,32,32,3").status == 0
+    assert report("compare", "float.tflite", "three.armnn")["preparation"] == [
+        "inputs: seeded random float32[3, 32, 32, 3]"
+    ]

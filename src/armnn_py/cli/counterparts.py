@@ -53,6 +53,18 @@ def compare_files(
     return gaps, _compare_layers(as_backends_get_it(derived, fed), fed, candidate, known)
 
 
+def shapes_fixed_by(derived: Network, original: Network) -> list[tuple[str, Shape]]:
+    """The inputs that are open in the original but fixed in the other, as converting to .armnn leaves them."""
+    fixed = {layer.name: layer.output.info for layer in derived.inputs if layer.output.info.is_static}
+    return [
+        (layer.name, fixed[layer.name].dims)
+        for layer in original.inputs
+        if layer.name in fixed
+        and not layer.output.info.is_static
+        and fits(fixed[layer.name].dims, layer.output.info.shape)
+    ]
+
+
 def _places(layers: Sequence[AnyLayer], others: Sequence[AnyLayer]) -> list[int]:
     """By name if both have the same names, and else in order."""
     by_name = {layer.name: index for index, layer in enumerate(others)}

@@ -18,7 +18,7 @@ from armnn_py.backends import DEFAULT_BACKENDS
 from armnn_py.cli import flags, loading
 from armnn_py.cli.comparison import Configuration, Difference, LayerComparison, compare_layers, difference
 from armnn_py.cli.console import Console, name_list
-from armnn_py.cli.counterparts import compare_files
+from armnn_py.cli.counterparts import compare_files, shapes_fixed_by
 from armnn_py.cli.inputs import InputReader
 from armnn_py.formats.detect import MODEL_SUFFIXES
 from armnn_py.quantizer import DEFAULT_TOLERANCE
@@ -50,9 +50,11 @@ def execute(args: Namespace, console: Console) -> int:
     candidate, baseline = _configuration(args), _configuration(baseline_flags)
     network, sources = loading.read(args)
     sources.protect_from_debug_files(baseline_flags.debug_to_file)
+    other = loading.read(Namespace(**vars(args) | {"model": second}))[0] if second else None
+    if other and not args.input_shape:
+        args.input_shape = shapes_fixed_by(other, network)
     sample = InputReader(network, args).read_or_invent(args.inputs[bool(second) :])
-    if second:
-        other, _ = loading.read(Namespace(**vars(args) | {"model": second}))
+    if other:
         gaps, comparisons = compare_files(network, other, sample.arrays, candidate, baseline)
     else:
         # Watching every tensor prevents fusion, so the outputs come from runs of the untouched model.
