@@ -85,3 +85,17 @@ def test_compare_takes_open_sizes_from_the_second_file():
     assert report("compare", "float.tflite", "three.armnn")["preparation"] == [
         "inputs: seeded random float32[3, 32, 32, 3]"
     ]
+
+
+def test_compare_does_not_blame_a_tail_that_the_activation_flattens():
+    network = ann.Network()
+    x = network.add_input(ann.TensorInfo((64, 16)), "x")
+    logits = network.add(ann.FullyConnectedDescriptor(), x, noise(16, 16) * np.float32([1] * 15 + [0]), name="dense")
+    offset = ann.FullyConnectedDescriptor(bias_enabled=True)
+    logits = network.add(offset, logits, np.eye(16, dtype=np.float32), np.float32([0] * 15 + [-40]), name="offset")
+    network.add_output(network.add(ann.ActivationDescriptor("sigmoid"), logits, name="sigmoid"), "y")
+    ann.write_network(network, "float.armnn")
+    ann.write_network(ann.quantize(network, [noise(64, 16, seed=seed) for seed in range(8)]), "small.armnn")
+    found = report("compare", "float.armnn", "small.armnn")
+    assert found["layers"][-1]["name"] == "offset"
+    assert found["first_departure"] is None

@@ -16,10 +16,14 @@ from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import AnyLayer, Array, Network, OutputSlot, Shape, TensorInfo
 from armnn_py.graph.tensor import fits
 from armnn_py.layers.conversion import DequantizeDescriptor
+from armnn_py.layers.convolution import ConvolutionBase
+from armnn_py.layers.elementwise import ActivationDescriptor
+from armnn_py.layers.matmul import FullyConnectedDescriptor
 from armnn_py.quantizer.candidates import clamp_of, is_rearranging
 from armnn_py.quantizer.errors import Distance
 
 _UNRELATED = 0.5  # an error above which only a shared name makes two tensors counterparts
+_PRODUCTS = (ConvolutionBase, FullyConnectedDescriptor)
 _FEWEST_PIXELS, _RANKED_ROWS = 16, 64
 
 
@@ -91,18 +95,37 @@ def _compare_layers(
         by_shape[values.shape][slot] = _real(values, slot.info)
     accumulated = candidate.every_tensor(network, arrays)
     corrected, comparisons = dict(accumulated), []
+    before_activation: dict[AnyLayer, AnyLayer] = {}
     for layer in computing_layers(network):
-        errors = []
-        for slot, values in candidate.each_alone([layer], corrected).items():
-            real, corrected[slot] = _real(values, slot.info), values
+        made, errors = candidate.each_alone([layer], corrected), []
+        corrected |= made
+        # Quantisers clip what an activation would flatten anyway, so a product is judged after its activation.
+        if (activation := _activation_after(layer)) and (isinstance(layer.descriptor, _PRODUCTS) or _passes_on(layer)):
+            if not _passes_on(layer):
+                before_activation[activation] = layer
+            continue
+        for slot, values in made.items():
+            real = _real(values, slot.info)
             if (found := _find(slot, real, by_shape[values.shape])) is not None:
                 errors.append((found.distance(real), found.distance(_real(accumulated[slot], slot.info))))
                 if real.dtype.kind == "f":
                     corrected[slot] = slot.info.quantize(found.values / found.gains)
         # A layer that only passes values on would be blamed for the rounding of its input.
-        if errors and not (is_rearranging(layer) or isinstance(layer.descriptor, DequantizeDescriptor)):
-            comparisons.append(LayerComparison(layer, *(Difference(max(each)) for each in zip(*errors, strict=True))))
+        if errors and not _passes_on(layer):
+            own, total = (Difference(max(each)) for each in zip(*errors, strict=True))
+            comparisons.append(LayerComparison(before_activation.get(layer, layer), own, total))
     return comparisons
+
+
+def _passes_on(layer: AnyLayer) -> bool:
+    return is_rearranging(layer) or isinstance(layer.descriptor, DequantizeDescriptor)
+
+
+def _activation_after(layer: AnyLayer) -> AnyLayer | None:
+    reader = layer.output.sole_consumer
+    while reader and _passes_on(reader):
+        reader = reader.output.sole_consumer
+    return reader if reader and isinstance(reader.descriptor, ActivationDescriptor) else None
 
 
 def _find(slot: OutputSlot, real: Array, pool: Mapping[OutputSlot, Array]) -> _Counterpart | None:
