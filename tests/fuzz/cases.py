@@ -136,7 +136,7 @@ def _hostile_graph(dice):
 
 
 def _valid_graph(dice):
-    """Must agree with CpuRef, and keep its bits on other threads. 8-bit results do so on another instruction set too."""
+    """Must agree with CpuRef, and keep its bits on other threads, and in 8 bits on another instruction set."""
     with mock.patch.multiple(ann.limits, **dict.fromkeys(_LIMITS, 1 << 28)):
         graph = RandomGraph(dice)
         network, is_byte = graph.network, graph.dtype.itemsize == 1
