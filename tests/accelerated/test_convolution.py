@@ -62,6 +62,11 @@ def test_many_narrow_groups_are_one_step(dtype, geometry, depth, groups, halves,
     assert len(kernel_names(check_against_reference(network, steps=CHAIN_STEPS if seed % 2 else 1))) == 1
 
 
+def test_8_bit_groups_give_the_same_bytes_by_winograd_and_directly():
+    b = Builder("int8", narrow=True)
+    check_against_reference(b.finish(b.convolution(b.input(1, 16, 16, 72), 72, (3, 3), 3, padding="same_upper")))
+
+
 @pytest.mark.parametrize("dtype", ["float32", "int8"])
 @pytest.mark.parametrize(("stride", "width"), [(1, 13), (2, 29)])
 def test_a_resnext_block_is_one_step(dtype, stride, width):

@@ -25,15 +25,28 @@ def add_convolution(plan: Planner, convolution: Convolution, epilogue: Epilogue,
         depthwise = Depthwise(_repeated(plan, source, filter.columns), vertical, horizontal, filter, epilogue)
         add_separable(plan, depthwise, None, output)
         return
-    depth, columns = filter.shape[3], convolution.group_columns
-    if convolution.groups > 1 and min(depth, columns) < _WIDE_GROUP:
+    if convolution.groups > 1 and not _repays_steps_for_groups(plan, convolution):
         add_direct(plan, convolution, epilogue, output)
         return
+    columns = convolution.group_columns
     for group, first in enumerate(range(0, filter.columns, columns)):
-        group_filter = filter.with_columns(first, columns)
-        part = Convolution(_channels(source, group * depth, depth), vertical, horizontal, group_filter)
         residual = epilogue.residual and _channels(epilogue.residual, first, columns)
+        part = _group(convolution, group)
         _add_dense(plan, part, epilogue._replace(residual=residual), _channels(output, first, columns))
+
+
+def _group(convolution: Convolution, index: int) -> Convolution:
+    depth, columns = convolution.filter.shape[3], convolution.group_columns
+    source = _channels(convolution.source, index * depth, depth)
+    return convolution._replace(source=source, filter=convolution.filter.with_columns(index * columns, columns))
+
+
+def _repays_steps_for_groups(plan: Planner, convolution: Convolution) -> bool:
+    """Narrower groups gain by Winograd only on one thread, and only 8 bits give the same results either way."""
+    width = min(convolution.filter.shape[3], convolution.group_columns)
+    if plan.threads == 1 and convolution.filter.precision == "q8" and _WIDE_GROUP // 2 <= width < _WIDE_GROUP:
+        return winograd_size(plan, _group(convolution, 0)) is not None
+    return width >= _WIDE_GROUP
 
 
 def winograd_size(plan: Planner, convolution: Convolution) -> int | None:
