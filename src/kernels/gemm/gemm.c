@@ -83,12 +83,12 @@ static void multiply_panels(const gemm_job *job) {
     }
 }
 
-#if defined(ANN_F32)
+#if defined(ANN_F32) && !defined(ANN_BF16)
 #include "gemm/long_sums.h"
 #endif
 
 void gemm(const gemm_job *job) {
-#if defined(ANN_F32)
+#if defined(ANN_F32) && !defined(ANN_BF16)
     if (job->tap_count * job->depth > LONGEST_CHAIN) {
         multiply_in_parts(job);
         return;
