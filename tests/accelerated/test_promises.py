@@ -265,6 +265,16 @@ def test_grid_sample_of_a_flat_image_is_flat():
         assert (result == image[..., :1, :1]).all()
 
 
+@pytest.mark.parametrize(("height", "width", "channels"), [(1, 50_000, 3), (50_000, 1, 3), (1600, 1, 150)])
+def test_the_average_of_a_long_window(height, width, channels):
+    x = np.full((1, height + 1, width + 1, channels), 0.1, np.float32)
+    network = network_of(
+        layers.Pooling2dDescriptor("average", 0, 0, 0, 0, width, height, 1, 1, data_layout="NHWC"), [x]
+    )
+    for result in results_everywhere(network, [x])[0]:
+        np.testing.assert_allclose(result, 0.1, rtol=1e-4)
+
+
 @pytest.mark.parametrize("size", [3, 7, 11])
 def test_the_average_of_equal_integers_is_that_integer(size):
     x = np.broadcast_to(np.arange(1, 256, dtype=np.float32), (1, 13, 13, 255)).copy()

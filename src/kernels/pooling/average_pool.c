@@ -1,4 +1,5 @@
 // Average pooling in float32. The scratch holds one row of the input and one of the output, each with a spare vector.
+#include "gemm/chains.h"
 #include "pooling/window.h"
 #include "reduction/columns.h"
 #include "simd/simd.h"
@@ -16,12 +17,33 @@ static ptrdiff_t divisor(const pool_axis_args *axis, ptrdiff_t output) {
 ANN_INLINE void average_taps(int vectors, float *mean, const float *tap, ptrdiff_t stride, ptrdiff_t taps,
                              float count) {
     vf sums[4] = {0};
-    for (; taps > 0; taps--, tap += stride) {
+    for (; taps > 0; taps -= LONGEST_CHAIN) {
+        vf pieces[4] = {0};
+        for (ptrdiff_t left = ann_min(taps, LONGEST_CHAIN); left > 0; left--, tap += stride) {
+            ANN_UNROLL
+            for (int part = 0; part < vectors; part++) pieces[part] += vf_load(tap + part * LANES);
+        }
         ANN_UNROLL
-        for (int part = 0; part < vectors; part++) sums[part] += vf_load(tap + part * LANES);
+        for (int part = 0; part < vectors; part++) sums[part] += pieces[part];
     }
     ANN_UNROLL
     for (int part = 0; part < vectors; part++) vf_store(mean + part * LANES, sums[part] / count);
+}
+
+static void sum_down(const format_args *format, const pool_band *band, const char *run, float *sums) {
+    enum { COLUMNS_AT_ONCE = 256 };
+    const ptrdiff_t stride = band->row_stride, length = band->run_length;
+    ANN_SHARED(reduce_columns)(REDUCE_SUM, format, run, stride, ann_min(band->rows, LONGEST_CHAIN), length, sums);
+    for (ptrdiff_t row = LONGEST_CHAIN; row < band->rows; row += LONGEST_CHAIN) {
+        for (ptrdiff_t at = 0; at < length; at += COLUMNS_AT_ONCE) {
+            const ptrdiff_t rows = ann_min(band->rows - row, LONGEST_CHAIN),
+                            count = ann_min(length - at, COLUMNS_AT_ONCE);
+            const char *corner = run + row * stride + at * format->element_bytes;
+            float pieces[COLUMNS_AT_ONCE];
+            ANN_SHARED(reduce_columns)(REDUCE_SUM, format, corner, stride, rows, count, pieces);
+            for (ptrdiff_t column = 0; column < count; column++) sums[at + column] += pieces[column];
+        }
+    }
 }
 
 static void average_pool(const void *arguments, const ann_task *task) {
@@ -33,9 +55,7 @@ static void average_pool(const void *arguments, const ann_task *task) {
     for (ptrdiff_t unit = task->begin; unit < task->end; unit++) {
         const pool_band band = band_of(pool, task, unit, args->source.element_bytes);
         for (ptrdiff_t run = 0; run < band.runs; run++) {
-            ANN_SHARED(reduce_columns)
-            (REDUCE_SUM, &args->source, band.input + run * pool->input_stride, band.row_stride, band.rows,
-             band.run_length, sums + run * channels);
+            sum_down(&args->source, &band, band.input + run * pool->input_stride, sums + run * channels);
         }
         const ptrdiff_t height = divisor(&pool->y, unit % pool->y.outputs);
         for (ptrdiff_t x = 0, pixels; x < pool->x.outputs; x += pixels) {
