@@ -169,7 +169,7 @@ def _appended_axis(old: OutputSlot, new: OutputSlot) -> int | None:
 def _joined(slot: OutputSlot) -> tuple[OutputSlot, int] | None:
     """The tensor that `slot` is an extension of, and the axis, counted from the end."""
     join = slot.layer.descriptor
-    if not isinstance(join, ConcatDescriptor | CacheUpdateDescriptor) or getattr(join, "view_origins", ()):
+    if not isinstance(join, ConcatDescriptor | CacheUpdateDescriptor) or getattr(join, "view_origins", None):
         return None
     first = slot.layer.inputs[0]
     return (first, join.axis % slot.info.rank - slot.info.rank) if first.info.same_type(slot.info) else None

@@ -7,7 +7,8 @@ from types import MappingProxyType
 from typing import Any
 
 from armnn_py.backends.accelerated import lowering
-from armnn_py.backends.accelerated.plan.planner import JOINS, Planner
+from armnn_py.backends.accelerated.plan.placement import JOINS
+from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.target import current_target
 from armnn_py.backends.base import Backend, OptimizationViews, SubstitutionPair
 from armnn_py.errors import UnsupportedError

@@ -155,7 +155,7 @@ def _at_address(address: int, element_type: DTypeLike | int, shape: Sequence[int
     if (size := math.prod(shape) * dtype.itemsize) and not address:
         raise errors.InvalidArgument("`buffer_ptr` is null")
     memory = (ctypes.c_byte * size).from_address(address) if size else bytearray()
-    return OrtValue(np.frombuffer(memory, dtype).reshape(shape))
+    return OrtValue(np.frombuffer(memoryview(memory), dtype).reshape(shape))
 
 
 def _form(array: Array) -> str:

@@ -57,5 +57,5 @@ def refusal(layer: AnyLayer, device: Device) -> str | None:
     return _REFUSALS[type(layer.descriptor)](layer)
 
 
-def lower(plan: Planner, layer: AnyLayer) -> None:
-    _LOWERINGS[type(layer.descriptor)](plan, layer)
+def lower(planner: Planner, layer: AnyLayer) -> None:
+    _LOWERINGS[type(layer.descriptor)](planner, layer)

@@ -30,31 +30,31 @@ def refusal(layer: AnyLayer) -> str | None:
     return reason or filters.refusal(layer, filter_axis, rows * columns, depth)
 
 
-def dense(plan: Planner, layer: AnyLayer) -> None:
+def dense(planner: Planner, layer: AnyLayer) -> None:
     image, weights = layer.inputs[:2]
     windows, groups = _windows(layer), layer.descriptor.groups
     is_transposed = isinstance(layer.descriptor, ann.TransposeConvolution2dDescriptor)
     product = Product(image.shape, windows, weights.shape[3], weights.shape[0] // groups, groups, is_transposed)
     if all((window.size, window.stride, window.before, window.after) == (1, 1, 0, 0) for window in windows):
         product = Product.of_matrices(product.pixels, product.depth, product.filters, groups)
-    multiply(plan, layer, product, plan.tensor(image), panels_of(plan, weights, product, filters_first=True))
+    multiply(planner, layer, product, planner.tensor(image), panels_of(planner, weights, product, filters_first=True))
 
 
-def depthwise(plan: Planner, layer: AnyLayer) -> None:
-    image, weights = plan.tensor(layer.inputs[0]), plan.tensor(layer.inputs[1])
+def depthwise(planner: Planner, layer: AnyLayer) -> None:
+    image, weights = planner.tensor(layer.inputs[0]), planner.tensor(layer.inputs[1])
     shape, (batch, height, width, channels) = image.info.dims, layer.output.shape
-    taps, vector = weights.info.size // channels, max(lanes(image.info), plan.device.float_lanes)
+    taps, vector = weights.info.size // channels, max(lanes(image.info), planner.device.float_lanes)
     pixels = min(_DEPTHWISE_PIXELS, _DEPTHWISE_TOTALS // vector)
     # With several filters for each channel, the channels are repeated first.
     repeats = Strided.dense((image.info.size, 1)).broadcast_to((image.info.size, channels // shape[3]))
-    plan.launch_with_epilogue(
+    planner.launch_with_epilogue(
         "depthwise",
-        {**filters.term_macros(plan, layer), "LANES": vector, "PIXELS": pixels},
+        {**filters.term_macros(planner, layer), "LANES": vector, "PIXELS": pixels},
         macs=layer.output.info.size * taps,
         items=batch * height * ceil_div(width, pixels) * ceil_div(channels, vector),
-        input=gathered(plan, image, repeats),
+        input=gathered(planner, image, repeats),
         weights=weights,
-        filters=filters.filter_table(plan, layer, channels, taps, 1, vector),
+        filters=filters.filter_table(planner, layer, channels, taps, 1, vector),
         **window_arguments(_windows(layer), shape),
         channels=channels,
         input_zero_point=zero_point(image.info),

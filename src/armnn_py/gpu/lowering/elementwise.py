@@ -37,15 +37,15 @@ def cast_refusal(layer: AnyLayer) -> str | None:
     return storage_refusal(source) or storage_refusal(target)
 
 
-def unary(plan: Planner, layer: AnyLayer) -> None:
-    _apply(plan, function_of(layer), plan.tensor(layer.inputs[0]), plan.output(layer.output))
+def unary(planner: Planner, layer: AnyLayer) -> None:
+    _apply(planner, function_of(layer), planner.tensor(layer.inputs[0]), planner.output(layer.output))
 
 
-def binary(plan: Planner, layer: AnyLayer) -> None:
-    first, second = map(plan.tensor, layer.inputs)
+def binary(planner: Planner, layer: AnyLayer) -> None:
+    first, second = map(planner.tensor, layer.inputs)
     name, width = _binary_function(layer), lanes(first.info, second.info, layer.output.info)
     views = [Strided.dense(tensor.info.dims).broadcast_to(layer.output.shape) for tensor in (first, second)]
-    plan.launch_with_epilogue(
+    planner.launch_with_epilogue(
         "binary",
         {
             "FUNCTION": f"binary_{name}",
@@ -61,35 +61,35 @@ def binary(plan: Planner, layer: AnyLayer) -> None:
     )
 
 
-def change_type(plan: Planner, layer: AnyLayer) -> None:
+def change_type(planner: Planner, layer: AnyLayer) -> None:
     rounding = getattr(layer.descriptor, "rounding", ann.Rounding.HALF_AWAY_FROM_ZERO)
-    plan.alias(layer.output, converted(plan, plan.tensor(layer.inputs[0]), layer.output.info, rounding))
+    planner.alias(layer.output, converted(planner, planner.tensor(layer.inputs[0]), layer.output.info, rounding))
 
 
-def cast(plan: Planner, layer: AnyLayer) -> None:
-    tensor = plan.tensor(layer.inputs[0])
+def cast(planner: Planner, layer: AnyLayer) -> None:
+    tensor = planner.tensor(layer.inputs[0])
     stored = Tensor(tensor.memory, tensor.info.with_type(tensor.info.dtype))
-    plan.alias(layer.output, converted(plan, stored, layer.output.info.with_type(layer.output.info.dtype)))
+    planner.alias(layer.output, converted(planner, stored, layer.output.info.with_type(layer.output.info.dtype)))
 
 
 def converted(
-    plan: Planner, tensor: Tensor, like: ann.TensorInfo, rounding: ann.Rounding = ann.Rounding.HALF_AWAY_FROM_ZERO
+    planner: Planner, tensor: Tensor, like: ann.TensorInfo, rounding: ann.Rounding = ann.Rounding.HALF_AWAY_FROM_ZERO
 ) -> Tensor:
     """The same real values in the type of `like`; the tensor itself if it has that type."""
     if tensor.info.same_type(like):
         return tensor
-    result = plan.temporary(like.with_shape(tensor.info.dims))
+    result = planner.temporary(like.with_shape(tensor.info.dims))
     if like.quantization is None:
-        _apply(plan, Function("identity"), tensor, result)
+        _apply(planner, Function("identity"), tensor, result)
     else:  # the function counts the steps, since a store's own rounding may be one off
         steps = Tensor(result.memory, result.info.with_type(like.dtype, ann.Quantization(1, zero_point(like))))
-        _apply(plan, Function(rounding.value, like.quantization.scale), tensor, steps)
+        _apply(planner, Function(rounding.value, like.quantization.scale), tensor, steps)
     return result
 
 
-def _apply(plan: Planner, function: Function, source: Tensor, target: Tensor) -> None:
+def _apply(planner: Planner, function: Function, source: Tensor, target: Tensor) -> None:
     width = lanes(source.info, target.info)
-    plan.launch(
+    planner.launch(
         "unary",
         {
             "FUNCTION": function.symbol,

@@ -41,14 +41,14 @@ def _has_storable_zero(info: ann.TensorInfo) -> bool:
     return bool(limits.min <= zero_points.min() and zero_points.max() <= limits.max)
 
 
-def term_macros(plan: Planner, layer: AnyLayer) -> Fields:
+def term_macros(planner: Planner, layer: AnyLayer) -> Fields:
     source, weights = layer.inputs[0].info, layer.inputs[1].info
     return {
         "INPUT": type_name(source),
         "SECOND": type_name(weights),
         "IS_QUANTIZED": int(source.quantization is not None),
         "IS_HALF": int(source.dtype == np.float16),
-        "HAS_HALF_ARITHMETIC": int(plan.device.has_half_arithmetic),
+        "HAS_HALF_ARITHMETIC": int(planner.device.has_half_arithmetic),
     }
 
 
@@ -60,7 +60,7 @@ def in_panels(values: Array, groups: int, lanes: int) -> Array:
     return np.moveaxis(padded.reshape(-1, lanes, *rest), 1, -1)
 
 
-def filter_table(plan: Planner, layer: AnyLayer, count: int, terms: int, groups: int, lanes: int) -> Constant:
+def filter_table(planner: Planner, layer: AnyLayer, count: int, terms: int, groups: int, lanes: int) -> Constant:
     """The `Filters` for `count` filters that each sum so many terms."""
     source, *operands = layer.inputs
 
@@ -68,9 +68,9 @@ def filter_table(plan: Planner, layer: AnyLayer, count: int, terms: int, groups:
         return in_panels(_describe_filters(layer, count, terms), groups, lanes)
 
     if not operands[-1].is_constant:
-        return plan.device.upload(make())
+        return planner.device.upload(make())
     recipe = ("filters", source.info.quantization, *(slot.info.quantization for slot in operands))
-    return plan.constant(operands[-1], (*recipe, len(operands), count, terms, groups, lanes), make)
+    return planner.constant(operands[-1], (*recipe, len(operands), count, terms, groups, lanes), make)
 
 
 def _describe_filters(layer: AnyLayer, count: int, terms: int) -> Array:

@@ -17,11 +17,11 @@ def fully_connected_refusal(layer: AnyLayer) -> str | None:
     return filters.refusal(layer, filter_axis, 1, layer.inputs[1].shape[1 - filter_axis])
 
 
-def fully_connected(plan: Planner, layer: AnyLayer) -> None:
+def fully_connected(planner: Planner, layer: AnyLayer) -> None:
     (rows, weights), columns = layer.inputs[:2], layer.output.shape[-1]
     product = Product.of_matrices(layer.output.info.size // columns, weights.info.size // columns, columns)
-    panels = panels_of(plan, weights, product, filters_first=layer.descriptor.transpose_weight_matrix)
-    multiply(plan, layer, product, plan.tensor(rows), panels)
+    panels = panels_of(planner, weights, product, filters_first=layer.descriptor.transpose_weight_matrix)
+    multiply(planner, layer, product, planner.tensor(rows), panels)
 
 
 def batch_refusal(layer: AnyLayer) -> str | None:
@@ -31,7 +31,7 @@ def batch_refusal(layer: AnyLayer) -> str | None:
     return filters.refusal(layer, None, 1, _depth(layer))
 
 
-def batch(plan: Planner, layer: AnyLayer) -> None:
+def batch(planner: Planner, layer: AnyLayer) -> None:
     descriptor, (left, right) = layer.descriptor, layer.inputs
     stack, (rows, columns) = layer.output.shape[:-2], layer.output.shape[-2:]
     product = Product.of_matrices(rows, _depth(layer), columns, math.prod(stack))
@@ -39,12 +39,12 @@ def batch(plan: Planner, layer: AnyLayer) -> None:
     if descriptor.transpose_x:
         left_view = left_view.transposed([*range(len(left_view.shape) - 2), -1, -2])
     if right_view.is_dense:
-        panels = panels_of(plan, right, product, filters_first=descriptor.transpose_y)
+        panels = panels_of(planner, right, product, filters_first=descriptor.transpose_y)
     else:
-        repeated = gathered(plan, plan.tensor(right), right_view)
-        panels = packed(plan, repeated, product, filters_first=descriptor.transpose_y)
+        repeated = gathered(planner, planner.tensor(right), right_view)
+        panels = packed(planner, repeated, product, filters_first=descriptor.transpose_y)
     steps = (len(left_view.shape) > 2, len(right_view.shape) > 2)
-    multiply(plan, layer, product, gathered(plan, plan.tensor(left), left_view), panels, matrix_steps=steps)
+    multiply(planner, layer, product, gathered(planner, planner.tensor(left), left_view), panels, matrix_steps=steps)
 
 
 def _depth(layer: AnyLayer) -> int:

@@ -30,92 +30,92 @@ def refusal(layer: AnyLayer) -> str | None:
     return storage_refusal(infos[0]) if is_plain else arithmetic_refusal(*infos)
 
 
-def reshape(plan: Planner, layer: AnyLayer) -> None:
-    plan.alias(layer.output, plan.tensor(layer.inputs[0]))
+def reshape(planner: Planner, layer: AnyLayer) -> None:
+    planner.alias(layer.output, planner.tensor(layer.inputs[0]))
 
 
-def transpose(plan: Planner, layer: AnyLayer) -> None:
-    plan.alias(layer.output, transposed(plan, plan.tensor(layer.inputs[0]), layer.descriptor.axes))
+def transpose(planner: Planner, layer: AnyLayer) -> None:
+    planner.alias(layer.output, transposed(planner, planner.tensor(layer.inputs[0]), layer.descriptor.axes))
 
 
-def take_parts(plan: Planner, layer: AnyLayer) -> None:
-    for slot, part in zip(layer.outputs, _parts(plan, layer), strict=True):
-        plan.alias(slot, part)
+def take_parts(planner: Planner, layer: AnyLayer) -> None:
+    for slot, part in zip(layer.outputs, _parts(planner, layer), strict=True):
+        planner.alias(slot, part)
 
 
-def split(plan: Planner, layer: AnyLayer) -> None:
-    for slot, part in zip(layer.outputs, _parts(plan, layer), strict=True):
-        plan.alias(slot, converted(plan, part, slot.info))
+def split(planner: Planner, layer: AnyLayer) -> None:
+    for slot, part in zip(layer.outputs, _parts(planner, layer), strict=True):
+        planner.alias(slot, converted(planner, part, slot.info))
 
 
-def _parts(plan: Planner, layer: AnyLayer) -> list[Tensor]:
-    tensor = plan.tensor(layer.inputs[0])
+def _parts(planner: Planner, layer: AnyLayer) -> list[Tensor]:
+    tensor = planner.tensor(layer.inputs[0])
     whole = Strided.dense(tensor.info.dims)
-    return [gathered(plan, tensor, whole.indexed(index)) for index in layer.descriptor.indices(whole.shape)]
+    return [gathered(planner, tensor, whole.indexed(index)) for index in layer.descriptor.indices(whole.shape)]
 
 
-def concat(plan: Planner, layer: AnyLayer) -> None:
+def concat(planner: Planner, layer: AnyLayer) -> None:
     shapes = [slot.shape for slot in layer.inputs]
-    output = plan.output(layer.output)
+    output = planner.output(layer.output)
     if layer.descriptor.view_origins:  # which may leave gaps
-        _fill(plan, output, np.array(zero_point(output.info)))
+        _fill(planner, output, np.array(zero_point(output.info)))
     # Backwards, so that the first input wins an overlap.
     for slot, origin in reversed(list(zip(layer.inputs, layer.descriptor.origins(shapes), strict=True))):
-        _place(plan, plan.tensor(slot), output, origin, slot.shape)
+        _place(planner, planner.tensor(slot), output, origin, slot.shape)
 
 
-def stack(plan: Planner, layer: AnyLayer) -> None:
-    output = plan.output(layer.output)
+def stack(planner: Planner, layer: AnyLayer) -> None:
+    output = planner.output(layer.output)
     shape, axis = layer.output.shape, layer.descriptor.axis % output.info.rank
     for position, slot in enumerate(layer.inputs):
         origin = [position if each == axis else 0 for each in range(len(shape))]
-        _place(plan, plan.tensor(slot), output, origin, (*shape[:axis], 1, *shape[axis + 1 :]))
+        _place(planner, planner.tensor(slot), output, origin, (*shape[:axis], 1, *shape[axis + 1 :]))
 
 
-def pad(plan: Planner, layer: AnyLayer) -> None:
-    descriptor, tensor = layer.descriptor, plan.tensor(layer.inputs[0])
+def pad(planner: Planner, layer: AnyLayer) -> None:
+    descriptor, tensor = layer.descriptor, planner.tensor(layer.inputs[0])
     if descriptor.padding_mode is ann.PaddingMode.CONSTANT:
-        output, value = plan.output(layer.output), np.array(float(descriptor.pad_value))
+        output, value = planner.output(layer.output), np.array(float(descriptor.pad_value))
         if output.info.dtype.kind != "f":
             limits = np.iinfo(output.info.dtype)
             value = np.clip(np.nan_to_num(value), limits.min, limits.max)
-        _fill(plan, output, value)
-        _place(plan, tensor, output, [before for before, _ in descriptor.pad_list], tensor.info.dims)
+        _fill(planner, output, value)
+        _place(planner, tensor, output, [before for before, _ in descriptor.pad_list], tensor.info.dims)
         return
-    tensor = converted(plan, tensor, layer.output.info)
+    tensor = converted(planner, tensor, layer.output.info)
     for axis, pads in reversed(list(enumerate(descriptor.pad_list))):
         positions = np.pad(np.arange(tensor.info.dims[axis]), pads, descriptor.padding_mode.value)
-        tensor = taken(plan, tensor, axis, positions)
-    plan.alias(layer.output, tensor)
+        tensor = taken(planner, tensor, axis, positions)
+    planner.alias(layer.output, tensor)
 
 
-def transposed(plan: Planner, tensor: Tensor, axes: Sequence[int]) -> Tensor:
-    return gathered(plan, tensor, Strided.dense(tensor.info.dims).transposed(axes))
+def transposed(planner: Planner, tensor: Tensor, axes: Sequence[int]) -> Tensor:
+    return gathered(planner, tensor, Strided.dense(tensor.info.dims).transposed(axes))
 
 
-def gathered(plan: Planner, tensor: Tensor, view: Strided) -> Tensor:
+def gathered(planner: Planner, tensor: Tensor, view: Strided) -> Tensor:
     """A view's elements as a tensor. Nothing is copied if they already lie that way."""
     info = _reshaped(tensor.info, view.shape)
     if view.is_dense:
         return Tensor(tensor.memory, info)
-    result = plan.temporary(info)
-    _copy(plan, tensor, view, result, Strided.dense(view.shape))
+    result = planner.temporary(info)
+    _copy(planner, tensor, view, result, Strided.dense(view.shape))
     return result
 
 
-def taken(plan: Planner, tensor: Tensor, axis: int, positions: Array) -> Tensor:
+def taken(planner: Planner, tensor: Tensor, axis: int, positions: Array) -> Tensor:
     """As `numpy.take`."""
     shape, width = tensor.info.dims, lanes(tensor.info)
     if np.array_equal(positions, np.arange(shape[axis])):
         return tensor
-    result = plan.temporary(_reshaped(tensor.info, (*shape[:axis], len(positions), *shape[axis + 1 :])))
+    result = planner.temporary(_reshaped(tensor.info, (*shape[:axis], len(positions), *shape[axis + 1 :])))
     inner = math.prod(shape[axis + 1 :])
-    plan.launch(
+    planner.launch(
         "take",
         {"WORD": word_name(tensor.info), "LANES": width},
         items=result.info.size // inner * ceil_div(inner, width),
         input=tensor,
-        positions=plan.device.upload(positions.astype(np.int32)),
+        positions=planner.device.upload(positions.astype(np.int32)),
         output=result,
         length=shape[axis],
         count=len(positions),
@@ -130,20 +130,20 @@ def _reshaped(info: ann.TensorInfo, shape: Shape) -> ann.TensorInfo:
     return ann.TensorInfo(shape, info.dtype, None if has_axis else info.quantization)
 
 
-def _place(plan: Planner, part: Tensor, whole: Tensor, origin: Sequence[int], shape: Shape) -> None:
+def _place(planner: Planner, part: Tensor, whole: Tensor, origin: Sequence[int], shape: Shape) -> None:
     box = Strided.dense(whole.info.dims).box(origin, shape)
-    _copy(plan, converted(plan, part, whole.info), Strided.dense(shape), whole, box)
+    _copy(planner, converted(planner, part, whole.info), Strided.dense(shape), whole, box)
 
 
-def _fill(plan: Planner, tensor: Tensor, stored: Array) -> None:
-    value = Tensor(plan.device.upload(stored.astype(tensor.info.dtype)), tensor.info.with_shape(()))
+def _fill(planner: Planner, tensor: Tensor, stored: Array) -> None:
+    value = Tensor(planner.device.upload(stored.astype(tensor.info.dtype)), tensor.info.with_shape(()))
     everywhere = Strided.dense(tensor.info.dims)
-    _copy(plan, value, Strided.dense(()).broadcast_to(everywhere.shape), tensor, everywhere)
+    _copy(planner, value, Strided.dense(()).broadcast_to(everywhere.shape), tensor, everywhere)
 
 
-def _copy(plan: Planner, source: Tensor, source_view: Strided, target: Tensor, target_view: Strided) -> None:
+def _copy(planner: Planner, source: Tensor, source_view: Strided, target: Tensor, target_view: Strided) -> None:
     width = lanes(source.info)
-    plan.launch(
+    planner.launch(
         "copy",
         {"WORD": word_name(source.info), "LANES": width},
         **walk(source_view, target_view, width),

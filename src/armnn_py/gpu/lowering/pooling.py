@@ -16,10 +16,10 @@ def refusal(layer: AnyLayer) -> str | None:
     return layout_refusal(layer) or reach_refusal(windows) or elementwise.refusal(layer)
 
 
-def pool(plan: Planner, layer: AnyLayer) -> None:
-    descriptor, image, output = layer.descriptor, plan.tensor(layer.inputs[0]), plan.output(layer.output)
+def pool(planner: Planner, layer: AnyLayer) -> None:
+    descriptor, image, output = layer.descriptor, planner.tensor(layer.inputs[0]), planner.output(layer.output)
     channels, width = image.info.dims[3], lanes(image.info, output.info)
-    plan.launch(
+    planner.launch(
         "pool",
         {"INPUT": type_name(image.info), "OUTPUT": type_name(output.info), "LANES": width},
         items=output.info.size // channels * ceil_div(channels, width),

@@ -45,14 +45,14 @@ class Product(NamedTuple):
         return self.windows[0].size * self.windows[1].size * self.depth
 
 
-def _tile_filters(plan: Planner, weights: ann.TensorInfo) -> int:
+def _tile_filters(planner: Planner, weights: ann.TensorInfo) -> int:
     """Arm's own kernels take 4 filters, and 8 in float16. A device with wider registers takes as many as fill one."""
-    return max(8 if weights.dtype == np.float16 else 4, plan.device.float_lanes)
+    return max(8 if weights.dtype == np.float16 else 4, planner.device.float_lanes)
 
 
-def panels_of(plan: Planner, weights: ann.OutputSlot, product: Product, *, filters_first: bool) -> Memory:
+def panels_of(planner: Planner, weights: ann.OutputSlot, product: Product, *, filters_first: bool) -> Memory:
     """Weights [matrix, filters, terms], or else [matrix, terms, filters], as the kernel reads them."""
-    filters, terms, width = product.filters, product.terms, _tile_filters(plan, weights.info)
+    filters, terms, width = product.filters, product.terms, _tile_filters(planner, weights.info)
     matrices = weights.info.size // (filters * terms)
 
     def pack() -> Array:
@@ -61,16 +61,16 @@ def panels_of(plan: Planner, weights: ann.OutputSlot, product: Product, *, filte
         return in_panels(rows.reshape(-1, terms), matrices, width)
 
     if weights.is_constant:
-        return plan.constant(weights, ("panels", filters, terms, width, filters_first), pack)
-    return packed(plan, plan.tensor(weights), product, filters_first=filters_first)
+        return planner.constant(weights, ("panels", filters, terms, width, filters_first), pack)
+    return packed(planner, planner.tensor(weights), product, filters_first=filters_first)
 
 
-def packed(plan: Planner, weights: Tensor, product: Product, *, filters_first: bool) -> Memory:
+def packed(planner: Planner, weights: Tensor, product: Product, *, filters_first: bool) -> Memory:
     """Likewise, on the device."""
-    filters, terms, width = product.filters, product.terms, _tile_filters(plan, weights.info)
+    filters, terms, width = product.filters, product.terms, _tile_filters(planner, weights.info)
     size = weights.info.size // filters * round_up(filters, width)
-    panels = plan.temporary(ann.TensorInfo((size,), weights.info.dtype))
-    plan.launch(
+    panels = planner.temporary(ann.TensorInfo((size,), weights.info.dtype))
+    planner.launch(
         "pack",
         {"WORD": word_name(weights.info), "LANES": width},
         items=size // width,
@@ -85,7 +85,7 @@ def packed(plan: Planner, weights: Tensor, product: Product, *, filters_first: b
 
 
 def multiply(
-    plan: Planner,
+    planner: Planner,
     layer: AnyLayer,
     product: Product,
     source: Tensor,
@@ -95,28 +95,28 @@ def multiply(
 ) -> None:
     """Groups are runs of channels. With `matrix_steps` they are matrices, and it says which operands have one each."""
     pixels, depth, filters, groups = product.pixels, product.depth, product.filters, product.groups
-    width = _tile_filters(plan, layer.inputs[1].info)
+    width = _tile_filters(planner, layer.inputs[1].info)
     panel_count = ceil_div(filters, width)
     weights_step = panel_count * width * product.terms
     if matrix_steps is None:
-        table = filter_table(plan, layer, groups * filters, product.terms, groups, width)
+        table = filter_table(planner, layer, groups * filters, product.terms, groups, width)
         channels, steps = (groups * depth, groups * filters), (depth, weights_step, filters)
     else:
-        table = filter_table(plan, layer, width, 0, 1, width)
+        table = filter_table(planner, layer, width, 0, 1, width)
         channels = (depth, filters)
         steps = (pixels * depth * matrix_steps[0], weights_step * matrix_steps[1], pixels * filters)
 
     # The pixels of a transposed convolution's tile are a stride apart, so that they skip the same taps.
     spread = min(product.windows[1].stride, pixels) if product.is_transposed else 1
     tile_pixels, tiles = _TILE_PIXELS, ceil_div(pixels, _TILE_PIXELS * spread) * spread
-    if pixels < _TILE_PIXELS or groups * tiles * panel_count < _ITEMS_TO_FILL_A_CORE * plan.device.compute_units:
+    if pixels < _TILE_PIXELS or groups * tiles * panel_count < _ITEMS_TO_FILL_A_CORE * planner.device.compute_units:
         tile_pixels, tiles, spread = 1, pixels, 1
 
     tile = {"PIXELS": _TILE_PIXELS, "LANES": width, "BLOCK": lanes(source.info)}
     positions = source.info.size // channels[0] if product.is_transposed else pixels
-    plan.launch_with_epilogue(
+    planner.launch_with_epilogue(
         "product",
-        {**term_macros(plan, layer), **tile, "RUN": RUN, "HALF_RUN": _HALF_RUN},
+        {**term_macros(planner, layer), **tile, "RUN": RUN, "HALF_RUN": _HALF_RUN},
         macs=groups * positions * filters * product.terms,
         items=groups * tiles * panel_count,
         input=source,

@@ -24,7 +24,7 @@ def refusal(layer: AnyLayer) -> str | None:
     return "there is no kernel for products along an axis" if is_product else elementwise.refusal(layer)
 
 
-def reduce(plan: Planner, layer: AnyLayer) -> None:
+def reduce(planner: Planner, layer: AnyLayer) -> None:
     operation, shape = layer.descriptor.reduce_operation, layer.inputs[0].shape
     axes = layer.descriptor.axes(len(shape))
     after = range(max(axes, default=-1) + 1, len(shape))
@@ -32,19 +32,19 @@ def reduce(plan: Planner, layer: AnyLayer) -> None:
     outer, length, inner = (math.prod(shape[axis] for axis in group) for group in (before, axes, after))
     divisor = length if operation is ann.ReduceOperation.MEAN else 1
 
-    tensor = transposed(plan, plan.tensor(layer.inputs[0]), [*before, *axes, *after])
+    tensor = transposed(planner, planner.tensor(layer.inputs[0]), [*before, *axes, *after])
     tensor = Tensor(tensor.memory, tensor.info.with_shape((outer, length, inner)))
     while length > _RUN:
         length = ceil_div(length, _RUN)
-        parts = plan.temporary(ann.TensorInfo((outer, length, inner), np.float32))
-        _fold_runs(plan, operation, tensor, parts, 1)
+        parts = planner.temporary(ann.TensorInfo((outer, length, inner), np.float32))
+        _fold_runs(planner, operation, tensor, parts, 1)
         tensor = parts
-    _fold_runs(plan, operation, tensor, plan.output(layer.output), divisor)
+    _fold_runs(planner, operation, tensor, planner.output(layer.output), divisor)
 
 
-def _fold_runs(plan: Planner, operation: ann.ReduceOperation, source: Tensor, target: Tensor, divisor: int) -> None:
+def _fold_runs(planner: Planner, operation: ann.ReduceOperation, source: Tensor, target: Tensor, divisor: int) -> None:
     (outer, length, inner), width = source.info.dims, lanes(source.info, target.info)
-    plan.launch(
+    planner.launch(
         "reduce",
         {"INPUT": type_name(source.info), "OUTPUT": type_name(target.info), "LANES": width},
         items=outer * ceil_div(length, _RUN) * ceil_div(inner, width),
@@ -61,12 +61,12 @@ def _fold_runs(plan: Planner, operation: ann.ReduceOperation, source: Tensor, ta
     )
 
 
-def softmax(plan: Planner, layer: AnyLayer) -> None:
+def softmax(planner: Planner, layer: AnyLayer) -> None:
     order, axis = list(range(layer.output.info.rank)), layer.descriptor.axis
     order[axis], order[-1] = order[-1], order[axis]  # a swap, so it also brings the axis back
-    rows = transposed(plan, plan.tensor(layer.inputs[0]), order)
-    result, length = plan.temporary(layer.output.info.with_shape(rows.info.dims)), rows.info.dims[-1]
-    plan.launch(
+    rows = transposed(planner, planner.tensor(layer.inputs[0]), order)
+    result, length = planner.temporary(layer.output.info.with_shape(rows.info.dims)), rows.info.dims[-1]
+    planner.launch(
         "softmax",
         {"INPUT": type_name(rows.info), "OUTPUT": type_name(result.info), "LANES": lanes(rows.info, result.info)},
         items=rows.info.size // length,
@@ -78,4 +78,4 @@ def softmax(plan: Planner, layer: AnyLayer) -> None:
         input_coding=coding(rows.info),
         output_coding=coding(result.info),
     )
-    plan.alias(layer.output, transposed(plan, result, order))
+    planner.alias(layer.output, transposed(planner, result, order))

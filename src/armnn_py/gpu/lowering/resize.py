@@ -19,29 +19,29 @@ def refusal(layer: AnyLayer) -> str | None:
     return layout_refusal(layer) or (movement.refusal(layer) if copies else elementwise.refusal(layer))
 
 
-def resize(plan: Planner, layer: AnyLayer) -> None:
+def resize(planner: Planner, layer: AnyLayer) -> None:
     if layer.descriptor.method is ann.ResizeMethod.BILINEAR:
-        _bilinear(plan, layer)
+        _bilinear(planner, layer)
         return
-    image = elementwise.converted(plan, plan.tensor(layer.inputs[0]), layer.output.info)
+    image = elementwise.converted(planner, planner.tensor(layer.inputs[0]), layer.output.info)
     # The axis that shrinks more goes first, so that the image in between is no larger than both ends.
     for axis in sorted((2, 1), key=lambda axis: layer.output.shape[axis] / layer.inputs[0].shape[axis]):
         positions = layer.descriptor.nearest_inputs(image.info.dims[axis], layer.output.shape[axis])
-        image = movement.taken(plan, image, axis, positions)
-    plan.alias(layer.output, image)
+        image = movement.taken(planner, image, axis, positions)
+    planner.alias(layer.output, image)
 
 
-def _bilinear(plan: Planner, layer: AnyLayer) -> None:
-    image, output = plan.tensor(layer.inputs[0]), plan.output(layer.output)
+def _bilinear(planner: Planner, layer: AnyLayer) -> None:
+    image, output = planner.tensor(layer.inputs[0]), planner.output(layer.output)
     (batch, height, width, channels), (_, output_height, output_width, _) = image.info.dims, output.info.dims
     vector = lanes(image.info, output.info)
-    plan.launch(
+    planner.launch(
         "bilinear",
         {"INPUT": type_name(image.info), "OUTPUT": type_name(output.info), "LANES": vector},
         items=batch * output_height * output_width * ceil_div(channels, vector),
         input=image,
-        row_table=_table(plan, layer.descriptor, height, output_height),
-        column_table=_table(plan, layer.descriptor, width, output_width),
+        row_table=_table(planner, layer.descriptor, height, output_height),
+        column_table=_table(planner, layer.descriptor, width, output_width),
         output=output,
         height=height,
         width=width,
@@ -53,7 +53,7 @@ def _bilinear(plan: Planner, layer: AnyLayer) -> None:
     )
 
 
-def _table(plan: Planner, descriptor: ann.ResizeDescriptor, length: int, target: int) -> Constant:
+def _table(planner: Planner, descriptor: ann.ResizeDescriptor, length: int, target: int) -> Constant:
     """A `Between` for each output."""
     pairs, weights = descriptor.linear_inputs(length, target)
-    return plan.device.upload(np.column_stack([pairs.astype(np.int32), weights.astype(np.float32).view(np.int32)]))
+    return planner.device.upload(np.column_stack([pairs.astype(np.int32), weights.astype(np.float32).view(np.int32)]))

@@ -75,9 +75,9 @@ def shared_heads(layer: Layer[AttentionDescriptor]) -> int | None:
     return values if keys in (values, 1) else keys if values == 1 else None
 
 
-def _contiguous_along_either_axis(plan: Planner, view: View) -> View:
+def _contiguous_along_either_axis(planner: Planner, view: View) -> View:
     is_contiguous = any(provably_equal(stride, view.dtype.itemsize) for stride in view.strides[-2:])
-    return view if is_contiguous else compact(plan, view)
+    return view if is_contiguous else compact(planner, view)
 
 
 def _pitch(items: int) -> int:
@@ -112,30 +112,30 @@ def _cut(stacks: _Stacks, keys: View, key_counts: View | None, limits: _Limits, 
     return _Units._make(if_less(stacks.rows, 2, *choices) for choices in zip(of_token, of_many, strict=True))
 
 
-def add_attention(plan: Planner, layer: Layer[AttentionDescriptor]) -> None:
-    inputs = [plan.tensor(slot) for slot in layer.inputs]
-    outputs = [stack_output(plan, layer.output), *map(plan.output, layer.outputs[1:])]
+def add_attention(planner: Planner, layer: Layer[AttentionDescriptor]) -> None:
+    inputs = [planner.tensor(slot) for slot in layer.inputs]
+    outputs = [stack_output(planner, layer.output), *map(planner.output, layer.outputs[1:])]
     if not (layer.descriptor.sums_in_float32 and outputs[0].dtype == np.float16):
-        _add_step(plan, layer, inputs, outputs)
+        _add_step(planner, layer, inputs, outputs)
         return
     # Only a few queries are summed in float32 whatever their type. For many, widening the operands costs little.
-    for are_few in plan.cases(outputs[0].shape[-2], _limits(plan.target).thin_rows + 1):
+    for are_few in planner.cases(outputs[0].shape[-2], _limits(planner.target).thin_rows + 1):
         if are_few:
-            _add_step(plan, layer, inputs, outputs)
+            _add_step(planner, layer, inputs, outputs)
             continue
-        half, wide = layer.output.info, [plan.temporary(view.shape, np.float32) for view in outputs]
+        half, wide = layer.output.info, [planner.temporary(view.shape, np.float32) for view in outputs]
         _add_step(
-            plan, layer, [converted(plan, x, half, FLOAT32) if x.dtype == np.float16 else x for x in inputs], wide
+            planner, layer, [converted(planner, x, half, FLOAT32) if x.dtype == np.float16 else x for x in inputs], wide
         )
         for result, output in zip(wide, outputs, strict=True):
-            convert(plan, result, FLOAT32, output, half)
+            convert(planner, result, FLOAT32, output, half)
 
 
-def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[View], outputs: list[View]) -> None:
+def _add_step(planner: Planner, layer: Layer[AttentionDescriptor], inputs: list[View], outputs: list[View]) -> None:
     descriptor = layer.descriptor
     queries, keys, values, masks, key_counts = descriptor.operands(inputs)
     depth, (count, width) = queries.shape[-1], values.shape[-2:]
-    tiles, limits = tiles_of(plan.target, f"f{8 * queries.dtype.itemsize}"), _limits(plan.target)
+    tiles, limits = tiles_of(planner.target, f"f{8 * queries.dtype.itemsize}"), _limits(planner.target)
     if descriptor.keys_after >= 0 or descriptor.keys_before >= 0:  # a lower band leaves more keys out of its reach
         limits = limits._replace(band_rows=limits.band_rows // 2)
     stacks, all_rows = _Stacks(queries.shape, shared_heads(layer) or 1), math.prod(queries.shape[:-1])
@@ -143,7 +143,7 @@ def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[Vie
     packs, thin_rows = if_less(limits.thin_rows, stacks.rows, 1, 0), limits.thin_rows * units.interleaved
     band_rows = larger(smaller(stacks.rows, limits.band_rows), thin_rows)
     heads, is_chunked = math.prod(stacks.shape), if_less(1, units.chunks, 1, 0)
-    partials = plan.temporary(
+    partials = planner.temporary(
         (larger(is_chunked * heads * units.chunks, 1), limits.partial_header_bytes + 4 * width), np.uint8
     )
     score_pitch = _pitch(ceil_div(count, units.chunks))
@@ -159,22 +159,22 @@ def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[Vie
 
     def mask_arguments(mask: View) -> dict[str, Any]:
         rows = mask.broadcast_to((*mask.shape[:-1], count))
-        return stacks.per_query(with_contiguous_rows(plan, rows), count)
+        return stacks.per_query(with_contiguous_rows(planner, rows), count)
 
     if key_counts:
         key_counts = key_counts._replace(shape=(*key_counts.shape, 1, 1), strides=(*key_counts.strides, 0, 0))
     scratch, scales_queries = Scratch(), abs(descriptor.scale) <= 1  # so that neither order overflows
     scratch.take(limits.workspace_bytes)
-    weighing = count * 4 / plan.target.vector_bytes * _CYCLES_PER_VECTOR_OF_SCORES
-    plan.step(
+    weighing = count * 4 / planner.target.vector_bytes * _CYCLES_PER_VECTOR_OF_SCORES
+    planner.step(
         f"attention_{tiles.precision}",
         units.total,
         tiles.cycles(all_rows, count, depth) + all_rows * weighing + tiles.cycles(all_rows, width, count),
         macs=all_rows * count * (depth + width),
         complaint=f"{layer}: a count of keys is out of range: it is negative, or there are not so many",
-        queries=stacks.per_query(with_contiguous_rows(plan, queries), depth),
-        keys=stacks.per_key(_contiguous_along_either_axis(plan, keys)),
-        values=stacks.per_key(_contiguous_along_either_axis(plan, values)),
+        queries=stacks.per_query(with_contiguous_rows(planner, queries), depth),
+        keys=stacks.per_key(_contiguous_along_either_axis(planner, keys)),
+        values=stacks.per_key(_contiguous_along_either_axis(planner, values)),
         weights=stacks.per_query(outputs[1], count) if outputs[1:] else None,
         key_counts=key_counts and stacks.per_query(key_counts, 1),
         count_bytes=key_counts and key_counts.dtype.itemsize,
@@ -207,6 +207,6 @@ def _add_step(plan: Planner, layer: Layer[AttentionDescriptor], inputs: list[Vie
         **ending,
     )
     if ending["partials"]:
-        plan.step(
+        planner.step(
             f"join_chunks_{tiles.precision}", is_chunked * heads, heads * width, scratch=4 * units.chunks, **ending
         )

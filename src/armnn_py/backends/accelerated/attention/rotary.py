@@ -14,13 +14,13 @@ from armnn_py.graph import Layer
 from armnn_py.layers.attention import RotaryEmbeddingDescriptor
 
 
-def add_rotary(plan: Planner, layer: Layer[RotaryEmbeddingDescriptor]) -> None:
+def add_rotary(planner: Planner, layer: Layer[RotaryEmbeddingDescriptor]) -> None:
     descriptor, (*leading, length) = layer.descriptor, layer.output.shape
-    x, cosines, sines = (with_contiguous_rows(plan, plan.tensor(slot)) for slot in layer.inputs[:3])
-    by_row, tables = {"input": x, "output": plan.output(layer.output)}, {"cosines": cosines, "sines": sines}
+    x, cosines, sines = (with_contiguous_rows(planner, planner.tensor(slot)) for slot in layer.inputs[:3])
+    by_row, tables = {"input": x, "output": planner.output(layer.output)}, {"cosines": cosines, "sines": sines}
     arguments: dict[str, Any] = {}
     if descriptor.positions_enabled:
-        positions = plan.tensor(layer.inputs[3])
+        positions = planner.tensor(layer.inputs[3])
         by_row["positions"] = positions._replace(shape=(*positions.shape, 1), strides=(*positions.strides, 0))
         arguments = {name: stack_arguments(table, ()) for name, table in tables.items()}
         arguments |= {"table_rows": cosines.shape[0], "position_bytes": positions.dtype.itemsize}
@@ -34,10 +34,10 @@ def add_rotary(plan: Planner, layer: Layer[RotaryEmbeddingDescriptor]) -> None:
         matrices = View(view.buffer, view.offset, (*stack, rows, 1), (*(steps or [0]), 0), view.dtype)
         arguments[name] = stack_arguments(matrices, tuple(stack))
     width = descriptor.width or length
-    plan.step(
+    planner.step(
         f"rotary_{precision_of(layer.output.info)}",
         math.prod(leading),
-        math.prod(leading) * (10 + length * 12 / plan.target.vector_bytes),
+        math.prod(leading) * (10 + length * 12 / planner.target.vector_bytes),
         complaint=f"{layer}: a position is out of range: it is negative, or beyond the tables of sines and cosines",
         rows=rows,
         length=length,

@@ -33,17 +33,17 @@ def padded_bias(bias: Array) -> Array:
 
 
 def add_compact_product(
-    plan: Planner, layer: AnyLayer, weights: CompactWeights, bias: Array | None, *, rounds_input: bool
+    planner: Planner, layer: AnyLayer, weights: CompactWeights, bias: Array | None, *, rounds_input: bool
 ) -> None:
     """Lowers a product whose first input holds the rows. The kernel chooses its way by their number."""
-    source, tiles = layer.inputs[0], tiles_of(plan.target, "q8" if rounds_input else "f32")
+    source, tiles = layer.inputs[0], tiles_of(planner.target, "q8" if rounds_input else "f32")
     rows, depth, columns = source.info.size // weights.depth, weights.padded_depth, weights.columns
-    floats = converted(plan, plan.tensor(source), source.info, FLOAT32)
-    floats = with_contiguous_rows(plan, reshaped(plan, floats, (rows, weights.depth)))
-    result, activation = absorb_activation(plan, layer.output)
+    floats = converted(planner, planner.tensor(source), source.info, FLOAT32)
+    floats = with_contiguous_rows(planner, reshaped(planner, floats, (rows, weights.depth)))
+    result, activation = absorb_activation(planner, layer.output)
 
     pitch = scratch_pitch(depth // BLOCK_MULTIPLE * ROUNDED_RUN_BYTES if rounds_input else 4 * depth)
-    band_rows = min(max(plan.target.l2_bytes // 2 // (depth * (2 if rounds_input else 4)), _FEWEST_ROWS), _MOST_ROWS)
+    band_rows = min(max(planner.target.l2_bytes // 2 // (depth * (2 if rounds_input else 4)), _FEWEST_ROWS), _MOST_ROWS)
     bands, scratch = ceil_div(rows, band_rows), Scratch()
     scratch.take(ceil_div(rows, bands) * pitch if rounds_input or depth > weights.depth else 0)
     spare_at = scratch.take(
@@ -51,8 +51,8 @@ def add_compact_product(
     )
 
     def add_step(output: View) -> None:
-        output = reshaped(plan, output, (rows, columns))
-        plan.step(
+        output = reshaped(planner, output, (rows, columns))
+        planner.step(
             "rounded_product_q8" if rounds_input else "compact_product_f32",
             bands * ceil_div(columns, PANEL_COLUMNS),
             tiles.cycles(rows, columns, depth) + weights.codes.nbytes / _STREAMED_BYTES_PER_CYCLE,
@@ -71,29 +71,29 @@ def add_compact_product(
             activation=activation,
         )
 
-    _through_float32(plan, result, add_step, dense=False)
+    _through_float32(planner, result, add_step, dense=False)
 
 
-def add_compact_gather(plan: Planner, layer: AnyLayer, weights: CompactWeights, indices: OutputSlot) -> None:
+def add_compact_gather(planner: Planner, layer: AnyLayer, weights: CompactWeights, indices: OutputSlot) -> None:
     def add_step(output: View) -> None:
-        plan.step(
+        planner.step(
             "compact_gather_f32",
             indices.info.size,
             3 * indices.info.size * weights.padded_depth,
-            scratch=weights.padded_depth * plan.target.vector_bytes,
+            scratch=weights.padded_depth * planner.target.vector_bytes,
             complaint=out_of_range(layer, (weights.columns,)),
             weights=weights._asdict(),
-            indices=plan.dense(indices),
+            indices=planner.dense(indices),
             output=output,
             index_bytes=indices.info.dtype.itemsize,
         )
 
-    _through_float32(plan, layer.output, add_step, dense=True)
+    _through_float32(planner, layer.output, add_step, dense=True)
 
 
-def _through_float32(plan: Planner, slot: OutputSlot, write: Callable[[View], None], *, dense: bool) -> None:
+def _through_float32(planner: Planner, slot: OutputSlot, write: Callable[[View], None], *, dense: bool) -> None:
     if slot.info.same_type(FLOAT32):
-        write(plan.output(slot, dense=dense))
+        write(planner.output(slot, dense=dense))
     else:
-        write(floats := plan.temporary(slot.shape, FLOAT32.dtype))
-        convert(plan, floats, FLOAT32, plan.output(slot), slot.info)
+        write(floats := planner.temporary(slot.shape, FLOAT32.dtype))
+        convert(planner, floats, FLOAT32, planner.output(slot), slot.info)

@@ -19,20 +19,20 @@ def is_depthwise(convolution: Convolution) -> bool:
     return convolution.filter.shape[3] == 1 and convolution.source.shape[3] > 1
 
 
-def add_convolution(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
+def add_convolution(planner: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
     source, vertical, horizontal, filter = convolution
     if is_depthwise(convolution):
-        depthwise = Depthwise(_repeated(plan, source, filter.columns), vertical, horizontal, filter, epilogue)
-        add_separable(plan, depthwise, None, output)
+        depthwise = Depthwise(_repeated(planner, source, filter.columns), vertical, horizontal, filter, epilogue)
+        add_separable(planner, depthwise, None, output)
         return
-    if convolution.groups > 1 and not _repays_steps_for_groups(plan, convolution):
-        add_direct(plan, convolution, epilogue, output)
+    if convolution.groups > 1 and not _repays_steps_for_groups(planner, convolution):
+        add_direct(planner, convolution, epilogue, output)
         return
     columns = convolution.group_columns
     for group, first in enumerate(range(0, filter.columns, columns)):
         residual = epilogue.residual and _channels(epilogue.residual, first, columns)
         part = _group(convolution, group)
-        _add_dense(plan, part, epilogue._replace(residual=residual), _channels(output, first, columns))
+        _add_dense(planner, part, epilogue._replace(residual=residual), _channels(output, first, columns))
 
 
 def _group(convolution: Convolution, index: int) -> Convolution:
@@ -41,62 +41,62 @@ def _group(convolution: Convolution, index: int) -> Convolution:
     return convolution._replace(source=source, filter=convolution.filter.with_columns(index * columns, columns))
 
 
-def _repays_steps_for_groups(plan: Planner, convolution: Convolution) -> bool:
+def _repays_steps_for_groups(planner: Planner, convolution: Convolution) -> bool:
     """Narrower groups gain by Winograd only on one thread, and only 8 bits give the same results either way."""
     width = min(convolution.filter.shape[3], convolution.group_columns)
-    if plan.threads == 1 and convolution.filter.precision == "q8" and _WIDE_GROUP // 2 <= width < _WIDE_GROUP:
-        return winograd_size(plan, _group(convolution, 0)) is not None
+    if planner.threads == 1 and convolution.filter.precision == "q8" and _WIDE_GROUP // 2 <= width < _WIDE_GROUP:
+        return winograd_size(planner, _group(convolution, 0)) is not None
     return width >= _WIDE_GROUP
 
 
-def winograd_size(plan: Planner, convolution: Convolution) -> int | None:
+def winograd_size(planner: Planner, convolution: Convolution) -> int | None:
     """The outputs along each side of a tile, or None if the direct kernel is the better one."""
     _, vertical, horizontal, _ = convolution
     fits = all((window.size, window.stride, window.dilation) == (3, 1, 1) for window in (vertical, horizontal))
-    if not (fits and plan.allows_winograd):
+    if not (fits and planner.allows_winograd):
         return None
     from armnn_py.backends.accelerated.convolution.winograd import best_size
 
-    return best_size(plan, convolution)
+    return best_size(planner, convolution)
 
 
-def _add_dense(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
-    if size := winograd_size(plan, convolution):
+def _add_dense(planner: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
+    if size := winograd_size(planner, convolution):
         from armnn_py.backends.accelerated.convolution.winograd import add_winograd
 
-        add_winograd(plan, convolution, epilogue, output, size)
-    elif (count := _pixels_to_join(plan, convolution, epilogue, output)) > 1:
-        _add_joined(plan, convolution, epilogue, output, count)
+        add_winograd(planner, convolution, epilogue, output, size)
+    elif (count := _pixels_to_join(planner, convolution, epilogue, output)) > 1:
+        _add_joined(planner, convolution, epilogue, output, count)
     else:
-        add_direct(plan, convolution, epilogue, output)
+        add_direct(planner, convolution, epilogue, output)
 
 
-def _pixels_to_join(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> int:
+def _pixels_to_join(planner: Planner, convolution: Convolution, epilogue: Epilogue, output: View) -> int:
     if not all(map(narrow.has_adjacent_pixels, (output, epilogue.residual or output))):
         return 1
-    return narrow.pixels_to_join(convolution, tiles_of(plan.target, convolution.filter.precision))
+    return narrow.pixels_to_join(convolution, tiles_of(planner.target, convolution.filter.precision))
 
 
-def _add_joined(plan: Planner, convolution: Convolution, epilogue: Epilogue, output: View, count: int) -> None:
+def _add_joined(planner: Planner, convolution: Convolution, epilogue: Epilogue, output: View, count: int) -> None:
     residual, width = epilogue.residual, output.shape[2]
     grouped = epilogue._replace(residual=residual and narrow.in_groups(residual, count))
-    add_direct(plan, narrow.joined(convolution, count), grouped, narrow.in_groups(output, count))
+    add_direct(planner, narrow.joined(convolution, count), grouped, narrow.in_groups(output, count))
     if (done := width - width % count) < width:
         rest = epilogue._replace(residual=residual and narrow.columns_from(residual, done))
-        add_direct(plan, narrow.rest_from(convolution, done), rest, narrow.columns_from(output, done))
+        add_direct(planner, narrow.rest_from(convolution, done), rest, narrow.columns_from(output, done))
 
 
 def _channels(image: View, first: int, count: int) -> View:
     return image.box((0, 0, 0, first), (*image.shape[:3], count))
 
 
-def _repeated(plan: Planner, image: View, channels: int) -> View:
+def _repeated(planner: Planner, image: View, channels: int) -> View:
     """Each channel as many times as it has filters."""
     if channels == image.shape[3]:
         return image
-    repeated = plan.temporary((*image.shape[:3], channels), image.dtype)
+    repeated = planner.temporary((*image.shape[:3], channels), image.dtype)
     shape = (*image.shape, channels // image.shape[3])
     target = repeated.reshaped(shape)
     assert target is not None
-    copy(plan, image._replace(shape=shape, strides=(*image.strides, 0)), target)
+    copy(planner, image._replace(shape=shape, strides=(*image.strides, 0)), target)
     return repeated

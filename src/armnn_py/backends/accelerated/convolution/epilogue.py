@@ -12,7 +12,8 @@ from armnn_py.backends.accelerated.elementwise.runs import (
     add_arguments,
     stored_as,
 )
-from armnn_py.backends.accelerated.plan.planner import Planner, other_operand
+from armnn_py.backends.accelerated.plan.agenda import other_operand
+from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import precision_of, shared_precision, stored_zero_point
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Array, OutputSlot
@@ -44,40 +45,40 @@ class Epilogue(NamedTuple):
         }
 
 
-def absorb_epilogue(plan: Planner, slot: OutputSlot, *, adds_first: bool = True) -> Epilogue:
+def absorb_epilogue(planner: Planner, slot: OutputSlot, *, adds_first: bool = True) -> Epilogue:
     """Takes over what follows `slot`. `adds_first` says that the kernel can add a float residual before it clamps."""
     precision, zero_point, residual = precision_of(slot.info), stored_zero_point(slot.info), None
     if precision is None:
-        return Epilogue(*absorb_clamp(plan, slot), 0)
-    if adds_first and precision != "q8" and (addition := _residual_addition(plan, slot)):
+        return Epilogue(*absorb_clamp(planner, slot), 0)
+    if adds_first and precision != "q8" and (addition := _residual_addition(planner, slot)):
         layer, other = addition
-        plan.absorb(layer)
-        slot, residual = layer.output, plan.rows(other)
-    slot, low, high = absorb_clamp(plan, slot)
+        planner.agenda.absorb(layer)
+        slot, residual = layer.output, planner.rows(other)
+    slot, low, high = absorb_clamp(planner, slot)
     epilogue = Epilogue(slot, low, high, zero_point, residual=residual)
 
-    activation = plan.follower(slot, ElementwiseBase)
+    activation = planner.agenda.follower(slot, ElementwiseBase)
     if (
         activation
         and precision_of(activation.output.info) == precision
         and (function := activation_arguments(activation))
     ):
-        plan.absorb(activation)
-        result, rescaling = absorb_rescaling(plan, activation.output)
+        planner.agenda.absorb(activation)
+        result, rescaling = absorb_rescaling(planner, activation.output)
         epilogue = epilogue._replace(result=result, activation=function | rescaling)
 
-    if residual is None and (addition := _residual_addition(plan, epilogue.result)):
+    if residual is None and (addition := _residual_addition(planner, epilogue.result)):
         layer, other = addition
-        plan.absorb(layer)
-        result, low, high = absorb_clamp(plan, layer.output)
+        planner.agenda.absorb(layer)
+        result, low, high = absorb_clamp(planner, layer.output)
         add = add_arguments(epilogue.result.info, other.info, layer.output.info, low, high)
-        epilogue = epilogue._replace(result=result, residual=plan.rows(other), add=add)
+        epilogue = epilogue._replace(result=result, residual=planner.rows(other), add=add)
     return epilogue
 
 
-def absorb_ceilings(plan: Planner, epilogue: Epilogue) -> Epilogue:
+def absorb_ceilings(planner: Planner, epilogue: Epilogue) -> Epilogue:
     """Takes over an 8-bit Minimum with a constant per channel: what equalising a network's channels makes of ReLU6."""
-    slot, layer = epilogue.result, plan.follower(epilogue.result, ArithmeticBase)
+    slot, layer = epilogue.result, planner.agenda.follower(epilogue.result, ArithmeticBase)
     if layer is None or layer.descriptor.operation is not BinaryOperation.MINIMUM or layer.output.info != slot.info:
         return epilogue
     limits = other_operand(slot)
@@ -85,17 +86,17 @@ def absorb_ceilings(plan: Planner, epilogue: Epilogue) -> Epilogue:
         return epilogue
     if not limits.is_constant or limits.shape[-1:] != slot.shape[-1:] or limits.info.size != slot.shape[-1]:
         return epilogue
-    plan.absorb(layer)
+    planner.agenda.absorb(layer)
     return epilogue._replace(result=layer.output, ceilings=stored_as(limits, slot.info))
 
 
-def _residual_addition(plan: Planner, slot: OutputSlot) -> tuple[AnyLayer, OutputSlot] | None:
-    layer = plan.follower(slot, ArithmeticBase)
+def _residual_addition(planner: Planner, slot: OutputSlot) -> tuple[AnyLayer, OutputSlot] | None:
+    layer = planner.agenda.follower(slot, ArithmeticBase)
     if layer is None or layer.descriptor.operation is not BinaryOperation.ADD:
         return None
     other = other_operand(slot)
     if precision_of(slot.info) != shared_precision(other.info, layer.output.info) or other.shape != slot.shape:
         return None
     # A convolution that comes later does the addition itself.
-    is_available = plan.is_ready if isinstance(other.layer.descriptor, ConvolutionBase) else plan.prepare
+    is_available = planner.is_ready if isinstance(other.layer.descriptor, ConvolutionBase) else planner.prepare
     return (layer, other) if is_available(other) else None

@@ -36,20 +36,22 @@ _RECOVERABLE_SUM = {2: 2**29, 4: 2**25}
 _LARGEST_WEIGHT = {2: 255, 4: 227}  # whose transform fits 16 bits
 
 
-def best_size(plan: Planner, convolution: Convolution) -> int | None:
+def best_size(planner: Planner, convolution: Convolution) -> int | None:
     """For a 3x3 filter of stride 1: the side of a tile, or None if the direct kernel is the better one."""
     filter = convolution.filter
-    return next(size for size in _by_cost(plan, convolution) if size is None or _keeps_promises(plan, filter, size))
+    return next(
+        size for size in _by_cost(planner, convolution) if size is None or _keeps_promises(planner, filter, size)
+    )
 
 
-def _by_cost(plan: Planner, convolution: Convolution) -> list[int | None]:
+def _by_cost(planner: Planner, convolution: Convolution) -> list[int | None]:
     filter, convolution = convolution.filter, _typical(convolution)
-    direct = product_tiles(plan, filter.precision, convolution.source.shape[3])
+    direct = product_tiles(planner, filter.precision, convolution.source.shape[3])
     costs: dict[int | None, float] = {None: _overlapped(convolution.cycles(direct), filter.size * direct.weight_bytes)}
-    tiles = tiles_of(plan.target, filter.precision, winograd=True)
+    tiles = tiles_of(planner.target, filter.precision, winograd=True)
     for size in (2,) if filter.precision == "f16" else (2, 4):  # float16 is too coarse for the larger transform
         weight_bytes = (size + 2) ** 2 * filter.size // 9 * tiles.weight_bytes
-        costs[size] = 1.1 * _overlapped(_cycles(plan, tiles, convolution, size), weight_bytes)
+        costs[size] = 1.1 * _overlapped(_cycles(planner, tiles, convolution, size), weight_bytes)
     return sorted(costs, key=costs.__getitem__)
 
 

@@ -16,13 +16,13 @@ def is_plain(info: TensorInfo, *names: str) -> bool:
     return info.quantization is None and info.dtype.name in (names or PLAIN_TYPES)
 
 
-def exact_step(plan: Planner, layer: AnyLayer, operation: str, *sources: View, output: View | None = None) -> None:
+def exact_step(planner: Planner, layer: AnyLayer, operation: str, *sources: View, output: View | None = None) -> None:
     """Computes a layer's output, or a step towards it, from views of one plain type."""
     map_elements(
-        plan,
+        planner,
         "exact_any",
         4,
-        output or plan.output(layer.output),
+        output or planner.output(layer.output),
         *sources,
         operation=_OPERATIONS[operation],
         type=0 if operation == "select" else PLAIN_TYPES[sources[-1].dtype.name],

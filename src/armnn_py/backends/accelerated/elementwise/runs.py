@@ -38,31 +38,31 @@ def stored_as(constant: OutputSlot, info: TensorInfo) -> Array:
     return derived(constant, ("requantised", constant.info, info.dtype, info.quantization), make)
 
 
-def absorb_clamp(plan: Planner, slot: OutputSlot) -> tuple[OutputSlot, float, float]:
+def absorb_clamp(planner: Planner, slot: OutputSlot) -> tuple[OutputSlot, float, float]:
     """Absorbs the ReLUs that follow a tensor and keep its type. Gives their last output and their bounds.
 
     In q8 the bounds are stored values, as ints; otherwise they are floats, infinite if there is no ReLU.
     """
     low, high = -math.inf, math.inf
-    while (layer := plan.follower(slot, ActivationDescriptor)) and layer.output.info.same_type(slot.info):
+    while (layer := planner.agenda.follower(slot, ActivationDescriptor)) and layer.output.info.same_type(slot.info):
         if (bounds := clamp_bounds(layer.descriptor)) is None:
             break
         low, high = (min(max(bound, bounds[0]), bounds[1]) for bound in (low, high))
-        plan.absorb(layer)
+        planner.agenda.absorb(layer)
         slot = layer.output
     if precision_of(slot.info) == "q8":
         return slot, stored_byte(low, slot.info), stored_byte(high, slot.info)
     return slot, low, high
 
 
-def absorb_rescaling(plan: Planner, slot: OutputSlot) -> tuple[OutputSlot, dict[str, Any]]:
+def absorb_rescaling(planner: Planner, slot: OutputSlot) -> tuple[OutputSlot, dict[str, Any]]:
     """Absorbs a linear activation of a float function's result. Gives its output and its part of `activation_args`."""
-    layer = plan.follower(slot, ActivationDescriptor)
+    layer = planner.agenda.follower(slot, ActivationDescriptor)
     if layer is None or layer.descriptor.function is not ActivationFunction.LINEAR:
         return slot, {}
     if precision_of(slot.info) == "q8" or not layer.output.info.same_type(slot.info):
         return slot, {}
-    plan.absorb(layer)
+    planner.agenda.absorb(layer)
     return layer.output, {"rescales": True, "scale": layer.descriptor.a, "shift": layer.descriptor.b}
 
 

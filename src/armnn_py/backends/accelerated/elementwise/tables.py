@@ -29,13 +29,13 @@ def _stage(layer: AnyLayer, source: OutputSlot) -> ByteStage:
     return ByteStage(layer.descriptor, infos, constants, layer.output.info.with_shape(None))
 
 
-def lower_as_table(plan: Planner, layer: AnyLayer) -> bool:
+def lower_as_table(planner: Planner, layer: AnyLayer) -> bool:
     """Lowers a layer and those after it as one lookup, if they allow that."""
     first = _varying_input(layer)
     if first is None or first.info.dtype.itemsize != 1 or first.info.dtype == bool:
         return False
     chain, sources = [layer], [first]
-    while len(chain) < _LONGEST_CHAIN and (follower := plan.follower(chain[-1].output, ElementwiseBase)):
+    while len(chain) < _LONGEST_CHAIN and (follower := planner.agenda.follower(chain[-1].output, ElementwiseBase)):
         if _varying_input(follower) is not chain[-1].output:
             break
         sources.append(chain[-1].output)
@@ -45,12 +45,12 @@ def lower_as_table(plan: Planner, layer: AnyLayer) -> bool:
     table = byte_table(tuple(map(_stage, chain, sources))) if chain else None
     if table is None:
         return False
-    plan.absorb(*chain[1:])
-    view, output, arguments = plan.tensor(first), chain[-1].output, lookup_arguments(table)
+    planner.agenda.absorb(*chain[1:])
+    view, output, arguments = planner.tensor(first), chain[-1].output, lookup_arguments(table)
     if table.tobytes() == _FLIPPED and view.is_dense:
-        flip(plan, view, plan.output(output, dense=True))
+        flip(planner, view, planner.output(output, dense=True))
     elif arguments["function"]:
-        map_elements(plan, "unary_q8", 12, plan.output(output), view, activation=arguments)
+        map_elements(planner, "unary_q8", 12, planner.output(output), view, activation=arguments)
     else:
-        plan.bind(output, view._replace(dtype=table.dtype))
+        planner.bind(output, view._replace(dtype=table.dtype))
     return True

@@ -12,16 +12,16 @@ from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import OutputSlot
 
 
-def kernel_input(plan: Planner, slot: OutputSlot, view: View) -> View:
-    return view if precision_of(slot.info) else converted(plan, view, slot.info, FLOAT32)
+def kernel_input(planner: Planner, slot: OutputSlot, view: View) -> View:
+    return view if precision_of(slot.info) else converted(planner, view, slot.info, FLOAT32)
 
 
 @contextmanager
-def kernel_output(plan: Planner, slot: OutputSlot) -> Iterator[View]:
+def kernel_output(planner: Planner, slot: OutputSlot) -> Iterator[View]:
     """Where the steps added in the block write a tensor."""
     if precision_of(slot.info):
-        yield plan.output(slot)
+        yield planner.output(slot)
         return
-    floats = plan.temporary(slot.shape, FLOAT32.dtype)
+    floats = planner.temporary(slot.shape, FLOAT32.dtype)
     yield floats
-    convert(plan, floats, FLOAT32, plan.output(slot), slot.info)
+    convert(planner, floats, FLOAT32, planner.output(slot), slot.info)

@@ -22,7 +22,7 @@ _lowerings: dict[type, Lowering] = {}
 
 
 def lowers(*descriptors: type[Descriptor], refusal: Callable[[Any], str | None] | None = None) -> Callable[[F], F]:
-    """Makes `function(plan, layer)` lower these layers and their subclasses, unless `refusal(layer)` gives a reason.
+    """Makes `function(planner, layer)` lower these layers and their subclasses, unless `refusal(layer)` gives a reason.
 
     Both may count on static shapes that are not empty.
     """
@@ -57,7 +57,7 @@ def refusal(layer: AnyLayer) -> str | None:
     return lowering.refusal(layer) if lowering.refusal else None
 
 
-def lower(plan: Planner, layer: AnyLayer) -> None:
+def lower(planner: Planner, layer: AnyLayer) -> None:
     lowering = _lowering_of(layer)
     assert lowering is not None
-    lowering.lower(plan, layer)
+    lowering.lower(planner, layer)

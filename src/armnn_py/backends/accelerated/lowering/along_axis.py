@@ -19,11 +19,11 @@ def _refusal(layer: AnyLayer) -> str | None:
 
 
 @lowers(GatherElementsDescriptor, refusal=_refusal)
-def gather_elements(plan: Planner, layer: Layer[GatherElementsDescriptor]) -> None:
-    (data, indices), output = map(plan.tensor, layer.inputs), plan.output(layer.output)
+def gather_elements(planner: Planner, layer: Layer[GatherElementsDescriptor]) -> None:
+    (data, indices), output = map(planner.tensor, layer.inputs), planner.output(layer.output)
     axis = layer.descriptor.axis % len(data.shape)
     firsts = data._replace(shape=indices.shape, strides=with_size(data.strides, axis, 0))
-    plan.step(
+    planner.step(
         "gather_elements_any",
         output.size,
         4 * output.size,

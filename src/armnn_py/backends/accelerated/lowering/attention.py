@@ -48,18 +48,22 @@ lowers(RotaryEmbeddingDescriptor, refusal=_type_refusal)(add_rotary)
 
 
 @lowers(CacheUpdateDescriptor, refusal=_type_refusal)
-def cache_update(plan: Planner, layer: Layer[CacheUpdateDescriptor]) -> None:
+def cache_update(planner: Planner, layer: Layer[CacheUpdateDescriptor]) -> None:
     """As for a Concat, the past is not copied if it lies in its place already."""
-    past, new, lengths = plan.tensor(layer.inputs[0]), plan.tensor(layer.inputs[1]), plan.dense(layer.inputs[2])
-    cache, (batch, heads, added, depth) = plan.bind(layer.output, plan.joined(layer.output)), new.shape
-    copy(plan, past, cache.box((0, 0, 0, 0), past.shape))
-    plan.step(
+    past, new, lengths = (
+        planner.tensor(layer.inputs[0]),
+        planner.tensor(layer.inputs[1]),
+        planner.dense(layer.inputs[2]),
+    )
+    cache, (batch, heads, added, depth) = planner.bind(layer.output, planner.joined(layer.output)), new.shape
+    copy(planner, past, cache.box((0, 0, 0, 0), past.shape))
+    planner.step(
         "cache_update_any",
         batch * heads,
         new.size * new.dtype.itemsize / 16,
         complaint=f"{layer}: a sequence's length is out of range: it is under 1, or more than the cache can hold",
         cache=stack_arguments(cache, (batch, heads)),
-        fresh=stack_arguments(with_contiguous_rows(plan, new), (batch, heads)),
+        fresh=stack_arguments(with_contiguous_rows(planner, new), (batch, heads)),
         past=past,
         lengths=lengths,
         length_bytes=lengths.dtype.itemsize,

@@ -27,13 +27,13 @@ def _refusal(layer: AnyLayer, first_types: tuple[str, ...]) -> str | None:
 
 
 @lowers(BlockFullyConnectedDescriptor, refusal=lambda layer: _refusal(layer, ("float32", "float16")))
-def block_fully_connected(plan: Planner, layer: Layer[BlockFullyConnectedDescriptor]) -> None:
+def block_fully_connected(planner: Planner, layer: Layer[BlockFullyConnectedDescriptor]) -> None:
     descriptor, slot = layer.descriptor, layer.inputs[-1]
     weights = pack_blocks(descriptor, *layer.inputs[1:4])
     bias = derived(slot, "padded", lambda: padded_bias(slot.read())) if descriptor.bias_enabled else None
-    add_compact_product(plan, layer, weights, bias, rounds_input=descriptor.rounds_input or plan.fast_math)
+    add_compact_product(planner, layer, weights, bias, rounds_input=descriptor.rounds_input or planner.fast_math)
 
 
 @lowers(BlockGatherDescriptor, refusal=lambda layer: _refusal(layer, ("int32", "int64")))
-def block_gather(plan: Planner, layer: Layer[BlockGatherDescriptor]) -> None:
-    add_compact_gather(plan, layer, pack_blocks(layer.descriptor, *layer.inputs[1:]), layer.inputs[0])
+def block_gather(planner: Planner, layer: Layer[BlockGatherDescriptor]) -> None:
+    add_compact_gather(planner, layer, pack_blocks(layer.descriptor, *layer.inputs[1:]), layer.inputs[0])

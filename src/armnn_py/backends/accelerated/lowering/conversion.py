@@ -27,11 +27,11 @@ def _quantize_refusal(layer: AnyLayer) -> str | None:
 
 @lowers(QuantizeDescriptor, refusal=_quantize_refusal)
 @lowers(DequantizeDescriptor, ConvertFp16ToFp32Descriptor, ConvertFp32ToFp16Descriptor, refusal=unless_reals)
-def same_real_values(plan: Planner, layer: AnyLayer) -> None:
-    if not lower_as_table(plan, layer):
+def same_real_values(planner: Planner, layer: AnyLayer) -> None:
+    if not lower_as_table(planner, layer):
         source, target = layer.inputs[0], layer.output
         rounding = getattr(layer.descriptor, "rounding", Rounding.HALF_AWAY_FROM_ZERO)
-        convert(plan, plan.tensor(source), source.info, plan.output(target), target.info, rounding)
+        convert(planner, planner.tensor(source), source.info, planner.output(target), target.info, rounding)
 
 
 def _passes_through_floats(layer: AnyLayer) -> bool:
@@ -64,23 +64,25 @@ def _cast_refusal(layer: Layer[CastDescriptor]) -> str | None:
 
 
 @lowers(CastDescriptor, refusal=_cast_refusal)
-def cast(plan: Planner, layer: Layer[CastDescriptor]) -> None:
-    if lower_as_table(plan, layer):
+def cast(planner: Planner, layer: Layer[CastDescriptor]) -> None:
+    if lower_as_table(planner, layer):
         return
-    source, target, view = layer.inputs[0].info, layer.output.info, plan.tensor(layer.inputs[0])
+    source, target, view = layer.inputs[0].info, layer.output.info, planner.tensor(layer.inputs[0])
     if source.same_type(target):
-        plan.bind(layer.output, view)
+        planner.bind(layer.output, view)
     elif _passes_through_floats(layer):
         stored = format_of(source) | {"scale": 1.0, "zero_point": -128 * is_flipped(source)}
-        map_elements(plan, "convert_any", 2, plan.output(layer.output), view, source=stored, target=format_of(target))
+        map_elements(
+            planner, "convert_any", 2, planner.output(layer.output), view, source=stored, target=format_of(target)
+        )
     elif _keeps_low_bytes(layer):
         if source.dtype.kind == "f":
-            floats, view = view, plan.temporary(view.shape, "int32")
-            exact_step(plan, layer, "to_int32", floats, output=view)
-        plan.bind(layer.output, view._replace(dtype=target.dtype))  # every target is little-endian
+            floats, view = view, planner.temporary(view.shape, "int32")
+            exact_step(planner, layer, "to_int32", floats, output=view)
+        planner.bind(layer.output, view._replace(dtype=target.dtype))  # every target is little-endian
     elif target.dtype == "float16":
-        exact_step(plan, layer, "to_float32", view, output=(floats := plan.temporary(view.shape, "float32")))
-        convert(plan, floats, FLOAT32, plan.output(layer.output), target)
+        exact_step(planner, layer, "to_float32", view, output=(floats := planner.temporary(view.shape, "float32")))
+        convert(planner, floats, FLOAT32, planner.output(layer.output), target)
     else:
-        view = converted(plan, view, source, FLOAT32) if source.dtype == "float16" else view
-        exact_step(plan, layer, f"to_{target.dtype.name}", view)
+        view = converted(planner, view, source, FLOAT32) if source.dtype == "float16" else view
+        exact_step(planner, layer, f"to_{target.dtype.name}", view)

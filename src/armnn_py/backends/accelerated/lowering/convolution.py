@@ -47,104 +47,113 @@ def _windows(layer: Layer[ConvolutionBase]) -> tuple[Window, Window]:
     return layer.descriptor.windows(layer.inputs[0].shape, layer.inputs[1].shape)
 
 
-def _image(plan: Planner, slot: OutputSlot) -> View:
-    view = plan.tensor(slot)
-    return kernel_input(plan, slot, view if provably_equal(view.strides[3], view.dtype.itemsize) else plan.dense(slot))
+def _image(planner: Planner, slot: OutputSlot) -> View:
+    view = planner.tensor(slot)
+    return kernel_input(
+        planner, slot, view if provably_equal(view.strides[3], view.dtype.itemsize) else planner.dense(slot)
+    )
 
 
 @lowers(Convolution2dDescriptor, DepthwiseConvolution2dDescriptor, refusal=_refusal)
-def convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None:
-    first = Convolution(_image(plan, layer.inputs[0]), *_windows(layer), _filter(layer))
-    if _runs_on_planes(plan, layer):
-        _add_chain(plan, layer, first.source)
+def convolution(planner: Planner, layer: Layer[ConvolutionBase]) -> None:
+    first = Convolution(_image(planner, layer.inputs[0]), *_windows(layer), _filter(layer))
+    if _runs_on_planes(planner, layer):
+        _add_chain(planner, layer, first.source)
         return
-    epilogue = absorb_epilogue(plan, layer.output, adds_first=not is_depthwise(first))
-    depthwise = _depthwise_after(plan, epilogue.result)
-    if depthwise and _can_expand(plan, first, epilogue, depthwise) and not winograd_size(plan, first):
-        plan.absorb(depthwise)
-        _add_chain(plan, depthwise, Expansion(first, epilogue))
+    epilogue = absorb_epilogue(planner, layer.output, adds_first=not is_depthwise(first))
+    depthwise = _depthwise_after(planner, epilogue.result)
+    if depthwise and _can_expand(planner, first, epilogue, depthwise) and not winograd_size(planner, first):
+        planner.agenda.absorb(depthwise)
+        _add_chain(planner, depthwise, Expansion(first, epilogue))
     else:
-        with kernel_output(plan, epilogue.result) as output:
-            add_convolution(plan, first, epilogue, output)
+        with kernel_output(planner, epilogue.result) as output:
+            add_convolution(planner, first, epilogue, output)
 
 
-def _runs_on_planes(plan: Planner, layer: Layer[ConvolutionBase]) -> bool:
+def _runs_on_planes(planner: Planner, layer: Layer[ConvolutionBase]) -> bool:
     """Whether a layer is depthwise or nearly so, and has tensors that the kernel takes as they are."""
     descriptor, source = layer.descriptor, layer.inputs[0]
     is_grouped = isinstance(descriptor, Convolution2dDescriptor) and descriptor.groups > 1
     if not (is_grouped or isinstance(descriptor, DepthwiseConvolution2dDescriptor)):
         return False
-    return precision_of(source.info) is not None and suits_planes(plan.target, _filter(layer), source.shape[3])
+    return precision_of(source.info) is not None and suits_planes(planner.target, _filter(layer), source.shape[3])
 
 
-def _depthwise_after(plan: Planner, slot: OutputSlot) -> Layer[ConvolutionBase] | None:
-    layer = plan.follower(slot, ConvolutionBase)
-    return layer if layer and _runs_on_planes(plan, layer) else None
+def _depthwise_after(planner: Planner, slot: OutputSlot) -> Layer[ConvolutionBase] | None:
+    layer = planner.agenda.follower(slot, ConvolutionBase)
+    return layer if layer and _runs_on_planes(planner, layer) else None
 
 
-def _can_expand(plan: Planner, convolution: Convolution, epilogue: Epilogue, depthwise: Layer[ConvolutionBase]) -> bool:
+def _can_expand(
+    planner: Planner, convolution: Convolution, epilogue: Epilogue, depthwise: Layer[ConvolutionBase]
+) -> bool:
     """Whether the convolution can write straight into a depthwise one's planes."""
     if epilogue.residual or convolution.filter.shape[3] != convolution.source.shape[3]:
         return False
     if epilogue.activation is None:
         return True
-    planes = choose_planes(plan.target, _filter(depthwise), *_windows(depthwise))
-    return planes.channels * convolution.source.dtype.itemsize == plan.target.vector_bytes  # they hold elements
+    planes = choose_planes(planner.target, _filter(depthwise), *_windows(depthwise))
+    return planes.channels * convolution.source.dtype.itemsize == planner.target.vector_bytes  # they hold elements
 
 
-def _add_chain(plan: Planner, layer: Layer[ConvolutionBase], source: View | Expansion) -> None:
-    epilogue = absorb_ceilings(plan, absorb_epilogue(plan, layer.output, adds_first=False))
-    _add_with_projection(plan, Depthwise(source, *_windows(layer), _filter(layer), epilogue))
+def _add_chain(planner: Planner, layer: Layer[ConvolutionBase], source: View | Expansion) -> None:
+    epilogue = absorb_ceilings(planner, absorb_epilogue(planner, layer.output, adds_first=False))
+    _add_with_projection(planner, Depthwise(source, *_windows(layer), _filter(layer), epilogue))
 
 
-def _add_with_projection(plan: Planner, depthwise: Depthwise) -> None:
+def _add_with_projection(planner: Planner, depthwise: Depthwise) -> None:
     epilogue = depthwise.epilogue
-    pointwise = plan.follower(epilogue.result, Convolution2dDescriptor)
-    if not pointwise or epilogue.residual or not _can_project(plan, pointwise) or not depthwise.shares_tiles(plan):
-        add_separable(plan, depthwise, None, _as_images(plan, plan.output(epilogue.result)))
+    pointwise = planner.agenda.follower(epilogue.result, Convolution2dDescriptor)
+    if (
+        not pointwise
+        or epilogue.residual
+        or not _can_project(planner, pointwise)
+        or not depthwise.shares_tiles(planner)
+    ):
+        add_separable(planner, depthwise, None, _as_images(planner, planner.output(epilogue.result)))
         return
     # What is absorbed decides what is rounded, so it must not depend on the threads.
-    plan.absorb(pointwise)
-    projection = Projection(_filter(pointwise), absorb_epilogue(plan, pointwise.output))
-    output = plan.output(projection.epilogue.result)
-    if depthwise.splits_by_rows(plan.threads):
-        add_separable(plan, depthwise, projection, output)
+    planner.agenda.absorb(pointwise)
+    projection = Projection(_filter(pointwise), absorb_epilogue(planner, pointwise.output))
+    output = planner.output(projection.epilogue.result)
+    if depthwise.splits_by_rows(planner.threads):
+        add_separable(planner, depthwise, projection, output)
     else:
-        filtered = plan.temporary(depthwise.output_shape, output.dtype)
-        add_separable(plan, depthwise, None, filtered)
-        add_direct(plan, Convolution.pointwise(filtered, projection.filter), projection.epilogue, output)
+        filtered = planner.temporary(depthwise.output_shape, output.dtype)
+        add_separable(planner, depthwise, None, filtered)
+        add_direct(planner, Convolution.pointwise(filtered, projection.filter), projection.epilogue, output)
 
 
-def _can_project(plan: Planner, layer: Layer[Convolution2dDescriptor]) -> bool:
+def _can_project(planner: Planner, layer: Layer[Convolution2dDescriptor]) -> bool:
     """Whether a convolution is pointwise, and would not rather feed the planes of the next depthwise one."""
     same_pixels = layer.inputs[0].shape[:3] == layer.output.shape[:3]
     if layer.descriptor.groups > 1 or not same_pixels or any(each.size * each.stride > 1 for each in _windows(layer)):
         return False
-    activation = plan.follower(layer.output, ActivationDescriptor)
-    return _depthwise_after(plan, (activation or layer).output) is None
+    activation = planner.agenda.follower(layer.output, ActivationDescriptor)
+    return _depthwise_after(planner, (activation or layer).output) is None
 
 
 @lowers(TransposeConvolution2dDescriptor, refusal=_refusal)
-def transposed_convolution(plan: Planner, layer: Layer[ConvolutionBase]) -> None:
+def transposed_convolution(planner: Planner, layer: Layer[ConvolutionBase]) -> None:
     from armnn_py.backends.accelerated.convolution.phases import join_across, split_into_phases
 
-    transposed = Convolution(_image(plan, layer.inputs[0]), *_windows(layer), _filter(layer))
-    epilogue = absorb_epilogue(plan, layer.output, adds_first=not is_depthwise(transposed))
-    with kernel_output(plan, epilogue.result) as output:
-        residual, lanes = epilogue.residual, tiles_of(plan.target, transposed.filter.precision).lanes
+    transposed = Convolution(_image(planner, layer.inputs[0]), *_windows(layer), _filter(layer))
+    epilogue = absorb_epilogue(planner, layer.output, adds_first=not is_depthwise(transposed))
+    with kernel_output(planner, epilogue.result) as output:
+        residual, lanes = epilogue.residual, tiles_of(planner.target, transposed.filter.precision).lanes
         parts = join_across(transposed, lanes) if output.is_dense and (not residual or residual.is_dense) else None
         if parts:
             stride = transposed.horizontal.stride
             output, residual = in_groups(output, stride), residual and in_groups(residual, stride)
         for phase, index in parts or split_into_phases(transposed):
             add_convolution(
-                plan, phase, epilogue._replace(residual=residual and residual.indexed(index)), output.indexed(index)
+                planner, phase, epilogue._replace(residual=residual and residual.indexed(index)), output.indexed(index)
             )
 
 
-def _as_images(plan: Planner, view: View) -> View:
+def _as_images(planner: Planner, view: View) -> View:
     """Volumes as all their frames."""
-    return view if len(view.shape) == 4 else reshaped(plan, view, _frames_shape(view.shape))
+    return view if len(view.shape) == 4 else reshaped(planner, view, _frames_shape(view.shape))
 
 
 def _frames_shape(volumes: Shape) -> Shape:
@@ -161,19 +170,22 @@ def _volume_refusal(layer: Layer[Convolution3dDescriptor]) -> str | None:
 
 
 @lowers(Convolution3dDescriptor, refusal=_volume_refusal)
-def depthwise_volume(plan: Planner, layer: Layer[Convolution3dDescriptor]) -> None:
+def depthwise_volume(planner: Planner, layer: Layer[Convolution3dDescriptor]) -> None:
     source, weights, *bias = layer.inputs
     deep, *windows = layer.descriptor.windows(source.shape, weights.shape)
     axes = (4, 1, 2, 0, 3)
     shape = tuple(weights.shape[axis] for axis in axes[:4])
     filter = Filter(weights, axes, shape, bias[0] if bias else None, source.info, layer.output.info)
-    images, epilogue = _as_images(plan, plan.rows(source)), absorb_epilogue(plan, layer.output, adds_first=False)
-    epilogue = epilogue._replace(residual=epilogue.residual and _as_images(plan, epilogue.residual))
+    images, epilogue = (
+        _as_images(planner, planner.rows(source)),
+        absorb_epilogue(planner, layer.output, adds_first=False),
+    )
+    epilogue = epilogue._replace(residual=epilogue.residual and _as_images(planner, epilogue.residual))
     # A pointwise convolution of volumes has become one of their frames.
-    split = plan.follower(epilogue.result, ReshapeDescriptor)
+    split = planner.agenda.follower(epilogue.result, ReshapeDescriptor)
     if split and provably_equal(split.output.shape, _frames_shape(layer.output.shape)):
-        plan.absorb(split)
+        planner.agenda.absorb(split)
         epilogue = epilogue._replace(result=split.output)
     _add_with_projection(
-        plan, Depthwise(images, windows[0], windows[1], filter, epilogue, Frames(deep, source.shape[1]))
+        planner, Depthwise(images, windows[0], windows[1], filter, epilogue, Frames(deep, source.shape[1]))
     )

@@ -9,18 +9,18 @@ from armnn_py.graph import Layer
 from armnn_py.layers.counting import RangeDescriptor, SizesDescriptor
 
 
-def _count(plan: Planner, output: View, count: int, start: int, step: int = 0) -> None:
-    plan.step("range_any", count, count, output=output, start=start, step=step, is_wide=output.dtype.itemsize == 8)
+def _count(planner: Planner, output: View, count: int, start: int, step: int = 0) -> None:
+    planner.step("range_any", count, count, output=output, start=start, step=step, is_wide=output.dtype.itemsize == 8)
 
 
 @lowers(SizesDescriptor)
-def sizes(plan: Planner, layer: Layer[SizesDescriptor]) -> None:
-    output = plan.output(layer.output, dense=True)
+def sizes(planner: Planner, layer: Layer[SizesDescriptor]) -> None:
+    output = planner.output(layer.output, dense=True)
     for position, value in enumerate(layer.descriptor.values):
-        _count(plan, output._replace(offset=output.offset + position * output.dtype.itemsize), 1, value)
+        _count(planner, output._replace(offset=output.offset + position * output.dtype.itemsize), 1, value)
 
 
 @lowers(RangeDescriptor)
-def range_(plan: Planner, layer: Layer[RangeDescriptor]) -> None:
+def range_(planner: Planner, layer: Layer[RangeDescriptor]) -> None:
     descriptor = layer.descriptor
-    _count(plan, plan.output(layer.output, dense=True), descriptor.count, descriptor.start, descriptor.step)
+    _count(planner, planner.output(layer.output, dense=True), descriptor.count, descriptor.start, descriptor.step)

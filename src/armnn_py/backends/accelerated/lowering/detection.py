@@ -29,9 +29,9 @@ def _refusal(layer: AnyLayer) -> str | None:
     return None if all(is_plain(slot.info, "float32") for slot in layer.outputs) else "its outputs are not float32"
 
 
-def _dense_floats(plan: Planner, slot: OutputSlot) -> View:
+def _dense_floats(planner: Planner, slot: OutputSlot) -> View:
     if not slot.is_constant:
-        return dense_as(plan, converted(plan, plan.tensor(slot), slot.info, FLOAT32), slot.shape)
+        return dense_as(planner, converted(planner, planner.tensor(slot), slot.info, FLOAT32), slot.shape)
     floats = derived(
         slot, ("floats", slot.info), lambda: np.array(slot.info.dequantize(slot.read()), np.float32, order="C")
     )
@@ -39,24 +39,24 @@ def _dense_floats(plan: Planner, slot: OutputSlot) -> View:
 
 
 @lowers(DetectionPostProcessDescriptor, refusal=_refusal)
-def detection_post_process(plan: Planner, layer: Layer[DetectionPostProcessDescriptor]) -> None:
+def detection_post_process(planner: Planner, layer: Layer[DetectionPostProcessDescriptor]) -> None:
     descriptor, (encodings, scores, anchors) = layer.descriptor, layer.inputs
     (_, count, columns), classes = scores.shape, descriptor.num_classes
-    stored = _dense_floats(plan, scores) if descriptor.use_regular_nms else plan.dense(scores)
+    stored = _dense_floats(planner, scores) if descriptor.use_regular_nms else planner.dense(scores)
     foreground, best_scores = stored.box((0, 0, columns - classes), (1, count, classes)), None
     if not descriptor.use_regular_nms:
-        best_scores = plan.temporary((count,), np.float32)
-        reduce_into(plan, ReduceOperation.MAX, foreground, scores.info, (2,), best_scores, FLOAT32)
-    boxes, labels, confidences, found = (plan.output(slot, dense=True) for slot in layer.outputs)
-    plan.step(
+        best_scores = planner.temporary((count,), np.float32)
+        reduce_into(planner, ReduceOperation.MAX, foreground, scores.info, (2,), best_scores, FLOAT32)
+    boxes, labels, confidences, found = (planner.output(slot, dense=True) for slot in layer.outputs)
+    planner.step(
         "detect_any",
         1,
         count * (2 * classes if descriptor.use_regular_nms else 20),
         scratch=_SCRATCH_BYTES_PER_ITEM * (count + classes + descriptor.max_detections),
-        encodings=plan.dense(encodings),
+        encodings=planner.dense(encodings),
         scores=foreground,
         best_scores=best_scores,
-        anchors=_dense_floats(plan, anchors),
+        anchors=_dense_floats(planner, anchors),
         boxes=boxes,
         labels=labels,
         confidences=confidences,
@@ -87,21 +87,21 @@ def _suppression_refusal(layer: AnyLayer) -> str | None:
 
 
 @lowers(PaddedSuppressionDescriptor, refusal=_suppression_refusal)
-def padded_suppression(plan: Planner, layer: Layer[PaddedSuppressionDescriptor]) -> None:
+def padded_suppression(planner: Planner, layer: Layer[PaddedSuppressionDescriptor]) -> None:
     descriptor, (boxes, scores, limit, iou_threshold, score_threshold) = layer.descriptor, layer.inputs
     (batch, classes, count), (chosen, chosen_scores) = scores.shape, layer.outputs
-    capacity, floats = chosen.shape[2], plan.temporary(chosen.shape, np.float32)
-    plan.step(
+    capacity, floats = chosen.shape[2], planner.temporary(chosen.shape, np.float32)
+    planner.step(
         "suppress_any",
         batch * classes,
         batch * classes * (4 * count + 30 * capacity),
         scratch=12 * count + 20 * capacity,
-        boxes=_dense_floats(plan, boxes),
-        scores=_dense_floats(plan, scores),
-        limit=plan.tensor(limit),
-        iou_threshold=_dense_floats(plan, iou_threshold),
-        score_threshold=_dense_floats(plan, score_threshold),
-        chosen=plan.output(chosen, dense=True),
+        boxes=_dense_floats(planner, boxes),
+        scores=_dense_floats(planner, scores),
+        limit=planner.tensor(limit),
+        iou_threshold=_dense_floats(planner, iou_threshold),
+        score_threshold=_dense_floats(planner, score_threshold),
+        chosen=planner.output(chosen, dense=True),
         chosen_scores=floats,
         box_count=count,
         class_count=classes,
@@ -111,4 +111,4 @@ def padded_suppression(plan: Planner, layer: Layer[PaddedSuppressionDescriptor])
         has_centres=descriptor.center_point_box,
         drops_at_threshold=descriptor.drops_at_threshold,
     )
-    plan.bind(chosen_scores, converted(plan, floats, FLOAT32, chosen_scores.info))
+    planner.bind(chosen_scores, converted(planner, floats, FLOAT32, chosen_scores.info))

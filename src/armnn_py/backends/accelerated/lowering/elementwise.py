@@ -18,9 +18,10 @@ from armnn_py.backends.accelerated.elementwise.runs import (
 )
 from armnn_py.backends.accelerated.elementwise.tables import lower_as_table
 from armnn_py.backends.accelerated.lowering import lowers
+from armnn_py.backends.accelerated.plan.agenda import other_operand
 from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.copying import map_elements
-from armnn_py.backends.accelerated.plan.planner import Planner, other_operand
+from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, shared_precision, stored_zero_point
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Layer, OutputSlot, TensorInfo
@@ -50,12 +51,12 @@ def _no_kernel(layer: AnyLayer) -> str:
     return f"there is no kernel for {operation.upper()} on {types}"
 
 
-def _through_floats(plan: Planner, layer: AnyLayer, kernel: str, *operands: OutputSlot, **values: Any) -> None:
+def _through_floats(planner: Planner, layer: AnyLayer, kernel: str, *operands: OutputSlot, **values: Any) -> None:
     """For int16 and mixed types, which have no kernels of their own."""
-    sources = [converted(plan, plan.tensor(slot), slot.info, FLOAT32) for slot in operands]
-    result = plan.temporary(layer.output.shape, np.float32)
-    map_elements(plan, kernel, 4, result, *sources, **values)
-    convert(plan, result, FLOAT32, plan.output(layer.output), layer.output.info)
+    sources = [converted(planner, planner.tensor(slot), slot.info, FLOAT32) for slot in operands]
+    result = planner.temporary(layer.output.shape, np.float32)
+    map_elements(planner, kernel, 4, result, *sources, **values)
+    convert(planner, result, FLOAT32, planner.output(layer.output), layer.output.info)
 
 
 def _is_logical_not(layer: AnyLayer) -> bool:
@@ -74,41 +75,47 @@ def _unary_refusal(layer: AnyLayer) -> str | None:
 
 
 @lowers(ActivationDescriptor, ElementwiseUnaryDescriptor, FloorDescriptor, refusal=_unary_refusal)
-def unary(plan: Planner, layer: AnyLayer) -> None:
-    if lower_as_table(plan, layer) or _lower_as_gate(plan, layer):
+def unary(planner: Planner, layer: AnyLayer) -> None:
+    if lower_as_table(planner, layer) or _lower_as_gate(planner, layer):
         return
     if _is_logical_not(layer):
-        exact_step(plan, layer, "equal", plan.tensor(layer.inputs[0]), View.of_constant(np.array(False)))
+        exact_step(planner, layer, "equal", planner.tensor(layer.inputs[0]), View.of_constant(np.array(False)))
     elif _is_integer_negation(layer):
         exact_step(
-            plan, layer, "sub", View.of_constant(np.zeros((), layer.output.info.dtype)), plan.tensor(layer.inputs[0])
+            planner,
+            layer,
+            "sub",
+            View.of_constant(np.zeros((), layer.output.info.dtype)),
+            planner.tensor(layer.inputs[0]),
         )
     else:
-        _apply_function(plan, layer, function_arguments(layer.descriptor))
+        _apply_function(planner, layer, function_arguments(layer.descriptor))
 
 
-def _lower_as_gate(plan: Planner, layer: AnyLayer) -> bool:
+def _lower_as_gate(planner: Planner, layer: AnyLayer) -> bool:
     """A float activation that only multiplies a tensor like it, as in a gated MLP, is never stored."""
-    product, info = plan.follower(layer.output, ArithmeticBase), layer.output.info
+    product, info = planner.agenda.follower(layer.output, ArithmeticBase), layer.output.info
     if product is None or _operation(product) != "mul" or (precision := precision_of(info)) not in ("f32", "f16"):
         return False
     other = other_operand(layer.output)
-    if not layer.inputs[0].info == other.info == product.output.info == info or not plan.prepare(other):
+    if not layer.inputs[0].info == other.info == product.output.info == info or not planner.prepare(other):
         return False
-    plan.absorb(product)
-    sources, activation = (plan.tensor(layer.inputs[0]), plan.tensor(other)), function_arguments(layer.descriptor)
-    map_elements(plan, f"gated_{precision}", 6, plan.output(product.output), *sources, activation=activation)
+    planner.agenda.absorb(product)
+    sources, activation = (planner.tensor(layer.inputs[0]), planner.tensor(other)), function_arguments(layer.descriptor)
+    map_elements(planner, f"gated_{precision}", 6, planner.output(product.output), *sources, activation=activation)
     return True
 
 
-def _apply_function(plan: Planner, layer: AnyLayer, activation: dict[str, Any] | None) -> None:
+def _apply_function(planner: Planner, layer: AnyLayer, activation: dict[str, Any] | None) -> None:
     source, precision = layer.inputs[0], precision_of(layer.output.info)
     if precision == "q8" and (table := activation_arguments(layer)):
         activation = table
     elif precision not in ("f32", "f16") or precision != precision_of(source.info):
-        _through_floats(plan, layer, "unary_f32", source, activation=activation)
+        _through_floats(planner, layer, "unary_f32", source, activation=activation)
         return
-    map_elements(plan, f"unary_{precision}", 5, plan.output(layer.output), plan.tensor(source), activation=activation)
+    map_elements(
+        planner, f"unary_{precision}", 5, planner.output(layer.output), planner.tensor(source), activation=activation
+    )
 
 
 def _operation(layer: AnyLayer) -> str:
@@ -130,40 +137,40 @@ def _binary_refusal(layer: AnyLayer) -> str | None:
     return None if _operation(layer) in _OPERATIONS else _no_kernel(layer)
 
 
-def _stored_as(plan: Planner, slot: OutputSlot, info: TensorInfo) -> View | None:
+def _stored_as(planner: Planner, slot: OutputSlot, info: TensorInfo) -> View | None:
     """A q8 tensor under another quantisation, if that takes no step."""
     if slot.info.same_type(info):
-        return plan.tensor(slot)
+        return planner.tensor(slot)
     return View.of_constant(stored_as(slot, info)) if slot.is_constant else None
 
 
 @lowers(ArithmeticBase, PreluDescriptor, refusal=_binary_refusal)
-def binary(plan: Planner, layer: AnyLayer) -> None:
+def binary(planner: Planner, layer: AnyLayer) -> None:
     operation, precision, (a, b) = _operation(layer), shared_precision(*_infos(layer)), layer.inputs
     if _is_integral(layer):
-        exact_step(plan, layer, operation, plan.tensor(a), plan.tensor(b))
+        exact_step(planner, layer, operation, planner.tensor(a), planner.tensor(b))
     elif operation == "power":
-        if not lower_as_table(plan, layer):
-            _apply_function(plan, layer, power_arguments(layer))
+        if not lower_as_table(planner, layer):
+            _apply_function(planner, layer, power_arguments(layer))
     elif precision is None:
         unbounded = {"low": -np.inf, "high": np.inf}
-        _through_floats(plan, layer, "binary_f32", a, b, operation=_OPERATIONS[operation], add=unbounded)
-    elif not (lower_as_table(plan, layer) or _lower_with_normalization(plan, layer)):
-        _binary_step(plan, layer, operation, precision)
+        _through_floats(planner, layer, "binary_f32", a, b, operation=_OPERATIONS[operation], add=unbounded)
+    elif not (lower_as_table(planner, layer) or _lower_with_normalization(planner, layer)):
+        _binary_step(planner, layer, operation, precision)
 
 
-def _binary_step(plan: Planner, layer: AnyLayer, operation: str, precision: str) -> None:
-    (a, b), (output, low, high) = layer.inputs, absorb_clamp(plan, layer.output)
-    first, second, infos = plan.tensor(a), plan.tensor(b), (output.info, a.info, b.info)
+def _binary_step(planner: Planner, layer: AnyLayer, operation: str, precision: str) -> None:
+    (a, b), (output, low, high) = layer.inputs, absorb_clamp(planner, layer.output)
+    first, second, infos = planner.tensor(a), planner.tensor(b), (output.info, a.info, b.info)
     if precision == "q8" and operation in ("maximum", "minimum"):
-        stored_a, stored_b = _stored_as(plan, a, output.info), _stored_as(plan, b, output.info)
+        stored_a, stored_b = _stored_as(planner, a, output.info), _stored_as(planner, b, output.info)
         if stored_a and stored_b:
             operation, first, second = f"stored_{operation}", stored_a, stored_b
     map_elements(
-        plan,
+        planner,
         f"binary_{precision}",
         8 if precision == "q8" else 2,
-        plan.output(output),
+        planner.output(output),
         first,
         second,
         operation=_OPERATIONS[operation],
@@ -173,15 +180,19 @@ def _binary_step(plan: Planner, layer: AnyLayer, operation: str, precision: str)
     )
 
 
-def _lower_with_normalization(plan: Planner, layer: AnyLayer) -> bool:
+def _lower_with_normalization(planner: Planner, layer: AnyLayer) -> bool:
     """A residual sum of floats that only a layer normalisation reads is never stored."""
-    norm, (a, b), info = plan.follower(layer.output, LayerNormalizationDescriptor), layer.inputs, layer.output.info
+    norm, (a, b), info = (
+        planner.agenda.follower(layer.output, LayerNormalizationDescriptor),
+        layer.inputs,
+        layer.output.info,
+    )
     if norm is None or _operation(layer) != "add" or info.quantization or not a.info == b.info == info:
         return False
     from armnn_py.backends.accelerated.lowering.normalization import standardize_sum
 
-    plan.absorb(norm)
-    standardize_sum(plan, norm, a, b)
+    planner.agenda.absorb(norm)
+    standardize_sum(planner, norm, a, b)
     return True
 
 
@@ -193,18 +204,18 @@ def _comparison_refusal(layer: Layer[ComparisonDescriptor]) -> str | None:
 
 
 @lowers(ComparisonDescriptor, refusal=_comparison_refusal)
-def comparison(plan: Planner, layer: Layer[ComparisonDescriptor]) -> None:
-    if lower_as_table(plan, layer):
+def comparison(planner: Planner, layer: Layer[ComparisonDescriptor]) -> None:
+    if lower_as_table(planner, layer):
         return
     a, b = (
-        converted(plan, plan.tensor(slot), slot.info, FLOAT32 if holds_reals(slot.info) else slot.info)
+        converted(planner, planner.tensor(slot), slot.info, FLOAT32 if holds_reals(slot.info) else slot.info)
         for slot in layer.inputs
     )
     operation = layer.descriptor.operation
     if operation in _MIRRORED:
-        exact_step(plan, layer, _MIRRORED[operation], b, a)
+        exact_step(planner, layer, _MIRRORED[operation], b, a)
     else:
-        exact_step(plan, layer, operation, a, b)
+        exact_step(planner, layer, operation, a, b)
 
 
 def _logic_refusal(layer: AnyLayer) -> str | None:
@@ -212,8 +223,8 @@ def _logic_refusal(layer: AnyLayer) -> str | None:
 
 
 @lowers(LogicalBinaryDescriptor, refusal=_logic_refusal)
-def logical_binary(plan: Planner, layer: Layer[LogicalBinaryDescriptor]) -> None:
-    exact_step(plan, layer, layer.descriptor.operation, *map(plan.tensor, layer.inputs))
+def logical_binary(planner: Planner, layer: Layer[LogicalBinaryDescriptor]) -> None:
+    exact_step(planner, layer, layer.descriptor.operation, *map(planner.tensor, layer.inputs))
 
 
 def _select_refusal(layer: AnyLayer) -> str | None:
@@ -223,5 +234,5 @@ def _select_refusal(layer: AnyLayer) -> str | None:
 
 
 @lowers(SelectDescriptor, refusal=_select_refusal)
-def select(plan: Planner, layer: AnyLayer) -> None:
-    exact_step(plan, layer, "select", *map(plan.tensor, layer.inputs))
+def select(planner: Planner, layer: AnyLayer) -> None:
+    exact_step(planner, layer, "select", *map(planner.tensor, layer.inputs))

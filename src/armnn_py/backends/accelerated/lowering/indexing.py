@@ -30,7 +30,7 @@ def _gather_refusal(layer: AnyLayer) -> str | None:
 
 
 @lowers(GatherDescriptor, GatherNdDescriptor, refusal=_gather_refusal)
-def gather_slices(plan: Planner, layer: Layer[GatherDescriptor | GatherNdDescriptor]) -> None:
+def gather_slices(planner: Planner, layer: Layer[GatherDescriptor | GatherNdDescriptor]) -> None:
     descriptor, (data, indices), output = layer.descriptor, layer.inputs, layer.output
     if isinstance(descriptor, GatherDescriptor):
         axes = range(first := descriptor.axis % data.info.rank, first + 1)
@@ -39,19 +39,21 @@ def gather_slices(plan: Planner, layer: Layer[GatherDescriptor | GatherNdDescrip
     complaint = out_of_range(layer, data.shape[axes.start : axes.stop])
     table = data.layer.descriptor
     halves = upper_halves(table) if isinstance(table, ConstantDescriptor) else None
-    source = plan.dense(data) if halves is None else View.of_constant(halves)
+    source = planner.dense(data) if halves is None else View.of_constant(halves)
     keeps_type = halves is None and data.info.same_type(output.info)
-    slices = plan.output(output, dense=True) if keeps_type else plan.temporary(output.shape, source.dtype)
-    gather(plan, source, plan.dense(indices), slices, axes, descriptor.batch_dims, complaint)
-    plan.bind(output, converted(plan, slices if halves is None else _widened(plan, slices), data.info, output.info))
+    slices = planner.output(output, dense=True) if keeps_type else planner.temporary(output.shape, source.dtype)
+    gather(planner, source, planner.dense(indices), slices, axes, descriptor.batch_dims, complaint)
+    planner.bind(
+        output, converted(planner, slices if halves is None else _widened(planner, slices), data.info, output.info)
+    )
 
 
-def _widened(plan: Planner, halves: View) -> View:
+def _widened(planner: Planner, halves: View) -> View:
     """The float32 values that have these upper halves. Every target is little-endian."""
-    floats = plan.temporary(halves.shape, np.float32)
+    floats = planner.temporary(halves.shape, np.float32)
     lower = floats._replace(dtype=halves.dtype)
-    copy(plan, View.of_constant(np.zeros((), halves.dtype)).broadcast_to(halves.shape), lower)
-    copy(plan, halves, lower._replace(offset=lower.offset + halves.dtype.itemsize))
+    copy(planner, View.of_constant(np.zeros((), halves.dtype)).broadcast_to(halves.shape), lower)
+    copy(planner, halves, lower._replace(offset=lower.offset + halves.dtype.itemsize))
     return floats
 
 
@@ -65,18 +67,18 @@ def _scatter_refusal(layer: Layer[ScatterNdDescriptor]) -> str | None:
 
 
 @lowers(ScatterNdDescriptor, refusal=_scatter_refusal)
-def scatter_slices(plan: Planner, layer: AnyLayer) -> None:
-    (data, indices, updates), output = layer.inputs, plan.output(layer.output, dense=True)
-    copy(plan, plan.tensor(data), output)
+def scatter_slices(planner: Planner, layer: AnyLayer) -> None:
+    (data, indices, updates), output = layer.inputs, planner.output(layer.output, dense=True)
+    copy(planner, planner.tensor(data), output)
     sizes, count = data.shape[: indices.shape[-1]], indices.info.size // indices.shape[-1]
-    plan.step(
+    planner.step(
         "scatter_any",
         1,
         12 * count + updates.info.nbytes / 16,
         complaint=out_of_range(layer, sizes),
         data=output,
-        indices=plan.dense(indices),
-        updates=plan.dense(updates),
+        indices=planner.dense(indices),
+        updates=planner.dense(updates),
         count=count,
         depth=len(sizes),
         index_bytes=indices.info.dtype.itemsize,
@@ -98,7 +100,7 @@ def _reverse_refusal(layer: AnyLayer) -> str | None:
 
 
 @lowers(ReverseV2Descriptor, refusal=_reverse_refusal)
-def reverse(plan: Planner, layer: AnyLayer) -> None:
-    view, axes = as_output_stores(plan, layer), _reversed_axes(layer) or ()
+def reverse(planner: Planner, layer: AnyLayer) -> None:
+    view, axes = as_output_stores(planner, layer), _reversed_axes(layer) or ()
     index = tuple(slice(None, None, -1 if axis in axes else 1) for axis in range(len(view.shape)))
-    plan.bind(layer.output, view.indexed(index))
+    planner.bind(layer.output, view.indexed(index))

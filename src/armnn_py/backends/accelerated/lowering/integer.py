@@ -10,8 +10,9 @@ from armnn_py.backends.accelerated.elementwise.converting import FLOAT32
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.matmul.integer_weights import flip_of, pack_integers
 from armnn_py.backends.accelerated.matmul.product import absorb_activation, cut_product
+from armnn_py.backends.accelerated.plan.agenda import other_operand
 from armnn_py.backends.accelerated.plan.copying import compact
-from armnn_py.backends.accelerated.plan.planner import Planner, other_operand
+from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, OutputSlot
@@ -31,12 +32,12 @@ def _unless_plain(layer: AnyLayer) -> str | None:
 
 
 @lowers(DynamicQuantizeDescriptor, refusal=_unless_plain)
-def dynamic_quantize(plan: Planner, layer: AnyLayer) -> None:
-    source = plan.dense(layer.inputs[0])
-    vectors = source.size * 4 / plan.target.vector_bytes
-    piece_size = round_up(ceil_div(source.size, plan.tasks_for(6 * vectors)), CACHE_LINE)
+def dynamic_quantize(planner: Planner, layer: AnyLayer) -> None:
+    source = planner.dense(layer.inputs[0])
+    vectors = source.size * 4 / planner.target.vector_bytes
+    piece_size = round_up(ceil_div(source.size, planner.tasks_for(6 * vectors)), CACHE_LINE)
     pieces = ceil_div(source.size, piece_size)
-    ranges = plan.temporary((pieces, 2), np.float32)
+    ranges = planner.temporary((pieces, 2), np.float32)
     shared: dict[str, Any] = {
         "input": source,
         "ranges": ranges,
@@ -44,9 +45,9 @@ def dynamic_quantize(plan: Planner, layer: AnyLayer) -> None:
         "pieces": pieces,
         "piece_size": piece_size,
     }
-    plan.step("measure_range_q8", pieces, 2 * vectors, **shared)
-    codes, scale, zero_point = (plan.output(slot, dense=True) for slot in layer.outputs)
-    plan.step("dynamic_quantize_q8", pieces, 6 * vectors, codes=codes, scale=scale, zero_point=zero_point, **shared)
+    planner.step("measure_range_q8", pieces, 2 * vectors, **shared)
+    codes, scale, zero_point = (planner.output(slot, dense=True) for slot in layer.outputs)
+    planner.step("dynamic_quantize_q8", pieces, 6 * vectors, codes=codes, scale=scale, zero_point=zero_point, **shared)
 
 
 def _is_per_column(slot: OutputSlot) -> bool:
@@ -67,55 +68,57 @@ class _Scaling(NamedTuple):
     bias: OutputSlot | None = None
 
 
-def _column_operand(plan: Planner, slot: OutputSlot, operation: BinaryOperation) -> tuple[AnyLayer, OutputSlot] | None:
+def _column_operand(
+    planner: Planner, slot: OutputSlot, operation: BinaryOperation
+) -> tuple[AnyLayer, OutputSlot] | None:
     """The reader of a tensor that applies a float32 for each column to it, and those floats."""
-    layer = plan.follower(slot, ArithmeticBase)
+    layer = planner.agenda.follower(slot, ArithmeticBase)
     if layer is None or layer.descriptor.operation is not operation or layer.output.info != slot.info:
         return None
     other = other_operand(slot)
     return (layer, other) if other.info.same_type(FLOAT32) and _is_per_column(other) else None
 
 
-def _find_scaling(plan: Planner, layer: AnyLayer) -> _Scaling:
-    cast = plan.follower(layer.output, CastDescriptor)
+def _find_scaling(planner: Planner, layer: AnyLayer) -> _Scaling:
+    cast = planner.agenda.follower(layer.output, CastDescriptor)
     if cast is None or not cast.output.info.same_type(FLOAT32):
         return _Scaling([layer])
-    if (scaled := _column_operand(plan, cast.output, BinaryOperation.MUL)) is None:
+    if (scaled := _column_operand(planner, cast.output, BinaryOperation.MUL)) is None:
         return _Scaling([layer])
-    if (shifted := _column_operand(plan, scaled[0].output, BinaryOperation.ADD)) is None:
+    if (shifted := _column_operand(planner, scaled[0].output, BinaryOperation.ADD)) is None:
         return _Scaling([layer, cast, scaled[0]], scaled[1])
     return _Scaling([layer, cast, scaled[0], shifted[0]], scaled[1], shifted[1])
 
 
 @lowers(MatMulIntegerDescriptor, refusal=_product_refusal)
-def matmul_integer(plan: Planner, layer: AnyLayer) -> None:
-    scaling = _find_scaling(plan, layer)
-    plan.postpone(scaling.chain, lambda: _add_product(plan, scaling))
+def matmul_integer(planner: Planner, layer: AnyLayer) -> None:
+    scaling = _find_scaling(planner, layer)
+    planner.agenda.postpone(scaling.chain, lambda: _add_product(planner, scaling))
 
 
-def _add_product(plan: Planner, scaling: _Scaling) -> None:
+def _add_product(planner: Planner, scaling: _Scaling) -> None:
     (a, b, a_zero, b_zero), result = scaling.chain[0].inputs, scaling.chain[-1].output
-    result, activation = absorb_activation(plan, result)
+    result, activation = absorb_activation(planner, result)
 
-    (panels, has_zero_points, repeats), depth = pack_integers(plan, b, b_zero), b.shape[-2]
+    (panels, has_zero_points, repeats), depth = pack_integers(planner, b, b_zero), b.shape[-2]
 
     def per_column(slot: OutputSlot | None) -> View | None:
-        return compact(plan, plan.tensor(slot).broadcast_to((*slot.shape[:-1], panels.columns))) if slot else None
+        return compact(planner, planner.tensor(slot).broadcast_to((*slot.shape[:-1], panels.columns))) if slot else None
 
     # One matrix of weights serves the rows of a whole batch.
-    source, output = plan.tensor(a), plan.output(result)
+    source, output = planner.tensor(a), planner.output(result)
     if b.info.rank == 2 and (rows := source.reshaped((source.size // depth, depth))):
         source, output = rows, output.reshaped((rows.shape[0], panels.columns)) or output
-    product, scratch = cut_product(plan, source, panels, output), Scratch()
+    product, scratch = cut_product(planner, source, panels, output), Scratch()
     span = larger(_SUMS_AT_ONCE // product.band_rows // panels.width, 1) * panels.width
     scratch.take(product.band_rows * product.staged_pitch)
-    plan.step(
+    planner.step(
         f"integer_matmul_{panels.tiles.precision}",
         product.units,
         product.cycles,
         macs=output.size * depth,
         product=product.arguments,
-        a_zero=plan.tensor(a_zero),
+        a_zero=planner.tensor(a_zero),
         b_zeros=per_column(b_zero) if has_zero_points else None,
         scales=per_column(scaling.scales),
         bias=per_column(scaling.bias),

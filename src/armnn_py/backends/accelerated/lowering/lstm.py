@@ -87,10 +87,10 @@ def _is_symmetric(slot: OutputSlot, per_row: bool = False) -> bool:
 
 
 @lowers(UnidirectionalSequenceLstmDescriptor, refusal=_refusal)
-def sequence_lstm(plan: Planner, layer: SequenceLstm) -> None:
+def sequence_lstm(planner: Planner, layer: SequenceLstm) -> None:
     descriptor, (x, h, c, *parameters), (*last_states, outputs) = layer.descriptor, layer.inputs, layer.outputs
     form = ("lstm", descriptor, *(slot.info.with_shape(None) for slot in (x, h)))
-    weights = once_if_constant(plan, parameters, form, lambda: pack_lstm(plan, layer))
+    weights = once_if_constant(planner, parameters, form, lambda: pack_lstm(planner, layer))
     order, clip = (0, 1, 2) if descriptor.time_major else (1, 0, 2), bound_of(descriptor.clipping_thres_proj)
     storage: dict[str, Any] = {"hidden_format": format_of(h.info), "projection_bounds": (-clip, clip)}
     if x.info.quantization and descriptor.projection_enabled:
@@ -100,13 +100,13 @@ def sequence_lstm(plan: Planner, layer: SequenceLstm) -> None:
             "projection_bounds": (stored_byte(-clip, h.info), stored_byte(clip, h.info)),
         }
     add_sequence(
-        plan,
+        planner,
         CELL_KINDS["lstm"],
         _cell_arguments(layer, weights),
-        gates=_input_shares(plan, x, weights).transposed(order),
-        outputs=plan.output(outputs).transposed(order),
-        first_states=[plan.tensor(h), plan.tensor(c)],
-        last_states=[plan.output(slot) for slot in last_states],
+        gates=_input_shares(planner, x, weights).transposed(order),
+        outputs=planner.output(outputs).transposed(order),
+        first_states=[planner.tensor(h), planner.tensor(c)],
+        last_states=[planner.output(slot) for slot in last_states],
         weights=weights.recurrent,
         inner_weights=weights.projection,
         cell_format=format_of(c.info),
@@ -114,16 +114,16 @@ def sequence_lstm(plan: Planner, layer: SequenceLstm) -> None:
     )
 
 
-def _input_shares(plan: Planner, x: OutputSlot, weights: LstmWeights) -> View:
+def _input_shares(planner: Planner, x: OutputSlot, weights: LstmWeights) -> View:
     """As floats, which for an integer cell count steps of each gate."""
     panels, rows = weights.input, x.shape[0] * x.shape[1]
-    shares = plan.temporary((rows, round_up(panels.columns, panels.tiles.lanes)), np.float32)
-    source = reshaped(plan, plan.tensor(x), (rows, panels.depth))
+    shares = planner.temporary((rows, round_up(panels.columns, panels.tiles.lanes)), np.float32)
+    source = reshaped(planner, planner.tensor(x), (rows, panels.depth))
     if x.info.quantization:
-        add_product(plan, source, panels, shares, low=-(2**15), high=2**15 - 1, gives_reals=True)
+        add_product(planner, source, panels, shares, low=-(2**15), high=2**15 - 1, gives_reals=True)
     else:
-        add_product(plan, converted(plan, source, x.info, FLOAT32), panels, shares, gives_reals=True)
-    return reshaped(plan, shares, (*x.shape[:2], shares.shape[1]))
+        add_product(planner, converted(planner, source, x.info, FLOAT32), panels, shares, gives_reals=True)
+    return reshaped(planner, shares, (*x.shape[:2], shares.shape[1]))
 
 
 def _cell_arguments(layer: SequenceLstm, weights: LstmWeights) -> dict[str, Any]:

@@ -34,52 +34,54 @@ def _weights_refusal(layer: Layer[FullyConnectedDescriptor]) -> str | None:
 
 
 @lowers(FullyConnectedDescriptor, refusal=_weights_refusal)
-def fully_connected(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> None:
+def fully_connected(planner: Planner, layer: Layer[FullyConnectedDescriptor]) -> None:
     if not _has_constant_weights(layer):
-        _with_varying_weights(plan, layer)
+        _with_varying_weights(planner, layer)
         return
     filter = Filter.of(layer, (0, 1) if layer.descriptor.transpose_weight_matrix else (1, 0))
-    if (weights := _compact_weights(plan, filter)) is None:
-        _as_convolution(plan, layer, filter)
+    if (weights := _compact_weights(planner, filter)) is None:
+        _as_convolution(planner, layer, filter)
         return
     from armnn_py.backends.accelerated.compact.product import add_compact_product, padded_bias
 
     bias = filter.made_once("padded bias", lambda: padded_bias(filter.real_bias())) if filter.bias else None
-    add_compact_product(plan, layer, weights, bias, rounds_input=plan.fast_math and weights.bits == 8)
+    add_compact_product(planner, layer, weights, bias, rounds_input=planner.fast_math and weights.bits == 8)
 
 
-def _compact_weights(plan: Planner, filter: Filter) -> CompactWeights | None:
+def _compact_weights(planner: Planner, filter: Filter) -> CompactWeights | None:
     """Few rows wait for their weights, so those of products in float32 stay as small as they can without loss."""
     if filter.source.dtype not in ("float32", "float16"):
         return None
     from armnn_py.backends.accelerated.compact.weights import pack_matrix
 
     if filter.source.dtype == "float16":
-        is_coarse = tiles_of(plan.target, "f16").operand_bytes == filter.source.dtype.itemsize
+        is_coarse = tiles_of(planner.target, "f16").operand_bytes == filter.source.dtype.itemsize
     else:
         is_float = filter.weights.info.quantization is None
-        is_coarse = is_float and product_tiles(plan, "f32", filter.shape[3]).precision != "f32"
-    return None if is_coarse else pack_matrix(plan, filter)
+        is_coarse = is_float and product_tiles(planner, "f32", filter.shape[3]).precision != "f32"
+    return None if is_coarse else pack_matrix(planner, filter)
 
 
-def _with_varying_weights(plan: Planner, layer: Layer[FullyConnectedDescriptor]) -> None:
-    source, weights = map(plan.tensor, layer.inputs[:2])
+def _with_varying_weights(planner: Planner, layer: Layer[FullyConnectedDescriptor]) -> None:
+    source, weights = map(planner.tensor, layer.inputs[:2])
     weights = swapped(weights) if layer.descriptor.transpose_weight_matrix else weights
     (depth, columns), rows = weights.shape, source.size // weights.shape[0]
-    output = reshaped(plan, plan.output(layer.output), (rows, columns))
-    multiply(plan, layer, reshaped(plan, source, (rows, depth)), weights, output)
+    output = reshaped(planner, planner.output(layer.output), (rows, columns))
+    multiply(planner, layer, reshaped(planner, source, (rows, depth)), weights, output)
 
 
-def _as_convolution(plan: Planner, layer: AnyLayer, filter: Filter) -> None:
+def _as_convolution(planner: Planner, layer: AnyLayer, filter: Filter) -> None:
     source, depth = layer.inputs[0], filter.shape[3]
-    rows = kernel_input(plan, source, plan.rows(source) if source.shape[-1:] == (depth,) else plan.dense(source))
-    epilogue = absorb_epilogue(plan, layer.output)
+    rows = kernel_input(
+        planner, source, planner.rows(source) if source.shape[-1:] == (depth,) else planner.dense(source)
+    )
+    epilogue = absorb_epilogue(planner, layer.output)
     epilogue = epilogue._replace(residual=epilogue.residual and as_column(epilogue.residual))
-    with kernel_output(plan, epilogue.result) as result:
+    with kernel_output(planner, epilogue.result) as result:
         column, output = rows.reshaped((1, rows.size // depth, 1, depth)), as_column(result)
         assert column is not None
         assert output is not None
-        add_direct(plan, Convolution.pointwise(column, filter), epilogue, output)
+        add_direct(planner, Convolution.pointwise(column, filter), epilogue, output)
 
 
 def _batch_refusal(layer: Layer[BatchMatMulDescriptor]) -> str | None:
@@ -91,14 +93,16 @@ def _batch_refusal(layer: Layer[BatchMatMulDescriptor]) -> str | None:
 
 
 @lowers(BatchMatMulDescriptor, refusal=_batch_refusal)
-def batch_mat_mul(plan: Planner, layer: Layer[BatchMatMulDescriptor]) -> None:
-    descriptor, (a, b) = layer.descriptor, map(plan.tensor, layer.inputs)
+def batch_mat_mul(planner: Planner, layer: Layer[BatchMatMulDescriptor]) -> None:
+    descriptor, (a, b) = layer.descriptor, map(planner.tensor, layer.inputs)
     if descriptor.data_layout_x.channels_last:
         a, b = (view.transposed(_channels_first(len(view.shape))) for view in (a, b))
-        c = output_in_order(plan, layer.output, _channels_first(layer.output.info.rank))
+        c = output_in_order(planner, layer.output, _channels_first(layer.output.info.rank))
     else:
-        c = stack_output(plan, layer.output)
-    multiply(plan, layer, swapped(a) if descriptor.transpose_x else a, swapped(b) if descriptor.transpose_y else b, c)
+        c = stack_output(planner, layer.output)
+    multiply(
+        planner, layer, swapped(a) if descriptor.transpose_x else a, swapped(b) if descriptor.transpose_y else b, c
+    )
 
 
 def _channels_first(rank: int) -> tuple[int, ...]:

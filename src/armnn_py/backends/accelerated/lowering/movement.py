@@ -28,13 +28,13 @@ from armnn_py.sizes import provably_equal
 
 
 @lowers(ReshapeDescriptor, MemCopyDescriptor, refusal=changes_storage)
-def reshape(plan: Planner, layer: AnyLayer) -> None:
-    bind_reshaped(plan, layer.output, plan.tensor(layer.inputs[0]))
+def reshape(planner: Planner, layer: AnyLayer) -> None:
+    bind_reshaped(planner, layer.output, planner.tensor(layer.inputs[0]))
 
 
 @lowers(PermutationBase, refusal=changes_storage)
-def transpose(plan: Planner, layer: Layer[PermutationBase]) -> None:
-    plan.bind(layer.output, plan.tensor(layer.inputs[0]).transposed(layer.descriptor.axes))
+def transpose(planner: Planner, layer: Layer[PermutationBase]) -> None:
+    planner.bind(layer.output, planner.tensor(layer.inputs[0]).transposed(layer.descriptor.axes))
 
 
 def _concat_refusal(layer: Layer[ConcatDescriptor]) -> str | None:
@@ -42,46 +42,46 @@ def _concat_refusal(layer: Layer[ConcatDescriptor]) -> str | None:
 
 
 @lowers(ConcatDescriptor, refusal=_concat_refusal)
-def concat(plan: Planner, layer: Layer[ConcatDescriptor]) -> None:
-    whole, parts = plan.bind(layer.output, plan.joined(layer.output)), layer.inputs
+def concat(planner: Planner, layer: Layer[ConcatDescriptor]) -> None:
+    whole, parts = planner.bind(layer.output, planner.joined(layer.output)), layer.inputs
     for part, origin in zip(parts, layer.descriptor.origins([part.shape for part in parts]), strict=True):
-        convert(plan, plan.tensor(part), part.info, whole.box(origin, part.shape), layer.output.info)
+        convert(planner, planner.tensor(part), part.info, whole.box(origin, part.shape), layer.output.info)
 
 
 @lowers(StackDescriptor, refusal=partial(unless_convertible, inputs=None))
-def stack(plan: Planner, layer: Layer[StackDescriptor]) -> None:
-    whole, rank = plan.output(layer.output), layer.output.info.rank
+def stack(planner: Planner, layer: Layer[StackDescriptor]) -> None:
+    whole, rank = planner.output(layer.output), layer.output.info.rank
     for position, part in enumerate(layer.inputs):
         place = tuple(position if axis == layer.descriptor.axis % rank else slice(None) for axis in range(rank))
-        convert(plan, plan.tensor(part), part.info, whole.indexed(place), layer.output.info)
+        convert(planner, planner.tensor(part), part.info, whole.indexed(place), layer.output.info)
 
 
 @lowers(PadDescriptor, refusal=unless_convertible)
-def pad(plan: Planner, layer: Layer[PadDescriptor]) -> None:
-    descriptor, info, view = layer.descriptor, layer.output.info, as_output_stores(plan, layer)
+def pad(planner: Planner, layer: Layer[PadDescriptor]) -> None:
+    descriptor, info, view = layer.descriptor, layer.output.info, as_output_stores(planner, layer)
     if descriptor.padding_mode is PaddingMode.CONSTANT:
         from armnn_py.backends.reference.values import scalar
 
         with np.errstate(over="ignore"):
             value = stored_values(scalar(descriptor.pad_value, info), info)
-        pad_with(plan, view, plan.bind(layer.output, plan.joined(layer.output)), descriptor.pad_list, value)
+        pad_with(planner, view, planner.bind(layer.output, planner.joined(layer.output)), descriptor.pad_list, value)
         return
     for axis, (before, after) in reversed(list(enumerate(descriptor.pad_list))):
         if not provably_equal(before + after, 0):
-            positions = _padded_positions(plan, descriptor.padding_mode, before, view.shape[axis], after)
-            view = taken(plan, view, axis, positions)
-    plan.bind(layer.output, view)
+            positions = _padded_positions(planner, descriptor.padding_mode, before, view.shape[axis], after)
+            view = taken(planner, view, axis, positions)
+    planner.bind(layer.output, view)
 
 
-def _padded_positions(plan: Planner, mode: PaddingMode, before: int, length: int, after: int) -> View:
+def _padded_positions(planner: Planner, mode: PaddingMode, before: int, length: int, after: int) -> View:
     period, mirror = {
         PaddingMode.EDGE: (0, 0),
         PaddingMode.WRAP: (length, 0),
         PaddingMode.REFLECT: (2 * length - 2, 2 * length - 2),
         PaddingMode.SYMMETRIC: (2 * length, 2 * length - 1),
     }[mode]
-    output = plan.temporary((count := before + length + after,), np.int64)
-    plan.step(
+    output = planner.temporary((count := before + length + after,), np.int64)
+    planner.step(
         "padded_range_any", count, count, output=output, before=before, length=length, period=period, mirror=mirror
     )
     return output

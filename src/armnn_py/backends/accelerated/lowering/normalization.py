@@ -31,11 +31,11 @@ from armnn_py.layers.normalization import (
 _LARGEST_RADIUS = shared_constant("LARGEST_RADIUS")
 
 
-def _along(plan: Planner, layer: AnyLayer, axes: Sequence[int], kernel: str, cycles: float, **values: Any) -> None:
+def _along(planner: Planner, layer: AnyLayer, axes: Sequence[int], kernel: str, cycles: float, **values: Any) -> None:
     source, slot = layer.inputs[0], layer.output
-    matrix = as_rows(plan, plan.tensor(source), axes)
-    output = output_in_order(plan, slot, with_last(axes, slot.info.rank))
-    row_step(plan, kernel, cycles, matrix, source.info, output, slot.info, **values)
+    matrix = as_rows(planner, planner.tensor(source), axes)
+    output = output_in_order(planner, slot, with_last(axes, slot.info.rank))
+    row_step(planner, kernel, cycles, matrix, source.info, output, slot.info, **values)
 
 
 def _softmax_refusal(layer: Layer[SoftmaxBase]) -> str | None:
@@ -43,15 +43,15 @@ def _softmax_refusal(layer: Layer[SoftmaxBase]) -> str | None:
 
 
 @lowers(SoftmaxBase, refusal=_softmax_refusal)
-def softmax(plan: Planner, layer: Layer[SoftmaxBase]) -> None:
+def softmax(planner: Planner, layer: Layer[SoftmaxBase]) -> None:
     descriptor, source = layer.descriptor, layer.inputs[0].info
     axis = descriptor.axis % source.rank
     precision = "q8" if source.quantization or layer.output.info.quantization else "f32"
     values = {"beta": descriptor.beta, "is_log": isinstance(descriptor, LogSoftmaxDescriptor)}
     if suits_lanes(source.dims, axis):
-        lane_step(plan, f"softmax_lanes_{precision}", 12, layer, axis, **values)
+        lane_step(planner, f"softmax_lanes_{precision}", 12, layer, axis, **values)
     else:
-        _along(plan, layer, [axis], f"softmax_{precision}", 8, **values)
+        _along(planner, layer, [axis], f"softmax_{precision}", 8, **values)
 
 
 def _padded_reals(constant: OutputSlot) -> Array:
@@ -77,35 +77,37 @@ def _layer_normalization_refusal(layer: AnyLayer) -> str | None:
 
 
 @lowers(LayerNormalizationDescriptor, refusal=_layer_normalization_refusal)
-def layer_normalization(plan: Planner, layer: Layer[LayerNormalizationDescriptor]) -> None:
-    _along(plan, layer, [layer.output.info.rank - 1], "standardize_any", 4, **_parameters(layer))
+def layer_normalization(planner: Planner, layer: Layer[LayerNormalizationDescriptor]) -> None:
+    _along(planner, layer, [layer.output.info.rank - 1], "standardize_any", 4, **_parameters(layer))
 
 
-def standardize_sum(plan: Planner, layer: Layer[LayerNormalizationDescriptor], a: OutputSlot, b: OutputSlot) -> None:
+def standardize_sum(planner: Planner, layer: Layer[LayerNormalizationDescriptor], a: OutputSlot, b: OutputSlot) -> None:
     """Lowers a layer normalisation whose input is the sum of two tensors like it."""
-    first, second = (as_rows(plan, plan.dense(slot), [slot.info.rank - 1]) for slot in (a, b))
-    output = plan.output(layer.output, dense=True)
-    row_step(plan, "standardize_any", 5, first, a.info, output, layer.output.info, second, **_parameters(layer))
+    first, second = (as_rows(planner, planner.dense(slot), [slot.info.rank - 1]) for slot in (a, b))
+    output = planner.output(layer.output, dense=True)
+    row_step(planner, "standardize_any", 5, first, a.info, output, layer.output.info, second, **_parameters(layer))
 
 
 @lowers(RmsNormalizationDescriptor, refusal=_layer_normalization_refusal)
-def rms_normalization(plan: Planner, layer: Layer[RmsNormalizationDescriptor]) -> None:
+def rms_normalization(planner: Planner, layer: Layer[RmsNormalizationDescriptor]) -> None:
     gammas = _padded_reals(layer.inputs[1]) if layer.descriptor.gamma_enabled else None
-    _along(plan, layer, [layer.output.info.rank - 1], "rms_normalize_any", 3, gammas=gammas, eps=layer.descriptor.eps)
+    _along(
+        planner, layer, [layer.output.info.rank - 1], "rms_normalize_any", 3, gammas=gammas, eps=layer.descriptor.eps
+    )
 
 
 @lowers(InstanceNormalizationDescriptor, refusal=unless_reals)
-def instance_normalization(plan: Planner, layer: Layer[InstanceNormalizationDescriptor]) -> None:
+def instance_normalization(planner: Planner, layer: Layer[InstanceNormalizationDescriptor]) -> None:
     descriptor, rank = layer.descriptor, layer.output.info.rank
     axes = range(1, rank - 1) if descriptor.data_layout.channels_last else range(2, rank)
-    _along(plan, layer, axes, "standardize_any", 4, gamma=descriptor.gamma, beta=descriptor.beta, eps=descriptor.eps)
+    _along(planner, layer, axes, "standardize_any", 4, gamma=descriptor.gamma, beta=descriptor.beta, eps=descriptor.eps)
 
 
 @lowers(L2NormalizationDescriptor, refusal=unless_reals)
-def l2_normalization(plan: Planner, layer: Layer[L2NormalizationDescriptor]) -> None:
+def l2_normalization(planner: Planner, layer: Layer[L2NormalizationDescriptor]) -> None:
     layout = layer.descriptor.data_layout
     axis = layer.output.info.rank + (-1 if layout.channels_last else 1 - len(layout))
-    _along(plan, layer, [axis] if axis >= 0 else [], "l2_normalize_any", 3, eps=layer.descriptor.eps)
+    _along(planner, layer, [axis] if axis >= 0 else [], "l2_normalize_any", 3, eps=layer.descriptor.eps)
 
 
 def _local_response_refusal(layer: Layer[NormalizationDescriptor]) -> str | None:
@@ -119,8 +121,8 @@ def _local_response_refusal(layer: Layer[NormalizationDescriptor]) -> str | None
 
 
 @lowers(NormalizationDescriptor, refusal=_local_response_refusal)
-def local_response_normalization(plan: Planner, layer: Layer[NormalizationDescriptor]) -> None:
+def local_response_normalization(planner: Planner, layer: Layer[NormalizationDescriptor]) -> None:
     descriptor = layer.descriptor
     axis = layer.output.info.rank - 1 if descriptor.data_layout.channels_last else 1
     values = {"k": descriptor.k, "alpha": descriptor.alpha, "beta": descriptor.beta}
-    _along(plan, layer, [axis], "local_response_any", 30, radius=descriptor.norm_size // 2, **values)
+    _along(planner, layer, [axis], "local_response_any", 30, radius=descriptor.norm_size // 2, **values)

@@ -42,26 +42,28 @@ def _axis(window: Window, length: int, method: PaddingMethod) -> dict[str, int]:
 
 
 @lowers(Pooling2dDescriptor, refusal=_refusal)
-def pooling(plan: Planner, layer: Layer[Pooling2dDescriptor]) -> None:
+def pooling(planner: Planner, layer: Layer[Pooling2dDescriptor]) -> None:
     descriptor, source, slot = layer.descriptor, layer.inputs[0], layer.output
     is_max = descriptor.pool_type is PoolingAlgorithm.MAX
-    image = to_channels_last(plan.tensor(source), descriptor.data_layout)
-    output = image_output(plan, slot, descriptor.data_layout)
+    image = to_channels_last(planner.tensor(source), descriptor.data_layout)
+    output = image_output(planner, slot, descriptor.data_layout)
     if not is_max:
-        _add_pool(plan, layer, image, output, slot.info)
+        _add_pool(planner, layer, image, output, slot.info)
     elif precision_of(slot.info):  # a maximum commutes with a change of type
-        _add_pool(plan, layer, converted(plan, image, source.info, slot.info), output, slot.info)
+        _add_pool(planner, layer, converted(planner, image, source.info, slot.info), output, slot.info)
     else:
-        floats = plan.temporary(output.shape, FLOAT32.dtype)
-        _add_pool(plan, layer, converted(plan, image, source.info, FLOAT32), floats, FLOAT32)
-        convert(plan, floats, FLOAT32, output, slot.info)
+        floats = planner.temporary(output.shape, FLOAT32.dtype)
+        _add_pool(planner, layer, converted(planner, image, source.info, FLOAT32), floats, FLOAT32)
+        convert(planner, floats, FLOAT32, output, slot.info)
 
 
-def _add_pool(plan: Planner, layer: Layer[Pooling2dDescriptor], image: View, output: View, target: TensorInfo) -> None:
+def _add_pool(
+    planner: Planner, layer: Layer[Pooling2dDescriptor], image: View, output: View, target: TensorInfo
+) -> None:
     descriptor, source = layer.descriptor, layer.inputs[0]
     is_max = descriptor.pool_type is PoolingAlgorithm.MAX
     if image.row_stride is None:
-        image = compact(plan, image)
+        image = compact(planner, image)
     (vertical, horizontal), (batch, height, width, channels) = descriptor.windows(source.shape), image.shape
     pool = {
         "input": image,
@@ -78,12 +80,14 @@ def _add_pool(plan: Planner, layer: Layer[Pooling2dDescriptor], image: View, out
         * channels
         * (smaller(vertical.size, height) * width + smaller(horizontal.size, width) * horizontal.output)
     )
-    cycles = taps * (image.dtype.itemsize if is_max else 4) / plan.target.vector_bytes + units * horizontal.output * 8
-    scratch = 4 * (width + horizontal.output) * channels + 2 * plan.target.vector_bytes
+    cycles = (
+        taps * (image.dtype.itemsize if is_max else 4) / planner.target.vector_bytes + units * horizontal.output * 8
+    )
+    scratch = 4 * (width + horizontal.output) * channels + 2 * planner.target.vector_bytes
     if is_max:
-        plan.step(f"max_pool_{precision_of(target)}", units, cycles, scratch=scratch, pool=pool)
+        planner.step(f"max_pool_{precision_of(target)}", units, cycles, scratch=scratch, pool=pool)
     else:
         source_format, target_format = format_of(source.info), format_of(target)
-        plan.step(
+        planner.step(
             "average_pool_any", units, cycles, scratch=scratch, pool=pool, source=source_format, target=target_format
         )

@@ -32,27 +32,27 @@ def _refusal(layer: Layer[RecurrentDescriptor]) -> str | None:
     return None
 
 
-def _floats(plan: Planner, slot: OutputSlot) -> View:
-    return converted(plan, plan.tensor(slot), slot.info, FLOAT32)
+def _floats(planner: Planner, slot: OutputSlot) -> View:
+    return converted(planner, planner.tensor(slot), slot.info, FLOAT32)
 
 
-def _packed(plan: Planner, weights: OutputSlot, first: int, end: int, bias: OutputSlot | None = None) -> Panels:
+def _packed(planner: Planner, weights: OutputSlot, first: int, end: int, bias: OutputSlot | None = None) -> Panels:
     """Some rows of the recurrent weights, as columns."""
 
     def make() -> Panels:
-        tiles = tiles_of(plan.target, "f32")
+        tiles = tiles_of(planner.target, "f32")
         if weights.is_constant and (bias is None or bias.is_constant):
             values = weights.read()[first:end].astype(np.float32, copy=False)
-            return pack(plan, tiles, values.T, np.array(bias.read(), np.float32) if bias else None)
-        rows = _floats(plan, weights).indexed((slice(first, end), slice(None)))
-        return pack(plan, tiles, swapped(rows), compact(plan, _floats(plan, bias)) if bias else None)
+            return pack(planner, tiles, values.T, np.array(bias.read(), np.float32) if bias else None)
+        rows = _floats(planner, weights).indexed((slice(first, end), slice(None)))
+        return pack(planner, tiles, swapped(rows), compact(planner, _floats(planner, bias)) if bias else None)
 
-    return once_if_constant(plan, [weights, bias] if bias else [weights], ("recurrent", first, end), make)
+    return once_if_constant(planner, [weights, bias] if bias else [weights], ("recurrent", first, end), make)
 
 
-def _release(plan: Planner, weights: OutputSlot, parts: list[Panels]) -> None:
+def _release(planner: Planner, weights: OutputSlot, parts: list[Panels]) -> None:
     if weights.info.dtype == np.float32 and all(isinstance(part.data, np.ndarray) for part in parts):
-        release(weights, partial(_joined, [unpacker(plan, part, weights.info.dtype) for part in parts]))
+        release(weights, partial(_joined, [unpacker(planner, part, weights.info.dtype) for part in parts]))
 
 
 def _joined(unpackers: list[Callable[[], Array]]) -> Array:
@@ -60,36 +60,36 @@ def _joined(unpackers: list[Callable[[], Array]]) -> Array:
 
 
 @lowers(RecurrentDescriptor, refusal=_refusal)
-def recurrent(plan: Planner, layer: Layer[RecurrentDescriptor]) -> None:
+def recurrent(planner: Planner, layer: Layer[RecurrentDescriptor]) -> None:
     descriptor, (gates, weights, *others), (outputs, *last_states) = layer.descriptor, layer.inputs, layer.outputs
     (columns, units), inner_weights = weights.shape, None
     kind = CELL_KINDS[descriptor.cell]
     if descriptor.cell is RecurrentCell.GRU:
         kind = CELL_KINDS["gru_linear_before_reset"] if descriptor.linear_before_reset else kind
-        columns, inner_weights = 2 * units, _packed(plan, weights, 2 * units, columns, others[1])
-    outer_weights = _packed(plan, weights, 0, columns)
-    _release(plan, weights, [outer_weights, inner_weights] if inner_weights else [outer_weights])
+        columns, inner_weights = 2 * units, _packed(planner, weights, 2 * units, columns, others[1])
+    outer_weights = _packed(planner, weights, 0, columns)
+    _release(planner, weights, [outer_weights, inner_weights] if inner_weights else [outer_weights])
     cell = {
         "units": units,
         "activations": list(map(function_arguments, descriptor.activations or descriptor.cell.usual_activations)),
         "gate_clip": bound_of(descriptor.clip),
         "coupling": COUPLINGS["forget_from_input"] if descriptor.input_forget else COUPLINGS["none"],
         "places": range(0, 4 * units, units),
-        "peepholes": compact(plan, _floats(plan, others[2])) if descriptor.peephole_enabled else None,
+        "peepholes": compact(planner, _floats(planner, others[2])) if descriptor.peephole_enabled else None,
     }
     add_sequence(
-        plan,
+        planner,
         kind,
         cell,
-        gates=_floats(plan, gates),
-        outputs=plan.output(outputs),
-        first_states=[plan.tensor(slot) for slot in others[: len(last_states)]],
-        last_states=[plan.output(slot) for slot in last_states],
+        gates=_floats(planner, gates),
+        outputs=planner.output(outputs),
+        first_states=[planner.tensor(slot) for slot in others[: len(last_states)]],
+        last_states=[planner.output(slot) for slot in last_states],
         weights=outer_weights,
         inner_weights=inner_weights,
         hidden_format=format_of(gates.info),
         cell_format=format_of(gates.info),
-        lengths=plan.dense(others[-1]) if descriptor.lengths_enabled else None,
+        lengths=planner.dense(others[-1]) if descriptor.lengths_enabled else None,
         length_bytes=others[-1].info.dtype.itemsize,
         reverse=descriptor.reverse,
     )

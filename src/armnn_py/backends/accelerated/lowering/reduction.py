@@ -21,15 +21,18 @@ def _is_integral(layer: Layer[ReductionBase]) -> bool:
     return has_kernel and is_plain(source, "int32", "int64") and source.same_type(layer.output.info)
 
 
-def _reduce_integers(plan: Planner, layer: Layer[ReductionBase]) -> None:
+def _reduce_integers(planner: Planner, layer: Layer[ReductionBase]) -> None:
     source, descriptor = layer.inputs[0], layer.descriptor
-    matrix, size = as_rows(plan, plan.tensor(source), descriptor.axes(source.info.rank)), source.info.dtype.itemsize
-    plan.step(
+    matrix, size = (
+        as_rows(planner, planner.tensor(source), descriptor.axes(source.info.rank)),
+        source.info.dtype.itemsize,
+    )
+    planner.step(
         "reduce_integers_any",
         matrix.shape[0],
         2 * matrix.size,
         input=matrix,
-        output=plan.output(layer.output, dense=True),
+        output=planner.output(layer.output, dense=True),
         length=matrix.shape[1],
         stride=matrix.strides[0] // size,
         operation=OPERATIONS[descriptor.reduce_operation],
@@ -38,14 +41,14 @@ def _reduce_integers(plan: Planner, layer: Layer[ReductionBase]) -> None:
 
 
 @lowers(ReductionBase, refusal=lambda layer: None if _is_integral(layer) else unless_reals(layer))
-def reduce(plan: Planner, layer: Layer[ReductionBase]) -> None:
+def reduce(planner: Planner, layer: Layer[ReductionBase]) -> None:
     if _is_integral(layer):
-        _reduce_integers(plan, layer)
+        _reduce_integers(planner, layer)
         return
     source, descriptor, output = layer.inputs[0], layer.descriptor, layer.output
-    view, axes = plan.tensor(source), descriptor.axes(source.info.rank)
+    view, axes = planner.tensor(source), descriptor.axes(source.info.rank)
     reduce_into(
-        plan, descriptor.reduce_operation, view, source.info, axes, plan.output(output, dense=True), output.info
+        planner, descriptor.reduce_operation, view, source.info, axes, planner.output(output, dense=True), output.info
     )
 
 
@@ -57,14 +60,14 @@ def _arg_refusal(layer: Layer[ArgMinMaxDescriptor]) -> str | None:
 
 
 @lowers(ArgMinMaxDescriptor, refusal=_arg_refusal)
-def arg_min_max(plan: Planner, layer: Layer[ArgMinMaxDescriptor]) -> None:
+def arg_min_max(planner: Planner, layer: Layer[ArgMinMaxDescriptor]) -> None:
     source, operation = layer.inputs[0], OPERATIONS[layer.descriptor.function]
     axis = layer.descriptor.axis % source.info.rank
     if suits_lanes(source.shape, axis):
-        lane_step(plan, "arg_min_max_lanes_any", 6, layer, axis, operation=operation)
+        lane_step(planner, "arg_min_max_lanes_any", 6, layer, axis, operation=operation)
     else:
-        matrix, output = as_rows(plan, plan.tensor(source), [axis]), plan.output(layer.output, dense=True)
-        row_step(plan, "arg_min_max_any", 4, matrix, source.info, output, layer.output.info, operation=operation)
+        matrix, output = as_rows(planner, planner.tensor(source), [axis]), planner.output(layer.output, dense=True)
+        row_step(planner, "arg_min_max_any", 4, matrix, source.info, output, layer.output.info, operation=operation)
 
 
 def _running_sum_refusal(layer: Layer[CumSumDescriptor]) -> str | None:
@@ -74,16 +77,16 @@ def _running_sum_refusal(layer: Layer[CumSumDescriptor]) -> str | None:
 
 
 @lowers(CumSumDescriptor, refusal=_running_sum_refusal)
-def running_sum(plan: Planner, layer: Layer[CumSumDescriptor]) -> None:
+def running_sum(planner: Planner, layer: Layer[CumSumDescriptor]) -> None:
     source, descriptor = layer.inputs[0], layer.descriptor
     axis = descriptor.axis % source.info.rank
     outer, columns = math.prod(source.shape[:axis]), math.prod(source.shape[axis + 1 :])
-    plan.step(
+    planner.step(
         "running_sum_any",
         outer * columns,
         4 * source.info.size,
-        input=plan.dense(source),
-        output=plan.output(layer.output, dense=True),
+        input=planner.dense(source),
+        output=planner.output(layer.output, dense=True),
         length=source.shape[axis],
         columns=columns,
         type=format_of(source.info)["type"],

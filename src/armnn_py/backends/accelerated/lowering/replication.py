@@ -11,12 +11,12 @@ from armnn_py.layers.replication import BroadcastToDescriptor, TileDescriptor
 
 
 @lowers(BroadcastToDescriptor, refusal=unless_convertible)
-def broadcast_to(plan: Planner, layer: AnyLayer) -> None:
-    plan.bind(layer.output, as_output_stores(plan, layer).broadcast_to(layer.output.shape))
+def broadcast_to(planner: Planner, layer: AnyLayer) -> None:
+    planner.bind(layer.output, as_output_stores(planner, layer).broadcast_to(layer.output.shape))
 
 
 @lowers(TileDescriptor, refusal=unless_convertible)
-def tile(plan: Planner, layer: Layer[TileDescriptor]) -> None:
-    view = as_output_stores(plan, layer)
+def tile(planner: Planner, layer: Layer[TileDescriptor]) -> None:
+    view = as_output_stores(planner, layer)
     shape = tuple(size for pair in zip(layer.descriptor.multiples, view.shape, strict=True) for size in pair)
-    bind_reshaped(plan, layer.output, view.indexed((None, slice(None)) * len(view.shape)).broadcast_to(shape))
+    bind_reshaped(planner, layer.output, view.indexed((None, slice(None)) * len(view.shape)).broadcast_to(shape))

@@ -41,9 +41,9 @@ def _axis(layer: Layer[ResampleDescriptor]) -> int:
     return layer.descriptor.axis % layer.output.info.rank
 
 
-def _block(plan: Planner, layer: Layer[ResampleDescriptor]) -> int:
+def _block(planner: Planner, layer: Layer[ResampleDescriptor]) -> int:
     """How many lines to transpose at a time, or 0 if vectors fit across the axes after the layer's."""
-    shape, axis, lanes = layer.output.shape, _axis(layer), plan.target.vector_bytes // 4
+    shape, axis, lanes = layer.output.shape, _axis(layer), planner.target.vector_bytes // 4
     lines, inner = math.prod(shape[:axis]), math.prod(shape[axis + 1 :])
     if inner >= lanes or lines < _FEWEST_LINES:
         return 0
@@ -62,26 +62,26 @@ def _axis_arguments(layer: Layer[ResampleDescriptor]) -> dict[str, Any]:
 
 
 @lowers(ResampleDescriptor, refusal=_refusal)
-def resample(plan: Planner, layer: Layer[ResampleDescriptor]) -> None:
+def resample(planner: Planner, layer: Layer[ResampleDescriptor]) -> None:
     """An image's height and then its width are one step, so that the tensor between them stays in cache."""
-    source, chain = plan.dense(layer.inputs[0]), [layer]
-    after = plan.follower(layer.output, ResampleDescriptor)
-    if after and _axis(after) == _axis(layer) + 1 and _block(plan, after):
-        plan.absorb(after)
+    source, chain = planner.dense(layer.inputs[0]), [layer]
+    after = planner.agenda.follower(layer.output, ResampleDescriptor)
+    if after and _axis(after) == _axis(layer) + 1 and _block(planner, after):
+        planner.agenda.absorb(after)
         chain.insert(0, after)
     last, axes = chain[0], [_axis_arguments(each) for each in chain]
-    shape, axis, block = last.output.shape, _axis(last), _block(plan, last)
+    shape, axis, block = last.output.shape, _axis(last), _block(planner, last)
     lines, length, inner = math.prod(shape[:axis]), axes[0]["lengths"], math.prod(shape[axis + 1 :])
     terms = sum(each.output.info.size * each.inputs[1].shape[1] for each in chain)
     tables: dict[str, Any] = {name: [each[name] for each in axes] for name in axes[0]}
     band = smaller(_BAND_LINES, block)
-    plan.step(
+    planner.step(
         f"resample_{precision_of(layer.output.info)}",
         ceil_div(lines, block) if block else lines * shape[axis],
-        (terms + 2 * source.size) * 4 / plan.target.vector_bytes,
+        (terms + 2 * source.size) * 4 / planner.target.vector_bytes,
         scratch=(block * (length + shape[axis]) + band * length * (len(chain) - 1)) * inner * source.dtype.itemsize,
         input=source,
-        output=plan.output(last.output, dense=True),
+        output=planner.output(last.output, dense=True),
         lines=lines,
         inner=inner,
         block=block,

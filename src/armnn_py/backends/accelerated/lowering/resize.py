@@ -34,24 +34,24 @@ def _refusal(layer: Layer[ResizeDescriptor]) -> str | None:
 
 
 @lowers(ResizeDescriptor, refusal=_refusal)
-def resize(plan: Planner, layer: Layer[ResizeDescriptor]) -> None:
+def resize(planner: Planner, layer: Layer[ResizeDescriptor]) -> None:
     source = layer.inputs[0]
     if source.info.same_type(layer.output.info) and provably_equal(source.shape, layer.output.shape):
-        plan.bind(layer.output, plan.tensor(source))
+        planner.bind(layer.output, planner.tensor(source))
     elif all(map(is_one, layer.descriptor.data_layout.unpack(source.shape)[1])):
-        plan.bind(layer.output, as_output_stores(plan, layer).broadcast_to(layer.output.shape))
+        planner.bind(layer.output, as_output_stores(planner, layer).broadcast_to(layer.output.shape))
     elif layer.descriptor.method is ResizeMethod.BILINEAR:
-        _bilinear(plan, layer)
+        _bilinear(planner, layer)
     else:
-        _nearest(plan, layer)
+        _nearest(planner, layer)
 
 
-def _positions(plan: Planner, descriptor: ResizeDescriptor, length: int, target: int) -> tuple[View, View | None]:
+def _positions(planner: Planner, descriptor: ResizeDescriptor, length: int, target: int) -> tuple[View, View | None]:
     """What the outputs along an axis read: the nearest inputs, or pairs and their weights."""
     blends = descriptor.method is ResizeMethod.BILINEAR
-    inputs = plan.temporary((target, 2) if blends else (target,), np.int32)
-    weights = plan.temporary((target,), np.float32) if blends else None
-    plan.step(
+    inputs = planner.temporary((target, 2) if blends else (target,), np.int32)
+    weights = planner.temporary((target,), np.float32) if blends else None
+    planner.step(
         "resize_positions_any",
         target,
         8 * target,
@@ -65,46 +65,46 @@ def _positions(plan: Planner, descriptor: ResizeDescriptor, length: int, target:
     return inputs, weights
 
 
-def _nearest(plan: Planner, layer: Layer[ResizeDescriptor]) -> None:
-    descriptor, view, shape = layer.descriptor, as_output_stores(plan, layer), layer.output.shape
+def _nearest(planner: Planner, layer: Layer[ResizeDescriptor]) -> None:
+    descriptor, view, shape = layer.descriptor, as_output_stores(planner, layer), layer.output.shape
     axes = descriptor.data_layout.index("W"), descriptor.data_layout.index("H")
     for axis in axes:
         if not descriptor.repeats_evenly(view.shape[axis], shape[axis]):
-            view = taken(plan, view, axis, _positions(plan, descriptor, view.shape[axis], shape[axis])[0])
+            view = taken(planner, view, axis, _positions(planner, descriptor, view.shape[axis], shape[axis])[0])
     repeated = tuple(size for have, want in zip(view.shape, shape, strict=True) for size in (have, want // have))
-    bind_reshaped(plan, layer.output, view.indexed((slice(None), None) * 4).broadcast_to(repeated))
+    bind_reshaped(planner, layer.output, view.indexed((slice(None), None) * 4).broadcast_to(repeated))
 
 
-def _labelling_after(plan: Planner, layer: Layer[ResizeDescriptor]) -> AnyLayer | None:
+def _labelling_after(planner: Planner, layer: Layer[ResizeDescriptor]) -> AnyLayer | None:
     """The ArgMax over channels with which a segmentation ends, if the kernel can do it too."""
-    labelling, info = plan.follower(layer.output, ArgMinMaxDescriptor), layer.output.info
+    labelling, info = planner.agenda.follower(layer.output, ArgMinMaxDescriptor), layer.output.info
     if labelling is None or labelling.descriptor.function is not ArgMinMaxFunction.MAX:
         return None
     over_channels = labelling.descriptor.axis % 4 == layer.descriptor.data_layout.index("C")
     return labelling if over_channels and info.same_type(layer.inputs[0].info) and info.dtype != "float16" else None
 
 
-def _bilinear(plan: Planner, layer: Layer[ResizeDescriptor]) -> None:
+def _bilinear(planner: Planner, layer: Layer[ResizeDescriptor]) -> None:
     descriptor, source, info = layer.descriptor, layer.inputs[0], layer.output.info
-    image = compact(plan, to_channels_last(plan.tensor(source), descriptor.data_layout))
+    image = compact(planner, to_channels_last(planner.tensor(source), descriptor.data_layout))
     batch, input_height, input_width, channels = image.shape
     height, width = descriptor.target_height, descriptor.target_width
     # Blending whole steps keeps the usual weights' results exact.
     in_steps = {"scale": 1.0} if source.info.same_type(info) else {}
-    if labelling := _labelling_after(plan, layer):
-        plan.absorb(labelling)
-        output, target = plan.output(labelling.output, dense=True), format_of(labelling.output.info)
+    if labelling := _labelling_after(planner, layer):
+        planner.agenda.absorb(labelling)
+        output, target = planner.output(labelling.output, dense=True), format_of(labelling.output.info)
         kernel, cycles, output_stride = "bilinear_arg_max_any", 4, output.dtype.itemsize
     else:
-        output, target = image_output(plan, layer.output, descriptor.data_layout), format_of(info) | in_steps
+        output, target = image_output(planner, layer.output, descriptor.data_layout), format_of(info) | in_steps
         kernel, cycles, output_stride = "bilinear_any", 6, output.row_stride or 0
-    row_pairs, row_weights = _positions(plan, descriptor, input_height, height)
-    column_pairs, column_weights = _positions(plan, descriptor, input_width, width)
+    row_pairs, row_weights = _positions(planner, descriptor, input_height, height)
+    column_pairs, column_weights = _positions(planner, descriptor, input_width, width)
     room = round_up(larger(width, input_width), LANE_GROUP) * channels + LANE_GROUP
-    plan.step(
+    planner.step(
         kernel,
         batch * height,
-        info.size * 4 / plan.target.vector_bytes * cycles,
+        info.size * 4 / planner.target.vector_bytes * cycles,
         scratch=4 * 4 * room,
         input=image,
         output=output,

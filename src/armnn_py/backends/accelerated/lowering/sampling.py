@@ -26,17 +26,17 @@ def _refusal(layer: Layer[GridSampleDescriptor]) -> str | None:
 
 
 @lowers(GridSampleDescriptor, refusal=_refusal)
-def grid_sample(plan: Planner, layer: Layer[GridSampleDescriptor]) -> None:
+def grid_sample(planner: Planner, layer: Layer[GridSampleDescriptor]) -> None:
     image, grid = layer.inputs
     (batch, channels, height, width), points = image.shape, math.prod(grid.shape[1:3])
     scales, shifts = zip(*map(layer.descriptor.doubled_scale_and_shift, (width, height)), strict=True)
-    plan.step(
+    planner.step(
         "grid_sample_any",
         batch * points,
-        batch * points * (40 + 32 * channels / plan.target.vector_bytes),
-        image=compact(plan, plan.tensor(image).transposed(_CHANNELS_LAST)),
-        grid=plan.dense(grid),
-        output=output_in_order(plan, layer.output, _CHANNELS_LAST),
+        batch * points * (40 + 32 * channels / planner.target.vector_bytes),
+        image=compact(planner, planner.tensor(image).transposed(_CHANNELS_LAST)),
+        grid=planner.dense(grid),
+        output=output_in_order(planner, layer.output, _CHANNELS_LAST),
         points=points,
         channels=channels,
         lengths=(width, height),
@@ -57,19 +57,19 @@ def _box_refusal(layer: Layer[RoiAlignDescriptor]) -> str | None:
 
 
 @lowers(RoiAlignDescriptor, refusal=_box_refusal)
-def roi_align(plan: Planner, layer: Layer[RoiAlignDescriptor]) -> None:
+def roi_align(planner: Planner, layer: Layer[RoiAlignDescriptor]) -> None:
     descriptor, (image, boxes, batch_indices) = layer.descriptor, layer.inputs
     (batch, channels, height, width), samples = image.shape, max(descriptor.sampling_ratio, 0)
     bins = boxes.shape[0] * descriptor.output_height * descriptor.output_width
-    plan.step(
+    planner.step(
         "roi_align_any",
         bins,
-        bins * (samples or 2) ** 2 * (40 + 32 * channels / plan.target.vector_bytes),
+        bins * (samples or 2) ** 2 * (40 + 32 * channels / planner.target.vector_bytes),
         complaint=f"{layer}: a batch index is out of range, or a box has a corner that is not finite or is huge",
-        image=compact(plan, plan.tensor(image).transposed(_CHANNELS_LAST)),
-        boxes=plan.dense(boxes),
-        batch_indices=plan.dense(batch_indices),
-        output=output_in_order(plan, layer.output, _CHANNELS_LAST),
+        image=compact(planner, planner.tensor(image).transposed(_CHANNELS_LAST)),
+        boxes=planner.dense(boxes),
+        batch_indices=planner.dense(batch_indices),
+        output=output_in_order(planner, layer.output, _CHANNELS_LAST),
         batch=batch,
         channels=channels,
         index_bytes=batch_indices.info.dtype.itemsize,

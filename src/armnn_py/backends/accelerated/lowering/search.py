@@ -25,12 +25,12 @@ def _refusal(layer: Layer[TopKDescriptor]) -> str | None:
 
 
 @lowers(TopKDescriptor, refusal=_refusal)
-def top_k(plan: Planner, layer: Layer[TopKDescriptor]) -> None:
+def top_k(planner: Planner, layer: Layer[TopKDescriptor]) -> None:
     source, k = layer.inputs[0], layer.descriptor.k
     order = with_last([layer.descriptor.axis % source.info.rank], source.info.rank)
-    rows = compact(plan, plan.tensor(source).transposed(order))
-    values, positions = (output_in_order(plan, slot, order) for slot in layer.outputs)
-    plan.step(
+    rows = compact(planner, planner.tensor(source).transposed(order))
+    values, positions = (output_in_order(planner, slot, order) for slot in layer.outputs)
+    planner.step(
         "top_k_any",
         values.size // k,
         4 * rows.size + 30 * values.size * math.log2(2 * sample(k)),
@@ -56,14 +56,14 @@ def _non_zero_refusal(layer: AnyLayer) -> str | None:
 
 
 @lowers(CountNonZeroDescriptor, NonZeroDescriptor, refusal=_non_zero_refusal)
-def non_zero(plan: Planner, layer: AnyLayer) -> None:
+def non_zero(planner: Planner, layer: AnyLayer) -> None:
     (source,), lists = layer.inputs, isinstance(layer.descriptor, NonZeroDescriptor)
-    plan.step(
+    planner.step(
         "non_zero_any" if lists else "count_non_zero_any",
         1,
         source.info.nbytes / 2 + 2 * layer.output.info.size,
-        input=plan.dense(source),
-        output=plan.output(layer.output, dense=True),
+        input=planner.dense(source),
+        output=planner.output(layer.output, dense=True),
         input_bytes=source.info.nbytes,
         element_bytes=source.info.dtype.itemsize,
         rank=source.info.rank,

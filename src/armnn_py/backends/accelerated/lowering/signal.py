@@ -37,18 +37,18 @@ def _tables(pairs: int) -> tuple[Array, Array]:
 
 
 @lowers(RealFft2dDescriptor, refusal=_fft_refusal)
-def real_fft(plan: Planner, layer: Layer[RealFft2dDescriptor]) -> None:
-    source, width, vector_bytes = plan.dense(layer.inputs[0]), layer.descriptor.width, plan.target.vector_bytes
+def real_fft(planner: Planner, layer: Layer[RealFft2dDescriptor]) -> None:
+    source, width, vector_bytes = planner.dense(layer.inputs[0]), layer.descriptor.width, planner.target.vector_bytes
     samples = source.shape[-1]
     frames, pairs = source.size // samples, width // 2
     units, (reversed_bits, roots) = ceil_div(frames, vector_bytes // 4), _tables(pairs)
-    plan.step(
+    planner.step(
         "real_fft_any",
         units,
         width * (3 * frames + 2 * units * pairs.bit_length()),
         scratch=2 * (pairs + 1) * vector_bytes,
         input=source,
-        output=plan.output(layer.output, dense=True),
+        output=planner.output(layer.output, dense=True),
         frames=frames,
         stride=samples,
         length=smaller(samples, width),
@@ -64,10 +64,12 @@ def _part_refusal(layer: Layer[ComplexPartDescriptor]) -> str | None:
 
 
 @lowers(ComplexPartDescriptor, refusal=_part_refusal)
-def complex_part(plan: Planner, layer: Layer[ComplexPartDescriptor]) -> None:
-    part, source, slot = layer.descriptor.part, plan.dense(layer.inputs[0]), layer.output
+def complex_part(planner: Planner, layer: Layer[ComplexPartDescriptor]) -> None:
+    part, source, slot = layer.descriptor.part, planner.dense(layer.inputs[0]), layer.output
     if part is ComplexPart.MAGNITUDE:
-        plan.step("magnitude_any", source.size, 8 * source.size, input=source, output=plan.output(slot, dense=True))
+        planner.step(
+            "magnitude_any", source.size, 8 * source.size, input=source, output=planner.output(slot, dense=True)
+        )
     else:
         offset = source.offset + slot.info.dtype.itemsize * (part is ComplexPart.IMAGINARY)
-        plan.bind(slot, source._replace(offset=offset, dtype=slot.info.dtype))
+        planner.bind(slot, source._replace(offset=offset, dtype=slot.info.dtype))

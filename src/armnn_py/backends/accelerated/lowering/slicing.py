@@ -11,13 +11,13 @@ from armnn_py.layers.slicing import SlicingBase, SplitterDescriptor
 
 
 @lowers(SlicingBase, refusal=changes_storage)
-def take_part(plan: Planner, layer: Layer[SlicingBase]) -> None:
-    whole = plan.tensor(layer.inputs[0])
-    plan.bind(layer.output, whole.indexed(layer.descriptor.indices(whole.shape)[0]))
+def take_part(planner: Planner, layer: Layer[SlicingBase]) -> None:
+    whole = planner.tensor(layer.inputs[0])
+    planner.bind(layer.output, whole.indexed(layer.descriptor.indices(whole.shape)[0]))
 
 
 @lowers(SplitterDescriptor, refusal=unless_convertible)
-def split(plan: Planner, layer: Layer[SplitterDescriptor]) -> None:
-    whole, info = plan.tensor(layer.inputs[0]), layer.inputs[0].info
+def split(planner: Planner, layer: Layer[SplitterDescriptor]) -> None:
+    whole, info = planner.tensor(layer.inputs[0]), layer.inputs[0].info
     for part, index in zip(layer.outputs, layer.descriptor.indices(whole.shape), strict=True):
-        plan.bind(part, converted(plan, whole.indexed(index), info, part.info))
+        planner.bind(part, converted(planner, whole.indexed(index), info, part.info))

@@ -66,11 +66,11 @@ def _packed(forest: Forest, dtype: np.dtype[Any], features: int) -> dict[str, An
 
 
 @lowers(TreeEnsembleDescriptor, refusal=_refusal)
-def tree_ensemble(plan: Planner, layer: Layer[TreeEnsembleDescriptor]) -> None:
+def tree_ensemble(planner: Planner, layer: Layer[TreeEnsembleDescriptor]) -> None:
     source, *slots = layer.inputs
     (rows, features), dtype = source.shape, source.info.dtype
     tables = once_if_constant(
-        plan,
+        planner,
         slots,
         ("forest", dtype, features),
         lambda: _packed(Forest(*(slot.read() for slot in slots)), dtype, features),
@@ -78,14 +78,14 @@ def tree_ensemble(plan: Planner, layer: Layer[TreeEnsembleDescriptor]) -> None:
     row_bytes = 8 * (tables["columns"] + tables["targets"])
     block = min(max(_BLOCK_BYTES // row_bytes, 1), _MOST_ROWS_IN_BLOCK)
     depth = (tables["branches"] // tables["trees"]).bit_length() + 1
-    plan.step(
+    planner.step(
         "forest_any",
         rows,
         rows * _CYCLES_PER_STEP * (tables["trees"] * (depth + tables["width"]) + tables["columns"]),
         scratch=block * row_bytes,
         complaint=f"{layer}: {CYCLE}",
-        input=plan.dense(source),
-        output=plan.output(layer.output, dense=True),
+        input=planner.dense(source),
+        output=planner.output(layer.output, dense=True),
         row_length=features,
         block=block,
         reads_doubles=dtype == np.float64,

@@ -43,21 +43,21 @@ def _precision(layer: AnyLayer) -> str | None:
     return shared_precision(layer.inputs[0].info, layer.inputs[1].info, layer.output.info)
 
 
-def multiply(plan: Planner, layer: AnyLayer, a: View, b: View, c: View) -> None:
+def multiply(planner: Planner, layer: AnyLayer, a: View, b: View, c: View) -> None:
     """Lowers a layer, given its operands and its result as stacks of matrices. Mixed types pass through float32."""
     (first, second, *_), result, precision = (slot.info for slot in layer.inputs), layer.output.info, _precision(layer)
-    tiles, bias = tiles_of(plan.target, precision or "f32"), None
+    tiles, bias = tiles_of(planner.target, precision or "f32"), None
     working = result if precision else FLOAT32
     for slot in layer.inputs[2:]:
-        bias = plan.dense(slot) if precision == "q8" else converted(plan, plan.dense(slot), slot.info, working)
+        bias = planner.dense(slot) if precision == "q8" else converted(planner, planner.dense(slot), slot.info, working)
     if precision == "q8":
         scale = min(scale_of(first) * scale_of(second) / scale_of(result), LARGEST_SCALE)
         scales = np.array([scale], np.float32)
-        panels = pack(plan, tiles, b, bias, ByteTerms(stored_zero_point(second), stored_zero_point(first), scales))
-        add_product(plan, a, panels, c, low=-128, high=127, zero_point=stored_zero_point(result))
+        panels = pack(planner, tiles, b, bias, ByteTerms(stored_zero_point(second), stored_zero_point(first), scales))
+        add_product(planner, a, panels, c, low=-128, high=127, zero_point=stored_zero_point(result))
         return
-    a, b = converted(plan, a, first, working), converted(plan, b, second, working)
-    sums = c if result.same_type(working) else plan.temporary(c.shape, working.dtype)
-    if not add_matvec(plan, tiles.precision, a, b, bias, sums):
-        add_product(plan, a, pack(plan, tiles, b, bias), sums)
-    convert(plan, sums, working, c, result)
+    a, b = converted(planner, a, first, working), converted(planner, b, second, working)
+    sums = c if result.same_type(working) else planner.temporary(c.shape, working.dtype)
+    if not add_matvec(planner, tiles.precision, a, b, bias, sums):
+        add_product(planner, a, pack(planner, tiles, b, bias), sums)
+    convert(planner, sums, working, c, result)

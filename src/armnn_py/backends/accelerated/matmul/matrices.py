@@ -26,10 +26,10 @@ def with_contiguous_rows(steps: StepList, view: View) -> View:
     )
 
 
-def stack_output(plan: Planner, slot: OutputSlot) -> View:
+def stack_output(planner: Planner, slot: OutputSlot) -> View:
     """Where to write a stack, with contiguous rows. A transpose that follows, to join heads, moves nothing."""
-    rank, transpose = slot.info.rank, plan.follower(slot, PermutationBase)
+    rank, transpose = slot.info.rank, planner.agenda.follower(slot, PermutationBase)
     if transpose is None or transpose.descriptor.axes[-1] != rank - 1:
-        return plan.output(slot)
-    output_in_order(plan, slot, transpose.descriptor.axes)
-    return plan.tensor(slot)
+        return planner.output(slot)
+    output_in_order(planner, slot, transpose.descriptor.axes)
+    return planner.tensor(slot)

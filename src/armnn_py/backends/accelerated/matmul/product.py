@@ -58,12 +58,12 @@ def cut_product(steps: StepList, a: View, b: Panels, c: View) -> Product:
     return Product(units, cycles, count * rows * b.depth * b.columns, band_rows, pitch, arguments)
 
 
-def absorb_activation(plan: Planner, slot: OutputSlot) -> tuple[OutputSlot, dict[str, Any] | None]:
+def absorb_activation(planner: Planner, slot: OutputSlot) -> tuple[OutputSlot, dict[str, Any] | None]:
     """Takes over a function of a float32 tensor, if one follows. Gives what to write, and the `activation_args`."""
-    layer = plan.follower(slot, ElementwiseBase)
+    layer = planner.agenda.follower(slot, ElementwiseBase)
     if layer is None or (arguments := activation_arguments(layer)) is None:
         return slot, None
-    plan.absorb(layer)
+    planner.agenda.absorb(layer)
     return layer.output, arguments
 
 

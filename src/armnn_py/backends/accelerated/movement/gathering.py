@@ -19,18 +19,24 @@ def out_of_range(layer: AnyLayer, sizes: Shape) -> Complaint:
 
 
 def gather(
-    plan: Planner, data: View, indices: View, output: View, axes: range, batch_dims: int = 0, complaint: Complaint = ""
+    planner: Planner,
+    data: View,
+    indices: View,
+    output: View,
+    axes: range,
+    batch_dims: int = 0,
+    complaint: Complaint = "",
 ) -> None:
     """Fills a dense output with the slices that `indices` address along some consecutive axes of the data."""
     batches, slice_size = math.prod(data.shape[:batch_dims]), math.prod(data.shape[axes.stop :])
     slices, slice_bytes = output.size // slice_size, slice_size * data.dtype.itemsize
-    plan.step(
+    planner.step(
         "gather_any",
         slices,
         slices * (12 + slice_bytes / 16),
         complaint=complaint,
-        data=compact(plan, data),
-        indices=compact(plan, indices),
+        data=compact(planner, data),
+        indices=compact(planner, indices),
         output=output,
         outer=math.prod(data.shape[batch_dims : axes.start]),
         count=indices.size // batches // len(axes),
@@ -41,8 +47,8 @@ def gather(
     )
 
 
-def taken(plan: Planner, view: View, axis: int, positions: View) -> View:
+def taken(planner: Planner, view: View, axis: int, positions: View) -> View:
     """As `numpy.take`, for positions that are in range."""
-    output = plan.temporary(with_size(view.shape, axis, positions.size), view.dtype)
-    gather(plan, view, positions, output, range(axis, axis + 1))
+    output = planner.temporary(with_size(view.shape, axis, positions.size), view.dtype)
+    gather(planner, view, positions, output, range(axis, axis + 1))
     return output

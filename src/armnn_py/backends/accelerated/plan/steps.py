@@ -26,12 +26,14 @@ class StepList:
     def __init__(self, target: Target, threads: int = 1, *, fast_math: bool = False) -> None:
         self.fast_math = fast_math
         self.target, self.threads = target, min(threads, _native.MAX_THREADS)
-        self.sources: list[str] = []
-        """The source layers that the steps being added stand for."""
         self._steps: list[Step] = []
         self._buffers: list[Buffer] = []
         self._scratch_sizes, self._thread_counts = [0], [1]
         self._is_wanted = 1
+
+    def _sources(self) -> Sequence[str]:
+        """The layers that a step added now stands for."""
+        return ()
 
     def cases(self, size: int, bound: int) -> Iterator[bool]:
         """Whether a size is less than a bound. If that can vary it gives both, and a call runs one turn's steps.
@@ -83,7 +85,9 @@ class StepList:
         self._scratch_sizes.append(scratch)
         units = units * self._is_wanted
         tasks = smaller(self.tasks_for(cycles), units)
-        self._steps.append(Step(found, arguments, units, tasks, approximately(cycles), complaint, macs, self.sources))
+        self._steps.append(
+            Step(found, arguments, units, tasks, approximately(cycles), complaint, macs, self._sources())
+        )
 
     def finish(self, inputs: Sequence[TensorInfo] = (), outputs: Sequence[TensorInfo] = ()) -> Plan | PlanTemplate:
         """A plan, or a template for plans if any size is traced."""

@@ -29,7 +29,7 @@ def bound_of(clip: float) -> float:
 
 
 def add_sequence(
-    plan: Planner,
+    planner: Planner,
     kind: int,
     cell: dict[str, Any],
     *,
@@ -47,15 +47,17 @@ def add_sequence(
     products = [each for each in (weights, inner_weights) if each]
     weighing = 300 + 20 * weights.columns / tiles.lanes
     cycles = steps * batch * (weighing + sum(tiles.cycles(1, each.columns, each.depth) for each in products))
-    band_rows = even_part(batch, smaller(ceil_div(batch, smaller(plan.tasks_for(cycles), plan.threads)), _MOST_ROWS))
+    band_rows = even_part(
+        batch, smaller(ceil_div(batch, smaller(planner.tasks_for(cycles), planner.threads)), _MOST_ROWS)
+    )
     pitch = scratch_pitch(4 * max(4 * round_up(cell["units"], ROW_BLOCK), weights.depth) + 4 * ROW_BLOCK)
     for name, first, last in zip(("hidden", "cell"), first_states, last_states, strict=False):
-        values[f"first_{name}"] = stack_arguments(with_contiguous_rows(plan, first), ())
+        values[f"first_{name}"] = stack_arguments(with_contiguous_rows(planner, first), ())
         values[f"last_{name}"] = stack_arguments(last, ())
-    is_large = tiles.packed_bytes(weights.columns, weights.depth) > plan.target.l2_bytes // 2
-    shares = min(plan.tasks_for(tiles.cycles(1, weights.columns, weights.depth)), plan.threads)
-    plan.ask_for_threads(shares)
-    plan.step(
+    is_large = tiles.packed_bytes(weights.columns, weights.depth) > planner.target.l2_bytes // 2
+    shares = min(planner.tasks_for(tiles.cycles(1, weights.columns, weights.depth)), planner.threads)
+    planner.ask_for_threads(shares)
+    planner.step(
         f"recurrent_{tiles.precision}",
         ceil_div(batch, band_rows),
         cycles,
@@ -64,7 +66,7 @@ def add_sequence(
         complaint=f"the sequence lengths are not all in [0, {steps}]",
         kind=kind,
         cell={"gate_clip": math.inf, "cell_clip": math.inf, **cell},
-        gates=stack_arguments(with_contiguous_rows(plan, gates), (steps,)),
+        gates=stack_arguments(with_contiguous_rows(planner, gates), (steps,)),
         outputs=stack_arguments(outputs, (steps,)),
         weights=weights.arguments(),
         inner_weights=inner_weights and inner_weights.arguments(),

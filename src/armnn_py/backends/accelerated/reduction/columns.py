@@ -21,7 +21,7 @@ _CHUNK = shared_constant("COLUMN_CHUNK")
 LONGEST_ROW = 2**23 - 1  # twice a position must be exact in float32
 
 
-def _as_matrices(plan: Planner, view: View, axes: tuple[int, ...]) -> View:
+def _as_matrices(planner: Planner, view: View, axes: tuple[int, ...]) -> View:
     """The shape [outer, reduced, columns], in which all rows are contiguous and evenly spaced."""
     last = max(axes, default=-1)
     outer = [axis for axis in range(last) if axis not in axes]
@@ -29,11 +29,11 @@ def _as_matrices(plan: Planner, view: View, axes: tuple[int, ...]) -> View:
     first, end = len(outer), last + 1
     shape = math.prod(view.shape[:first]), math.prod(view.shape[first:end]), math.prod(view.shape[end:])
     matrices = view.reshaped(shape)
-    return matrices if matrices and matrices.row_stride is not None else dense_as(plan, view, shape)
+    return matrices if matrices and matrices.row_stride is not None else dense_as(planner, view, shape)
 
 
 def reduce_into(
-    plan: Planner,
+    planner: Planner,
     operation: ReduceOperation,
     view: View,
     source: TensorInfo,
@@ -45,15 +45,15 @@ def reduce_into(
     length, number = view.size // output.size, OPERATIONS[operation]
     reduces_last = is_one(math.prod(view.shape[max(axes, default=-1) + 1 :]))
     if reduces_last and operation is not ReduceOperation.PROD and length <= LONGEST_ROW:
-        matrix = as_rows(plan, view, axes)
-        row_step(plan, "reduce_rows_any", 2, matrix, source, output, target, operation=number)
+        matrix = as_rows(planner, view, axes)
+        row_step(planner, "reduce_rows_any", 2, matrix, source, output, target, operation=number)
         return
-    matrices = _as_matrices(plan, view, axes)
+    matrices = _as_matrices(planner, view, axes)
     outer, rows, columns = matrices.shape
-    plan.step(
+    planner.step(
         "reduce_any",
         outer * ceil_div(columns, _CHUNK),
-        view.size * view.dtype.itemsize * 2 / plan.target.vector_bytes,
+        view.size * view.dtype.itemsize * 2 / planner.target.vector_bytes,
         input=matrices,
         output=output,
         source=format_of(source),

@@ -30,13 +30,15 @@ def _around(shape: Shape, axis: int) -> tuple[int, int, int]:
     return math.prod(shape[:axis]), shape[axis], math.prod(shape[axis + 1 :])
 
 
-def lane_step(plan: Planner, kernel: str, cycles_per_vector: float, layer: AnyLayer, axis: int, **values: Any) -> None:
+def lane_step(
+    planner: Planner, kernel: str, cycles_per_vector: float, layer: AnyLayer, axis: int, **values: Any
+) -> None:
     """Appends a kernel that turns each row along an axis of a layer's input into a row of its output."""
     source, target = layer.inputs[0], layer.output
     outer, length, inner = _around(source.shape, axis)
     results, order = target.info.size // (outer * inner), (2, 0, 1) if is_one(inner) else (0, 2, 1)
-    matrices = reshaped(plan, plan.tensor(source), (outer, length, inner)).transposed(order)
-    output = reshaped(plan, plan.output(target, dense=True), (outer, results, inner)).transposed(order)
+    matrices = reshaped(planner, planner.tensor(source), (outer, length, inner)).transposed(order)
+    output = reshaped(planner, planner.output(target, dense=True), (outer, results, inner)).transposed(order)
     lanes = {
         "input": matrices,
         "output": output,
@@ -49,5 +51,5 @@ def lane_step(plan: Planner, kernel: str, cycles_per_vector: float, layer: AnyLa
         "output_strides": output.strides,
     }
     groups = matrices.shape[0] * ceil_div(matrices.shape[1], LANE_GROUP)
-    cycles = groups * (150 + length * LANE_GROUP * 4 / plan.target.vector_bytes * cycles_per_vector)
-    plan.step(kernel, groups, cycles, scratch=2 * 4 * (length + 1) * LANE_GROUP, lanes=lanes, **values)
+    cycles = groups * (150 + length * LANE_GROUP * 4 / planner.target.vector_bytes * cycles_per_vector)
+    planner.step(kernel, groups, cycles, scratch=2 * 4 * (length + 1) * LANE_GROUP, lanes=lanes, **values)

@@ -23,7 +23,7 @@ def with_last(axes: Sequence[int], rank: int) -> list[int]:
     return [axis for axis in range(rank) if axis not in axes] + list(axes)
 
 
-def as_rows(plan: Planner, view: View, axes: Sequence[int]) -> View:
+def as_rows(planner: Planner, view: View, axes: Sequence[int]) -> View:
     """A matrix whose rows run along these axes, with at most a small gap between rows. It is copied if need be."""
     length = math.prod(view.shape[axis] for axis in axes)
     view = view.transposed(with_last(axes, len(view.shape)))
@@ -31,11 +31,11 @@ def as_rows(plan: Planner, view: View, axes: Sequence[int]) -> View:
     matrix = view.reshaped(shape)
     if matrix and provably_equal(matrix.strides[1], size) and length * size <= matrix.strides[0] <= 2 * length * size:
         return matrix
-    return dense_as(plan, view, shape)
+    return dense_as(planner, view, shape)
 
 
 def row_step(
-    plan: Planner,
+    planner: Planner,
     kernel: str,
     cycles_per_vector: float,
     matrix: View,
@@ -59,5 +59,5 @@ def row_step(
         "results": output.size // count,
         "group": group,
     }
-    cycles = count * (20 + length * 4 / plan.target.vector_bytes * cycles_per_vector)
-    plan.step(kernel, count, cycles, scratch=3 * 4 * (group * stride + 2 * ROW_BLOCK), rows=rows, **values)
+    cycles = count * (20 + length * 4 / planner.target.vector_bytes * cycles_per_vector)
+    planner.step(kernel, count, cycles, scratch=3 * 4 * (group * stride + 2 * ROW_BLOCK), rows=rows, **values)

@@ -133,43 +133,45 @@ def resize(
     nearest_mode: NearestMode = "round_prefer_floor",
 ) -> Slot:
     crops = coordinate_transformation_mode == "tf_crop_and_resize"
-    plan = _plan(op, x, axes, roi if crops else (), scales, sizes, keep_aspect_ratio_policy)
-    shape = [plan[axis].target if axis in plan else size for axis, size in enumerate(x.shape)]
+    changes = _changing_axes(op, x, axes, roi if crops else (), scales, sizes, keep_aspect_ratio_policy)
+    shape = [changes[axis].target if axis in changes else size for axis, size in enumerate(x.shape)]
     limits.check_tensor(shape, 8, "the resized tensor")
     if 0 in shape and OPEN not in shape:
         return op.filled(shape, 0, x.info.dtype)
-    if is_traced(tuple(plan.values())) and not crops and not antialias and mode != "cubic":
+    if is_traced(tuple(changes.values())) and not crops and not antialias and mode != "cubic":
         rounding = nearest_mode if mode == "nearest" else None
-        if resized := _at_any_size(op, x, plan, coordinate_transformation_mode, rounding):
+        if resized := _at_any_size(op, x, changes, coordinate_transformation_mode, rounding):
             return resized
-    reserve_table(op.network, [sum(each.target for each in plan.values())], "a table of resize positions")
-    sources = {axis: each.sources(coordinate_transformation_mode) for axis, each in plan.items()}
+    reserve_table(op.network, [sum(each.target for each in changes.values())], "a table of resize positions")
+    sources = {axis: each.sources(coordinate_transformation_mode) for axis, each in changes.items()}
     require(all(np.isfinite(each).all() for each in sources.values()), "the region is not finite")
     if mode == "nearest":
-        picks = {axis: _rounded(sources[axis], nearest_mode).clip(0, each.length - 1) for axis, each in plan.items()}
-        result = _as_layer(op, x, plan, picks, ResizeMethod.NEAREST_NEIGHBOR) or _pick(op, x, picks)
+        picks = {axis: _rounded(sources[axis], nearest_mode).clip(0, each.length - 1) for axis, each in changes.items()}
+        result = _as_layer(op, x, changes, picks, ResizeMethod.NEAREST_NEIGHBOR) or _pick(op, x, picks)
     else:
         real = x if x.info.dtype.kind == "f" else op.cast(x, np.promote_types(x.info.dtype, np.float32))
-        stretch = {axis: min(each.scale, 1.0) if antialias else 1.0 for axis, each in plan.items()}
+        stretch = {axis: min(each.scale, 1.0) if antialias else 1.0 for axis, each in changes.items()}
         is_plain = mode == "linear" and min(stretch.values(), default=1) == 1
-        blended = _as_layer(op, real, plan, sources, ResizeMethod.BILINEAR) if is_plain else None
+        blended = _as_layer(op, real, changes, sources, ResizeMethod.BILINEAR) if is_plain else None
         if blended is None:
             blended, cubic = real, cubic_coeff_a if mode == "cubic" else None
-            for axis in _cheapest_order(plan):
-                indices, weights = _taps(op, sources[axis], plan[axis].length, stretch[axis], cubic, exclude_outside)
+            for axis in _cheapest_order(changes):
+                indices, weights = _taps(op, sources[axis], changes[axis].length, stretch[axis], cubic, exclude_outside)
                 tables = (
                     op.constant(indices),
                     op.constant(weights.astype(np.promote_types(real.info.dtype, np.float32))),
                 )
                 blended = op.add(ResampleDescriptor(axis), blended, *tables)
         result = blended if real is x else _to_integers(op, blended, x.info)
-    for axis, each in plan.items():
+    for axis, each in changes.items():
         if crops and (is_outside := (sources[axis] < 0) | (sources[axis] > each.length - 1)).any():
             result = op.where(op.constant(_along(is_outside, axis, len(shape))), extrapolation_value, result)
     return result
 
 
-def _plan(op: Builder, x: Slot, axes: Ints, roi: Floats, scales: Floats, sizes: Ints, policy: str) -> dict[int, _Axis]:
+def _changing_axes(
+    op: Builder, x: Slot, axes: Ints, roi: Floats, scales: Floats, sizes: Ints, policy: str
+) -> dict[int, _Axis]:
     """The axes that change."""
     axes = tuple(op.axis(x, axis) for axis in axes or range(op.rank(x)))
     require(len(scales) + len(sizes) == len(sizes or scales) == len(set(axes)), "each axis needs a scale or a size")
@@ -191,12 +193,12 @@ def _plan(op: Builder, x: Slot, axes: Ints, roi: Floats, scales: Floats, sizes: 
         scales = tuple(size / length if length else 1.0 for size, length in zip(sizes, lengths, strict=True))
         scales = (min(scales) if policy == "not_larger" else max(scales),) * len(axes)
         sizes = tuple(int(scales[0] * length + 0.5) for length in lengths)
-    plan = {}
+    changes = {}
     for position, (axis, scale, region) in enumerate(zip(axes, scales, regions, strict=True)):
         if scale != 1 or region != (0, 1):
             length = op.size(x, axis)
-            plan[axis] = _Axis(length, sizes[position] if sizes else _scaled(length, scale), float(scale), region)
-    return plan
+            changes[axis] = _Axis(length, sizes[position] if sizes else _scaled(length, scale), float(scale), region)
+    return changes
 
 
 def _scaled(length: int, scale: float) -> int:
@@ -209,23 +211,23 @@ def _scaled(length: int, scale: float) -> int:
 
 
 def _at_any_size(
-    op: Builder, x: Slot, plan: dict[int, _Axis], transformation: Transformation, rounding: NearestMode | None
+    op: Builder, x: Slot, changes: dict[int, _Axis], transformation: Transformation, rounding: NearestMode | None
 ) -> Slot | None:
     """The usual cases, nearest or linear, without a table that would tie the plan to one size."""
     if rounding is None:
         flags = _CONVENTIONS.get(transformation)
-        is_exact = transformation == "align_corners" or all(each.follows_sizes for each in plan.values())
-        is_single = transformation == "pytorch_half_pixel" and any(each.target == 1 for each in plan.values())
-        descriptor = _layer_for(op, x, plan, ResizeMethod.BILINEAR)
+        is_exact = transformation == "align_corners" or all(each.follows_sizes for each in changes.values())
+        is_single = transformation == "pytorch_half_pixel" and any(each.target == 1 for each in changes.values())
+        descriptor = _layer_for(op, x, changes, ResizeMethod.BILINEAR)
         if flags is None or descriptor is None or is_single or not is_exact or x.info.dtype.kind != "f":
             return None
         return op.add(descriptor.replace(**flags), x)
-    descriptor = _layer_for(op, x, plan, ResizeMethod.NEAREST_NEIGHBOR)
-    if descriptor and all(_repeats(each, transformation, rounding) for each in plan.values()):
+    descriptor = _layer_for(op, x, changes, ResizeMethod.NEAREST_NEIGHBOR)
+    if descriptor and all(_repeats(each, transformation, rounding) for each in changes.values()):
         return op.add(descriptor.replace(half_pixel_centers=True), x)
     if (transformation, rounding) != ("asymmetric", "floor"):
         return None
-    for axis, each in plan.items():
+    for axis, each in changes.items():
         scale: Term = each.stated_scale or op.binary(
             BinaryOperation.DIV, _real(op, each.target), _real(op, each.length)
         )
@@ -257,25 +259,25 @@ def _rounded(sources: Array, mode: NearestMode) -> Array:
     return np.asarray(rounding(sources.astype(np.float64) + shift)).clip(-1, 2**31).astype(np.int64)
 
 
-def _layer_for(op: Builder, x: Slot, plan: dict[int, _Axis], method: ResizeMethod) -> ResizeDescriptor | None:
+def _layer_for(op: Builder, x: Slot, changes: dict[int, _Axis], method: ResizeMethod) -> ResizeDescriptor | None:
     """The Resize layer that gives the right shape, if the axes that change are an image's."""
-    is_image = op.rank(x) == 4 and plan and (plan.keys() <= {2, 3} or plan.keys() <= {1, 2})
+    is_image = op.rank(x) == 4 and changes and (changes.keys() <= {2, 3} or changes.keys() <= {1, 2})
     if not is_image or x.info.dtype == np.float64:
         return None
-    layout, first = (DataLayout.NCHW, 2) if plan.keys() <= {2, 3} else (DataLayout.NHWC, 1)
-    height, width = (plan[axis].target if axis in plan else op.size(x, axis) for axis in (first, first + 1))
+    layout, first = (DataLayout.NCHW, 2) if changes.keys() <= {2, 3} else (DataLayout.NHWC, 1)
+    height, width = (changes[axis].target if axis in changes else op.size(x, axis) for axis in (first, first + 1))
     return ResizeDescriptor(width, height, method, layout) if height and width else None
 
 
 def _as_layer(
-    op: Builder, x: Slot, plan: dict[int, _Axis], wanted: dict[int, Array], method: ResizeMethod
+    op: Builder, x: Slot, changes: dict[int, _Axis], wanted: dict[int, Array], method: ResizeMethod
 ) -> Slot | None:
     """The Resize layer, if one of its three conventions reads from the wanted places."""
-    if (plain := _layer_for(op, x, plan, method)) is None:
+    if (plain := _layer_for(op, x, changes, method)) is None:
         return None
     for convention in ("asymmetric", "half_pixel", "align_corners"):
         descriptor = plain.replace(**_CONVENTIONS[convention])
-        if all(_reads(descriptor, each, wanted[axis]) for axis, each in plan.items()):
+        if all(_reads(descriptor, each, wanted[axis]) for axis, each in changes.items()):
             return op.add(descriptor, x)
     return None
 
@@ -312,10 +314,10 @@ def _taps(
     return indices.clip(0, length - 1).astype(np.int64), weights
 
 
-def _cheapest_order(plan: dict[int, _Axis]) -> list[int]:
+def _cheapest_order(changes: dict[int, _Axis]) -> list[int]:
     """Axes that shrink come first, and the last axis, which is slow to resample, is done while the tensor is small."""
-    shrinking = sorted(axis for axis, each in plan.items() if each.target < each.length)
-    return shrinking + sorted(plan.keys() - shrinking, reverse=True)
+    shrinking = sorted(axis for axis, each in changes.items() if each.target < each.length)
+    return shrinking + sorted(changes.keys() - shrinking, reverse=True)
 
 
 def _along(values: Array, axis: int, rank: int) -> Array:
