@@ -9,7 +9,7 @@
 
 #include "elementwise/runs.h"
 
-ANN_ENUM(compact_sizes, {PANEL_COLUMNS = 16, BLOCK_MULTIPLE = 16, ROUNDED_RUN_BYTES = 48});
+ANN_ENUM(compact_sizes, {PANEL_COLUMNS = 16, BLOCK_MULTIPLE = 16, CODE_STREAMS = 2, ROUNDED_RUN_BYTES = 64});
 
 // A weight is (code - zero point) * scale, and codes are unsigned. Without `zero_points` all are `zero_point`.
 // With 16 `bits` it is a float16, or with `is_bfloat` the upper half of a float32, and there is one block.

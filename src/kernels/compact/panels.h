@@ -17,6 +17,7 @@ ANN_INLINE ptrdiff_t panel_bytes(const compact_args *weights) {
 typedef struct {
     const char *even, *odd;
 } cursor;
+_Static_assert(sizeof(cursor) == CODE_STREAMS * sizeof(char *), "the packer deals lines to these");
 
 // At the first codes of a column.
 ANN_INLINE cursor first_codes(const compact_args *weights, ptrdiff_t column) {

@@ -46,7 +46,7 @@ ANN_INLINE void round_run(rounded_run *run, const float *values, float factor, i
         }
     }
     run->sum = vf_sum(total);
-    run->start = FIRST_SUM - offset * (isnan(run->sum) ? 0 : (int32_t)run->sum);
+    run->start = (__typeof__(run->start)){0} + (FIRST_SUM - offset * (isnan(run->sum) ? 0 : (int32_t)run->sum));
 }
 
 static void round_row(const compact_args *weights, rounded_run *run, const float *row) {
@@ -88,7 +88,7 @@ ANN_INLINE void sum_row_pairs(vi sums[][PANEL_VECTORS], const rounded_run *const
                               const int vectors, const int bits, const int length) {
 #define HALVES(zip, a, b) vzip##zip##q_s64((int64x2_t)(a), (int64x2_t)(b))
     vi squares[TILE_ROWS][PANEL_VECTORS];
-    EACH_SUM(squares[m][v] = (vi)HALVES(1, vi_set(runs[m & ~1]->start), vi_set(runs[m | 1]->start)))
+    EACH_SUM(squares[m][v] = (vi)HALVES(1, runs[m & ~1]->start, runs[m | 1]->start))
     ANN_UNROLL
     for (int k = 0; k < length; k += 8) {
         vb columns[PANEL_VECTORS][2], quads[2];

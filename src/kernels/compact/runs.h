@@ -16,10 +16,14 @@ enum { LONG_RUN = 32 };
 
 typedef struct {
     _Alignas(16) int8_t steps[LONG_RUN];
+#if defined(ANN_DOTPROD)
+    vi start;  // in every lane, since a broadcast would take the turn of an sdot
+#else
     int32_t start;
+#endif
     float scale, sum;
 } rounded_run;
-_Static_assert(sizeof(rounded_run) == ROUNDED_RUN_BYTES, "the planner makes room for these");
+_Static_assert(sizeof(rounded_run) <= ROUNDED_RUN_BYTES, "the planner makes room for these");
 
 #if defined(ANN_AVX512)
 enum { TILE_ROWS = 8, TILE_VECTORS = 1, BYTE_OFFSET = 0 };
@@ -36,7 +40,7 @@ ANN_INLINE partial add_octet(partial sums, const vb codes[2], const int8_t *step
 #elif defined(ANN_DOTPROD)
 enum { TILE_ROWS = 8, TILE_VECTORS = 1, BYTE_OFFSET = 128 };
 typedef vi partial;
-#define begin_run vi_set
+#define begin_run(start) (start)
 #define end_run(sums, start, bits) (sums)
 
 ANN_INLINE partial add_octet(partial sums, const vb codes[2], const int8_t *steps, const int k, const int bits) {

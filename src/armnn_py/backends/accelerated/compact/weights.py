@@ -19,9 +19,9 @@ from armnn_py.pages import allocate
 
 _WORTH_NARROWING = 1 << 16  # fewer weights stay in cache
 _SAMPLES_A_SIDE = 8
-_STREAMS = 2
 _LARGEST_SCALE = 2.0**100  # the kernels multiply scales by up to 2^12, and by the codes that fill up a block
 _SIZES = shared_enum("compact_sizes")
+_STREAMS = _SIZES["streams"]
 PANEL_COLUMNS, BLOCK_MULTIPLE, ROUNDED_RUN_BYTES = _SIZES["columns"], _SIZES["multiple"], _SIZES["run_bytes"]
 
 
