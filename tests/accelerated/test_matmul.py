@@ -155,6 +155,7 @@ def test_small_weights_with_a_few_large_ones_give_exact_sums(dtype, zero_point, 
 
 @given(types(["float32", "float16", *BYTES]), st.sampled_from([3, 16, 43]), st.sampled_from([256, 512, 601]))
 def test_one_row_gives_the_bits_that_it_gives_among_others(info, k, n):
+    k += 512 * (info.dtype.itemsize == 1)  # fewer bytes take the tiles of several rows
     rng, descriptor = np.random.default_rng(0), ann.FullyConnectedDescriptor(False, True)
     weights, x = (random_values(info.with_shape((count, k)), rng) for count in (n, 2))
 

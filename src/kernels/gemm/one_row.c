@@ -12,6 +12,11 @@ _Static_assert(TURN % DEPTH_STEP == 0, "a turn is whole steps of depth");
 
 ptrdiff_t gemm_one_row(const gemm_job *job) {
     if (job->tap_count > 1 || job->panel_vectors != VECTORS) return 0;
+#if defined(ANN_Q8)
+    // Integer sums have no latency to hide, so weights that may well be in cache do not repay the prefetches.
+    enum { WORTH_STREAMS = 128 << 10 };
+    if (job->columns * job->depth < WORTH_STREAMS) return 0;
+#endif
     const ptrdiff_t apart = job->columns / (STREAMS * VECTORS * REAL_LANES), depth = job->depth;
     const operand *row = (const operand *)(job->a + job->taps[0] + job->a_offsets[0]);
     lookahead idle = {(uintptr_t)row, 0};
