@@ -39,6 +39,9 @@ if(ANN_SANITIZERS)
     add_compile_options(-Og -fno-sanitize-address-use-after-scope --param=asan-instrumentation-with-call-threshold=0)
   endif()
   add_link_options(-fsanitize=${ANN_SANITIZERS})
+elseif(CMAKE_BUILD_TYPE STREQUAL "Release" AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # No exception passes through a kernel, and the tables for that are 100 kB.
+  target_compile_options(kernel_options INTERFACE -fno-asynchronous-unwind-tables -fno-unwind-tables)
 endif()
 
 include(cmake/Variants.cmake)

@@ -11,7 +11,11 @@
 #include <string.h>
 
 #define ANN_INLINE static inline __attribute__((always_inline))
+#if defined(ANN_F16) && !defined(ANN_NEON) && !defined(ANN_AVX2) && !defined(ANN_AVX512)
+#define ANN_UNROLL  // converting float16 in software takes the time, so unrolling would only add size
+#else
 #define ANN_UNROLL _Pragma("GCC unroll 32")
+#endif
 #define ANN_UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 
 // The same pointer or integer, but the compiler forgets how it was made. That keeps it from hoisting arithmetic on it

@@ -161,9 +161,10 @@ def _open_graph(dice):
     ):
         graph, threads = OpenGraph(dice), dice.choice((1, 1, 3))
         try:
-            model, reference = ann.load(graph.network, threads=threads), ann.load(graph.network, backends=[_PlainRef()])
-        except LimitError:
+            reference = ann.load(graph.network, backends=[_PlainRef()])
+        except (LimitError, ann.LayerValidationError):  # open sizes hid from the builder that two shapes never fit
             return "refused"
+        model = ann.load(graph.network, threads=threads)
         info, outcome = graph.network.inputs[0].output.info, "refused"
         for shape in _shapes_to_bind(info.shape, dice):
             x = guarded(random_values(info.with_shape(shape), graph.rng))

@@ -55,7 +55,7 @@ def check_exactly(network, inputs=None):
 def run_python(program, **environment):
     """In a new process, whose driver is not started yet. None unsets a variable. Returns all that it printed."""
     done = subprocess.run(
-        [sys.executable, "-c", textwrap.dedent(program)],
+        [sys.executable, "-Wignore::DeprecationWarning", "-c", textwrap.dedent(program)],
         env={name: value for name, value in (os.environ | environment).items() if value is not None},
         cwd=Path(__file__).parents[2],
         stdout=subprocess.PIPE,

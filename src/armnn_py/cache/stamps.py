@@ -13,7 +13,7 @@ from typing import TypeAlias
 
 Status: TypeAlias = tuple[int, int, int, int]
 Stamp: TypeAlias = tuple[Sequence[str], list[Status] | None, bytes]
-"""Paths, the statuses of all or the first few unless those cannot be relied on, and the digest of all the content."""
+"""Paths, their statuses unless those cannot be relied on, and the digest of all the content."""
 
 _TICK = 11_000_000  # in nanoseconds: the clock that dates files moves at least so often
 _COARSE_UNIT, _COARSE_TICK = 10_000_000, 2_000_000_000  # FAT, and read-only images, whose dates may be made up
@@ -44,8 +44,7 @@ def may_have_changed(found: list[Status], since: int) -> bool:
     return any(changed >= since - _TICK or changed % _COARSE_UNIT == 0 for changed in recent)
 
 
-def make_stamp(paths: Sequence[str], folder: int | None = None, watched: int | None = None) -> Stamp:
-    """With `watched`, only so many statuses are kept, as the other files never change without those."""
+def make_stamp(paths: Sequence[str], folder: int | None = None) -> Stamp:
     import hashlib
 
     began, before, digest = time.time_ns(), statuses(paths, folder), hashlib.sha256()
@@ -57,16 +56,15 @@ def make_stamp(paths: Sequence[str], folder: int | None = None, watched: int | N
     if statuses(paths, folder) != before:
         raise ChangedError(f"one of {paths[0]} and the files with it is being written")
     is_telling = not may_have_changed(before, began) and all(changed % _COARSE_UNIT for changed, _, _, _ in before)
-    return paths, before[:watched] if is_telling else None, digest.digest()
+    return paths, before if is_telling else None, digest.digest()
 
 
 def confirm(stamp: Stamp, folder: int | None = None) -> Stamp:
     """The stamp, with new statuses if the files were only touched or copied."""
     paths, known, digest = stamp
-    watched = len(known) if known else None
-    if (found := statuses(paths[:watched], folder)) == known:
+    if (found := statuses(paths, folder)) == known:
         return stamp
     is_resized = known is not None and any(new[2] != old[2] for new, old in zip(found, known, strict=True))
-    if is_resized or (renewed := make_stamp(paths, folder, watched))[2] != digest:
+    if is_resized or (renewed := make_stamp(paths, folder))[2] != digest:
         raise ChangedError(f"{paths[0]}, or a file that goes with it, has changed")
     return renewed

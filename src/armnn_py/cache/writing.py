@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import fcntl
-import glob
 import os
 import pickle
 import sys
@@ -12,7 +11,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, BinaryIO, Final
 
-from armnn_py.backends.accelerated import _native
 from armnn_py.cache.entry import INDEX_SUFFIX, MAGIC, PACKAGE_FOLDER, Entry, Folder, Index, log, surroundings
 from armnn_py.cache.folder import DRAFT_SUFFIX, WEIGHTS_SUFFIX, remove, remove_forgotten
 from armnn_py.cache.pickling import pickle_shelves
@@ -115,11 +113,7 @@ class Writer:
         loaded = [module for name, module in sys.modules.copy().items() if name.partition(".")[0] == "armnn_py"]
         paths = {file.removeprefix(PACKAGE_FOLDER + os.sep) for each in loaded if (file := each.__file__)}
         with Folder(PACKAGE_FOLDER, must_be_private=False) as package:
-            # An installer replaces every file, so two tell of all. Looking at each would take a fifth of a quick start.
-            first = ["__init__.py", os.path.relpath(_native.__file__, PACKAGE_FOLDER)]
-            others = sorted(paths.union(self._build[0] if self._build else ()).difference(first))
-            is_installed = any(glob.iglob("armnn_py-*.dist-info", root_dir=os.path.dirname(PACKAGE_FOLDER)))
-            stamp = make_stamp(first + others, package, len(first) if is_installed else None)
+            stamp = make_stamp(sorted(paths.union(self._build[0] if self._build else ())), package)
             if may_have_changed(statuses(stamp[0], package), IMPORTED_AT):
                 raise ChangedError("armnn-py has been replaced since this process imported it")
         return stamp

@@ -19,7 +19,10 @@ ANN_INLINE vf vf_round(vf x) {
     return (vf)pick(size < 0x1p23f, (vi)rounded | ((vi)x & INT32_MIN), (vi)x);
 }
 
-ANN_INLINE vf vf_load_half(const half *source) {
+// For long functions. A copy in each turn of every unrolled loop would be a tenth of the whole package.
+#define ANN_OUT_OF_LINE static __attribute__((noinline, unused))
+
+ANN_OUT_OF_LINE vf vf_load_half(const half *source) {
     const vi bits = {source[0], source[1], source[2], source[3]}, size = bits & 0x7FFF;
     const vi normal = (size << 13) + (112 << 23), special = normal + (112 << 23);
     const vi subnormal = (vi)(__builtin_convertvector(size, vf) * 0x1p-24f);
@@ -27,7 +30,7 @@ ANN_INLINE vf vf_load_half(const half *source) {
     return (vf)(sign | pick(size < 0x400, subnormal, pick(size < 0x7C00, normal, special)));
 }
 
-ANN_INLINE void vf_store_half(half *target, vf x) {
+ANN_OUT_OF_LINE void vf_store_half(half *target, vf x) {
     const vi size = (vi)x & INT32_MAX;
     const vi normal = (vi)((vu)size - (112 << 23) + 0xFFF + (vu)(size >> 13 & 1)) >> 13;
     const vi subnormal = (vi)((vf)size + 0.5f) - (126 << 23);  // the last bit of 0.5f is worth one subnormal step
@@ -61,7 +64,7 @@ ANN_INLINE quantizer make_quantizer(int zero_point, int low, int high) {
     return (quantizer){(float)(low - zero_point) - (vf){0}, (float)(high - zero_point) - (vf){0}, zero_point};
 }
 
-ANN_INLINE vb vb_quantize(const vf x[4], const quantizer *q) {
+ANN_OUT_OF_LINE vb vb_quantize(const vf x[4], const quantizer *q) {
     vb bytes = {0};
     ANN_UNROLL
     for (int part = 0; part < 4; part++) {

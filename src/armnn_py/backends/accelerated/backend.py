@@ -12,7 +12,7 @@ from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.target import current_target
 from armnn_py.backends.base import Backend, OptimizationViews, SubstitutionPair
 from armnn_py.errors import UnsupportedError
-from armnn_py.graph import AnyLayer, ConstantDescriptor, OutputSlot, Workload
+from armnn_py.graph import AnyLayer, ConstantDescriptor, Workload
 from armnn_py.graph.subgraph import SubgraphView
 from armnn_py.options import CACHE_OPTIONS, OptimizerOptions
 
@@ -29,8 +29,11 @@ class CpuAcc(Backend):
     )
 
     def refusal(self, layer: AnyLayer) -> str | None:
+        # A part of a join may be empty, as a decoder's past is at first, and so may the views that lead there.
+        is_join, leads_to_joins = layer.type in JOINS, _only_leads_to_joins(layer, _MOST_VIEWS)
         for slot in (*layer.inputs, *layer.outputs):
-            if not slot.info.is_static or (not _may_be_empty(layer, slot) and 0 in slot.shape):
+            may_be_empty = slot.layer is not layer if is_join else leads_to_joins
+            if not slot.info.is_static or (not may_be_empty and 0 in slot.shape):
                 return f"a tensor of {slot.info} is empty or of unknown size"
             if slot.info.rank > MAX_RANK:
                 return f"a tensor has more than {MAX_RANK} dimensions"
@@ -45,11 +48,6 @@ class CpuAcc(Backend):
         view = view.with_distinct_inputs()
         workload = _compile(view, options.for_backend(self.id))
         return OptimizationViews([SubstitutionPair(view, view.precompiled(workload))])
-
-
-def _may_be_empty(layer: AnyLayer, slot: OutputSlot) -> bool:
-    """A part of a join may be, as a decoder's past is at first, and so may the views that lead there."""
-    return slot.layer is not layer if layer.type in JOINS else _only_leads_to_joins(layer, _MOST_VIEWS)
 
 
 def _only_leads_to_joins(layer: AnyLayer, depth: int) -> bool:
