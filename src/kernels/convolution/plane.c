@@ -142,7 +142,12 @@ typedef void tile_function(const plane_job *job, ptrdiff_t begin, ptrdiff_t end)
 #define EACH_NARROW(X) X(ANY, ANY, ANY, 1) X(ANY, ANY, ANY, 2) X(ANY, ANY, ANY, 3) X(ANY, ANY, ANY, 4)
 #define EACH_WIDE(X, ...) X(__VA_ARGS__, 5) X(__VA_ARGS__, 6) X(__VA_ARGS__, 7) X(__VA_ARGS__, 8)
 #define EACH_STRIDE(X, width, passes) EACH_WIDE(X, width, 1, passes) EACH_WIDE(X, width, 2, passes)
-#define EACH_FILTER(X) EACH_WIDE(X, ANY, ANY, ANY) EACH_STRIDE(X, 3, 1) EACH_STRIDE(X, 5, 1) EACH_STRIDE(X, 3, ANY)
+#if defined(ANN_NEON) || defined(ANN_AVX2) || defined(ANN_AVX512)
+#define EACH_VOLUME(X) EACH_STRIDE(X, 3, ANY)
+#else
+#define EACH_VOLUME(X)  // too rare for the size of their portable code
+#endif
+#define EACH_FILTER(X) EACH_WIDE(X, ANY, ANY, ANY) EACH_STRIDE(X, 3, 1) EACH_STRIDE(X, 5, 1) EACH_VOLUME(X)
 
 EACH_NARROW(DEFINE_TILES)
 EACH_FILTER(DEFINE_TILES)
@@ -157,7 +162,8 @@ static ptrdiff_t kind_of(const window_args *window) {
 }
 
 static tile_function *choose_tile(const window_args *window, ptrdiff_t pixels) {
-    return tile_functions[(pixels > NARROW_PIXELS ? 4 * kind_of(window) : 0) + pixels - 1];
+    const size_t place = (size_t)((pixels > NARROW_PIXELS ? 4 * kind_of(window) : 0) + pixels - 1);
+    return tile_functions[place < sizeof tile_functions / sizeof *tile_functions ? place : (size_t)pixels - 1];
 }
 
 static void convolve_whole_vectors(const plane_job *job) {
