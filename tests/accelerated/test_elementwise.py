@@ -246,3 +246,11 @@ def test_a_gate_is_one_step(dtype, width):
     opened = network.add(ann.ActivationDescriptor("swish"), gates)
     network.add_output(network.add(ann.MultiplicationDescriptor(), values, opened))
     assert check_against_reference(network) == [f"gated_f{dtype[-2:]}"]
+
+
+@pytest.mark.parametrize("backend", ["CpuAcc", "CpuRef"])
+def test_gelu_of_an_infinity_is_its_limit(backend):
+    network = ann.Network()
+    network.add_output(network.add(ann.ActivationDescriptor("gelu"), network.add_input(ann.TensorInfo((2,)))))
+    (result,) = ann.load(network, backends=backend).run(np.float32([-np.inf, np.inf]))
+    np.testing.assert_allclose(result, [0, np.inf], atol=1e-20)

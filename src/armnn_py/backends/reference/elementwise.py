@@ -64,7 +64,8 @@ _FLOAT_ACTIVATIONS: dict[ActivationFunction, Callable[[Array, float, float], Any
     ActivationFunction.SQRT: lambda x, a, b: np.sqrt(x),
     ActivationFunction.ELU: lambda x, a, b: np.where(x < 0, a * np.expm1(x), x),
     ActivationFunction.HARD_SWISH: lambda x, a, b: x * (np.clip(x + 3, 0, 6) / 6),
-    ActivationFunction.GELU: lambda x, a, b: x * _each(math.erfc, x * -math.sqrt(0.5)) / 2,
+    # Below -40 the second factor is zero, and minus infinity must give the limit and not NaN.
+    ActivationFunction.GELU: lambda x, a, b: np.maximum(x, -40) * _each(math.erfc, x * -math.sqrt(0.5)) / 2,
     # (1 + tanh(z)) / 2 is sigmoid(2z), which does not cancel far below zero.
     ActivationFunction.GELU_TANH: lambda x, a, b: x * sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x * x * x)),
     ActivationFunction.HARD_SIGMOID: lambda x, a, b: np.clip(a * x + b, 0, 1),
