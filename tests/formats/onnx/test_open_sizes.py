@@ -48,6 +48,7 @@ PROGRAMS = {
     "linear by corners": f'{_GROWN} y = Resize<{_CORNERS}>(x, "", "", sizes)',
     **{f"pad {mode}": f'y = Pad<mode = "{mode}">(x, pads)' for mode in ("constant", "reflect", "edge")},
     "convolution": 'y = Conv<auto_pad = "SAME_UPPER", strides = [2, 2]>(x, filters)',
+    "padded convolution": 'p = Pad(x, pads)  y = Conv<auto_pad = "SAME_UPPER", strides = [2, 2]>(p, filters)',
     "depthwise": "y = Conv<group = 4, pads = [1, 1, 1, 1]>(x, taps)",
     "integer convolution": "q, s, z = DynamicQuantizeLinear(x) "
     "i = ConvInteger<pads = [1, 1, 1, 1]>(q, byte_filters, z)  y = Cast<to = 1>(i)",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import TypeVar
 
 import numpy as np
@@ -132,7 +133,7 @@ def _own_pads(descriptor: ConvolutionBase | Pooling2dDescriptor, windows: tuple[
 
 
 def _with_pads(descriptor: W, own: Pads, extra: Pads) -> W:
-    top, bottom, left, right = map(int.__add__, own, extra)
+    top, bottom, left, right = map(operator.add, own, extra)
     return descriptor.replace(pad_top=top, pad_bottom=bottom, pad_left=left, pad_right=right, padding=Padding.EXPLICIT)
 
 
