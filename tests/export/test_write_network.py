@@ -67,3 +67,17 @@ def test_a_loop_of_links_is_pythons_own_error(tmp_path):
     (loop := tmp_path / "loop").symlink_to(loop)
     with pytest.raises(OSError, match="symbolic links"):
         ann.write_network(one_layer(), loop)
+
+
+@pytest.mark.parametrize("target", [{}, {"target": "20.08"}])
+@pytest.mark.parametrize(
+    "descriptor", [ann.TileDescriptor((2, 1)), ann.PadDescriptor(((1, 1), (0, 2)), 0, "wrap")], ids=repr
+)
+def test_a_moved_tensor_of_another_scale_is_requantised(tmp_path, target, descriptor):
+    network, x = ann.Network(), np.uint8([[0, 20, 40], [60, 80, 100]])
+    given = network.add_input(ann.TensorInfo(x.shape, "uint8", ann.Quantization(1.0)))
+    network.add_output(network.add(descriptor, given, output_info=ann.TensorInfo(None, "uint8", ann.Quantization(0.5))))
+    ann.write_network(network, tmp_path / "model.armnn", **target)
+    (result,) = ann.load(tmp_path / "model.armnn").run(x)
+    np.testing.assert_array_equal(result, ann.load(network, backends="CpuRef").run(x)[0])
+    assert result.max() == 200
