@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from armnn_py import Quantization, TensorInfo
-from armnn_py.formats.tflite.builder import ModelBuilder
 from armnn_py.formats.tflite.schema import SAME
 from benchmarks.architectures import Tensor, random_weights
+from scripts.tflite_builder import ModelBuilder
 
 _NO_ACTIVATION, _RELU6 = 0, 3
 _RECTIFIED, _SIGNED = Quantization(6 / 255, -128), Quantization(16 / 255)

@@ -1,5 +1,7 @@
-#!/usr/bin/env python3
-"""Trains the demo's digit classifier on strokes that it draws itself, and writes it as an int8 TFLite file."""
+"""Trains the demo's digit classifier on strokes that it draws itself, and writes it as an int8 TFLite file.
+
+Run it as `python -m scripts.train_demo_model`.
+"""
 
 from __future__ import annotations
 
@@ -9,9 +11,9 @@ from pathlib import Path
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from armnn_py.formats.tflite.builder import ModelBuilder
 from armnn_py.formats.tflite.schema import VALID
 from armnn_py.graph import Array, Quantization, TensorInfo
+from scripts.tflite_builder import ModelBuilder
 
 LABELS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
 SIZE = 28

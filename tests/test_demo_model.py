@@ -33,5 +33,6 @@ def test_litert_gives_the_same_answer():
 
 
 def test_a_short_training_run_learns(tmp_path):
-    subprocess.run([sys.executable, train_demo_model.__file__, "--folder", tmp_path, "--steps", "120"], check=True)
+    command = [sys.executable, "-m", train_demo_model.__name__, "--folder", tmp_path, "--steps", "120"]
+    subprocess.run(command, check=True, cwd=Path(__file__).parents[1])
     assert accuracy(tmp_path / "model.tflite", 100) > 0.6

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 import armnn_py as ann
 from armnn_py.cli.page.layout import NODE_HEIGHT, NODE_WIDTH, lay_out
 from armnn_py.cli.survey import count_macs
-from armnn_py.formats.tflite.builder import ModelBuilder
+from scripts.tflite_builder import ModelBuilder
 from tests.support.command import armnn_py, refusal, report
 
 HOSTILE = '</script><img src=x onerror="document.title=1">&lt;\\N $title'

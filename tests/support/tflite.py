@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from armnn_py.formats.tflite.builder import ModelBuilder
 from armnn_py.formats.tflite.schema import SAME, VALID
 from armnn_py.graph import Quantization, TensorInfo
+from scripts.tflite_builder import ModelBuilder
 
 NONE, RELU, RELU_N1_TO_1, RELU6 = range(4)
 

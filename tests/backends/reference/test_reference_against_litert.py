@@ -7,8 +7,8 @@ import pytest
 from flatbuffers import flexbuffers
 
 from armnn_py import layers as L
-from armnn_py.formats.tflite.builder import ModelBuilder
 from armnn_py.graph import Quantization
+from scripts.tflite_builder import ModelBuilder
 from tests.support.layers import Quantized, floats, run_layer
 from tests.support.lstm import BATCH, DEPTH, UNITS, float_parameters, integer_parameters, state_width
 

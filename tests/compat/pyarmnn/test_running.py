@@ -5,7 +5,7 @@ import pytest
 
 import armnn_py
 import pyarmnn as ann
-from armnn_py.formats.tflite.builder import ModelBuilder
+from scripts.tflite_builder import ModelBuilder
 from tests.support.tflite import mobilenet
 
 PIXELS = (np.arange(32 * 32 * 3) * 37 % 251).astype(np.uint8)

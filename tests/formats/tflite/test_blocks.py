@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import armnn_py as ann
-from armnn_py.formats.tflite.builder import ModelBuilder
 from armnn_py.formats.tflite.schema import BLOCKWISE
+from scripts.tflite_builder import ModelBuilder
 
 rng = np.random.default_rng(0)
 CODES, SCALES = rng.integers(-8, 8, (6, 64), np.int8), rng.uniform(0.5, 1, (6, 2)).astype(np.float16)

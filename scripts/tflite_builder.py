@@ -1,4 +1,4 @@
-"""Assembles TFLite files operator by operator, for the demo model and the tests."""
+"""Assembles TFLite files operator by operator, for the demo model, the benchmarks and the tests."""
 
 from __future__ import annotations
 
