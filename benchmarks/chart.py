@@ -31,13 +31,14 @@ def draw(results: Results) -> str:
     pitch = (_WIDTH - _NAME_WIDTH - 2 * _MARGIN + _PANEL_GAP) / max(len(panels), 1)
     lefts = {threads: _MARGIN + _NAME_WIDTH + round(index * pitch) for index, threads in enumerate(panels)}
     parts = [
-        _text(_MARGIN, 38, "Time for one inference (shorter is better)", "title"),
+        _text(_MARGIN, 38, "Time for one call (shorter is better)", "title"),
         _text(_MARGIN, 58, results.machine, "faint"),
         *_legend(results.versions),
     ]
     for threads, rows in panels.items():
         mean = mean_speedup(rows)
-        heading = f"{threads} thread{'s' * (threads > 1)}" + (f": {mean:.2f}× on average" if mean else "")
+        heading = "1 thread" if threads == 1 else f"{threads} threads"
+        heading += f": {mean:.2f}× on average" if mean else ""
         parts.append(_text(lefts[threads], _HEADER - 12, heading, "strong"))
     top = _HEADER
     for model in dict.fromkeys(row.model for row in results.rows):

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 
 from benchmarks.engines import ENGINES
+from benchmarks.job import Job
 
 _FEWEST_CALLS = 3  # in a turn; the first finds the caches cold
 _PROJECT = Path(__file__).parents[1]
@@ -26,9 +27,9 @@ class ContestantError(Exception):
 
 
 class Contestant:
-    """Starts the runtime and makes its first call."""
+    """Starts the runtime and makes a first pass. `start_seconds` include only the first call."""
 
-    def __init__(self, engine: str, model: Path, threads: int, inputs: list[Any]) -> None:
+    def __init__(self, engine: str, job: Job, threads: int) -> None:
         self._connection, theirs = multiprocessing.Pipe()
         # Not multiprocessing's spawn, whose children would import the race, and with it armnn-py, ahead of the clock.
         command = [sys.executable, "-m", __name__, str(theirs.fileno())]
@@ -36,10 +37,10 @@ class Contestant:
             command, cwd=_PROJECT, pass_fds=[theirs.fileno()], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL
         )
         theirs.close()
-        self.start_seconds, self.outputs = self._ask((engine, str(model), threads, inputs))
+        self.start_seconds, self.outputs = self._ask((engine, job, threads))
 
     def take_turn(self, seconds: float) -> tuple[float, float]:
-        """The median seconds of a call, and the process's peak megabytes so far."""
+        """The seconds of a call in the median pass, and the process's peak megabytes so far."""
         return self._ask(seconds)
 
     def close(self) -> None:
@@ -60,17 +61,27 @@ class Contestant:
 
 
 def _serve(connection: Connection) -> None:
-    engine, model, threads, inputs = connection.recv()
+    engine, job, threads = connection.recv()
     start = perf_counter()
-    run = ENGINES[engine].start(model, threads, inputs)
-    outputs = run()
-    connection.send((perf_counter() - start, [np.asarray(each) for each in outputs]))
+    run, reset = ENGINES[engine].start(job, threads)
+    outputs = run(job.calls[0])
+    start_seconds = perf_counter() - start
+    for inputs in job.calls[1:]:
+        outputs = run(inputs)
+    connection.send((start_seconds, [np.asarray(each) for each in outputs]))
+
+    untimed, timed = job.calls[: job.untimed_calls], job.calls[job.untimed_calls :]
     while True:
         times: list[float] = []
         deadline = connection.recv() + perf_counter()
-        while (start := perf_counter()) < deadline or len(times) < _FEWEST_CALLS:
-            run()
-            times.append(perf_counter() - start)
+        while perf_counter() < deadline or len(times) * len(timed) < _FEWEST_CALLS:
+            reset()
+            for inputs in untimed:
+                run(inputs)
+            start = perf_counter()
+            for inputs in timed:
+                run(inputs)
+            times.append((perf_counter() - start) / len(timed))
         connection.send((statistics.median(times), _peak_megabytes()))
 
 

@@ -7,65 +7,91 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-Run: TypeAlias = Callable[[], Sequence[Any]]
+from benchmarks.job import Inputs, Job
+
+Run: TypeAlias = Callable[[Inputs], Sequence[Any]]
 OURS = "armnn-py"
 
 
-def _armnn_py(path: str, threads: int, inputs: list[Any]) -> Run:
+class Runner(NamedTuple):
+    run: Run
+    reset: Callable[[], None] = lambda: None
+
+
+def _armnn_py(job: Job, threads: int) -> Runner:
     import armnn_py
 
-    model = armnn_py.load(path, threads=threads)
-    return lambda: model.run(inputs)
+    model = armnn_py.load(job.path, threads=threads, state={each.input: each.output for each in job.states})
+    return Runner(model.run, model.reset_state) if job.states else Runner(model.run)
 
 
-def _litert(path: str, threads: int, inputs: list[Any]) -> Run:
+def _litert(job: Job, threads: int) -> Runner:
     from ai_edge_litert.interpreter import Interpreter
 
-    interpreter = Interpreter(model_path=path, num_threads=threads)
-    feeds = list(zip(interpreter.get_input_details(), inputs, strict=True))
-    for details, array in feeds:
+    interpreter = Interpreter(model_path=str(job.path), num_threads=threads)
+    feeds = interpreter.get_input_details()
+    for details, array in zip(feeds, job.calls[0], strict=True):
         if tuple(details["shape"]) != array.shape:
             interpreter.resize_tensor_input(details["index"], array.shape)
     interpreter.allocate_tensors()
     results = interpreter.get_output_details()
 
-    def run() -> list[Any]:
-        for details, array in feeds:
-            interpreter.set_tensor(details["index"], array)
+    def run(inputs: Inputs) -> list[Any]:
+        for position, details in enumerate(feeds):
+            interpreter.set_tensor(details["index"], inputs[position])
         interpreter.invoke()
         return [interpreter.get_tensor(details["index"]) for details in results]
 
-    return run
+    return Runner(run)
 
 
-def _onnxruntime(path: str, threads: int, inputs: list[Any]) -> Run:
+def _onnxruntime(job: Job, threads: int) -> Runner:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
     settings = onnxruntime.SessionOptions()
     settings.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(path, settings, ["CPUExecutionProvider"])
-    feeds = {each.name: array for each, array in zip(session.get_inputs(), inputs, strict=True)}
-    return lambda: session.run(None, feeds)
+    session = onnxruntime.InferenceSession(str(job.path), settings, ["CPUExecutionProvider"])
+    names = [each.name for each in session.get_inputs()]
+    return _passing_states(job, lambda inputs: session.run(None, dict(zip(names, inputs, strict=True))))
 
 
-def _openvino(path: str, threads: int, inputs: list[Any]) -> Run:
+def _openvino(job: Job, threads: int) -> Runner:
     sys.modules["openvino_telemetry"] = None  # makes importing it fail, which OpenVINO accepts
     import openvino
 
     core = openvino.Core()
-    model = core.read_model(path)
-    model.reshape({index: list(array.shape) for index, array in enumerate(inputs)})
+    model = core.read_model(job.path)
+    if len(job.calls) == 1 and not job.states:  # it is faster with fixed shapes
+        model.reshape({index: list(array.shape) for index, array in enumerate(job.calls[0])})
     # Its default precision is half on CPUs that have it, and the others run float32.
     properties = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_PRECISION_HINT": "f32", "INFERENCE_NUM_THREADS": threads}
     request = core.compile_model(model, "CPU", properties).create_infer_request()
-    return lambda: list(request.infer(inputs, share_inputs=True).values())
+    return _passing_states(job, lambda inputs: list(request.infer(inputs, share_inputs=True).values()))
+
+
+def _passing_states(job: Job, run: Run) -> Runner:
+    """Hands each call's states to the next, for a runtime that does not keep them."""
+    if not job.states:
+        return Runner(run)
+    values: list[Any] = []
+
+    def reset() -> None:
+        values[:] = [each.first_value for each in job.states]
+
+    def run_with_states(inputs: Inputs) -> Sequence[Any]:
+        outputs = run(inputs + values)
+        values[:] = outputs[-len(values) :]
+        return outputs[: -len(values)]
+
+    reset()
+    return Runner(run_with_states, reset)
 
 
 class Engine(NamedTuple):
     distribution: str
     formats: tuple[str, ...]
-    start: Callable[[str, int, list[Any]], Run]
+    start: Callable[[Job, int], Runner]
 
 
 ENGINES = {

@@ -1,49 +1,59 @@
-"""Writes an architecture, or a transformer encoder, as a float32 ONNX file. Needs the `onnx` package."""
+"""Writes an architecture as an ONNX file. Needs the `onnx` package."""
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper, numpy_helper
 
 from armnn_py.graph import Array
 from benchmarks.architectures import Tensor, random_weights
 
+Dimensions: TypeAlias = tuple[int | str | None, ...]  # a name or None is open
+Operand: TypeAlias = int | str | Array | np.generic
+
 
 class OnnxGraph:
     def __init__(self) -> None:
-        self._random = np.random.default_rng(0)
+        self.random = np.random.default_rng(0)
         self._nodes: list[Any] = []
         self._constants: list[Any] = []
         self._inputs: list[Any] = []
 
-    def input(self, *shape: int) -> str:
-        self._inputs.append(helper.make_tensor_value_info("input", TensorProto.FLOAT, shape))
-        return "input"
+    def input(self, name: str, shape: Dimensions, dtype: str = "float32") -> str:
+        self._inputs.append(_declared(name, shape, dtype))
+        return name
 
-    def node(self, operator: str, *operands: int | str | Array | np.generic, **attributes: Any) -> str:
-        """An array among the operands becomes a constant."""
-        names = []
-        for operand in operands:
-            if isinstance(operand, np.ndarray | np.generic):
-                self._constants.append(numpy_helper.from_array(np.asarray(operand), f"c{len(self._constants)}"))
-            names.append(operand if isinstance(operand, str) else self._constants[-1].name)
-        result = f"{operator}_{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, names, [result], result, **attributes))
-        return result
+    def constant(self, value: Array | np.generic) -> str:
+        name = f"c{len(self._constants)}"
+        self._constants.append(numpy_helper.from_array(np.asarray(value), name))
+        return name
+
+    def node(self, operator: str, *operands: Operand, **attributes: Any) -> str:
+        return self.node_with_outputs(1, operator, *operands, **attributes)[0]
+
+    def node_with_outputs(self, count: int, operator: str, *operands: Operand, **attributes: Any) -> list[str]:
+        """The operator may begin with its domain. An array among the operands becomes a constant."""
+        domain, _, operator = operator.rpartition(".")
+        inputs = [self.constant(each) if isinstance(each, np.ndarray | np.generic) else each for each in operands]
+        name = f"{operator}_{len(self._nodes)}"
+        outputs = [name, *(f"{name}_{index}" for index in range(1, count))]
+        self._nodes.append(helper.make_node(operator, inputs, outputs, name, domain=domain, **attributes))
+        return outputs
 
     def weights(self, shape: tuple[int, ...], fan_in: int = 100) -> Array:
-        return random_weights(self._random, shape, fan_in)
+        return random_weights(self.random, shape, fan_in)
 
-    def finish(self, output: str, rank: int) -> bytes:
-        outputs = [helper.make_tensor_value_info(output, TensorProto.FLOAT, [None] * rank)]
-        graph = helper.make_graph(self._nodes, "benchmark", self._inputs, outputs, self._constants)
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
-        return bytes(model.SerializeToString())
+    def finish(self, outputs: dict[str, Dimensions]) -> bytes:
+        declared = [_declared(name, shape, "float32") for name, shape in outputs.items()]
+        graph = helper.make_graph(self._nodes, "benchmark", self._inputs, declared, self._constants)
+        domains = sorted({node.domain for node in self._nodes})
+        opsets = [helper.make_opsetid(domain, 1 if domain else 17) for domain in domains]
+        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=8).SerializeToString())
 
     def image(self, height: int, width: int, channels: int, batch: int = 1) -> Tensor:
-        return Tensor(self.input(batch, channels, height, width), channels)
+        return Tensor(self.input("input", (batch, channels, height, width)), channels)
 
     def convolve(
         self, x: Tensor, filters: int, size: int, stride: int = 1, activate: bool = True, groups: int = 1
@@ -65,38 +75,15 @@ class OnnxGraph:
     def classify(self, x: Tensor, classes: int) -> bytes:
         features = self.node("Flatten", self.node("GlobalAveragePool", x.key))
         parameters = self.weights((classes, x.channels), x.channels), self.weights((classes,))
-        return self.finish(self.node("Gemm", features, *parameters, transB=1), 2)
+        return self.finish({self.node("Gemm", features, *parameters, transB=1): (None, classes)})
 
     def _activated(self, name: str, activate: bool) -> str:
         return self.node("Clip", name, np.float32(0), np.float32(6)) if activate else name
 
 
+def _declared(name: str, shape: Dimensions, dtype: str) -> Any:
+    return helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(np.dtype(dtype)), shape)
+
+
 def _window(size: int, stride: int) -> dict[str, list[int]]:
     return {"kernel_shape": [size] * 2, "strides": [stride] * 2, "pads": [size // 2] * 4}
-
-
-def encoder(length: int = 128, width: int = 384, heads: int = 12, blocks: int = 6) -> bytes:
-    """A BERT encoder of MiniLM-L6's size, without the embeddings."""
-    graph = OnnxGraph()
-    node = graph.node
-
-    def dense(x: str, depth: int, units: int) -> str:
-        return node("Add", node("MatMul", x, graph.weights((depth, units), depth)), graph.weights((units,)))
-
-    def per_head(x: str, order: list[int]) -> str:
-        split = node("Reshape", dense(x, width, width), np.array([1, length, heads, width // heads]))
-        return node("Transpose", split, perm=order)
-
-    def add_and_normalize(x: str, y: str) -> str:
-        return node("LayerNormalization", node("Add", x, y), 1 + graph.weights((width,)), graph.weights((width,)))
-
-    x = graph.input(1, length, width)
-    for _ in range(blocks):
-        scores = node("MatMul", per_head(x, [0, 2, 1, 3]), per_head(x, [0, 2, 3, 1]))
-        attention = node("Softmax", node("Div", scores, np.float32(np.sqrt(width // heads))))
-        mixed = node("Transpose", node("MatMul", attention, per_head(x, [0, 2, 1, 3])), perm=[0, 2, 1, 3])
-        x = add_and_normalize(x, dense(node("Reshape", mixed, np.array([1, length, width])), width, width))
-        wide = dense(x, width, 4 * width)
-        gate = node("Add", node("Erf", node("Div", wide, np.float32(np.sqrt(2)))), np.float32(1))
-        x = add_and_normalize(x, dense(node("Mul", node("Mul", wide, gate), np.float32(0.5)), 4 * width, width))
-    return graph.finish(x, 3)

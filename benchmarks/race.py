@@ -17,19 +17,18 @@ from collections import Counter
 from contextlib import ExitStack
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
-from typing import NamedTuple
 
 import armnn_py as ann
 from armnn_py.backends.accelerated import instruction_set
 from armnn_py.backends.threads import default_thread_count
 from armnn_py.cli.comparison import difference
 from armnn_py.cli.console import EXPECTED_ERRORS, explain
-from armnn_py.cli.flags import named_shape, number, positive_int
-from armnn_py.cli.inputs import random_inputs
-from armnn_py.graph import Shape
+from armnn_py.cli.flags import number, positive_int
 from benchmarks import chart
 from benchmarks.contestant import Contestant, ContestantError
 from benchmarks.engines import ENGINES, OURS
+from benchmarks.entries import BUILT_IN, Entry, find_entries
+from benchmarks.job import Job
 from benchmarks.results import Results, Row
 
 _WARMING_SECONDS = 0.1  # for the last runtime's workers to stop spinning, and for idle cores to wake
@@ -38,15 +37,14 @@ _ARM_PARTS = {"0xd03": "Cortex-A53", "0xd05": "Cortex-A55", "0xd08": "Cortex-A72
 _ARM_PARTS |= {"0xd0c": "Neoverse N1", "0xd40": "Neoverse V1", "0xd49": "Neoverse N2", "0xd4f": "Neoverse V2"}
 
 
-class Entry(NamedTuple):
-    path: Path
-    shapes: list[Shape]
-
-
 def main(argv: list[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.race", description=__doc__)
+    parser.epilog = f"The built-in models, which are the default: {', '.join(BUILT_IN)}."
     parser.add_argument(
-        "models", nargs="*", metavar="MODEL[@SHAPE...]", help="files or folders; a.onnx@1,3,320,320 sets open sizes"
+        "models",
+        nargs="*",
+        metavar="MODEL[@SHAPE...]",
+        help="files, folders or built-in models; a.onnx@1,3,320,320 sets open sizes",
     )
     parser.add_argument("--threads", type=positive_int, action="append", help="may be repeated (default: 1, and all)")
     parser.add_argument("--seconds", type=number, default=0.02, help="of each turn (default: 0.02)")
@@ -54,25 +52,17 @@ def main(argv: list[str] | None = None) -> int:
     parser.add_argument("--output", type=Path, default=Path("build/bench"), help="a folder (default: build/bench)")
     args = parser.parse_args(argv)
     try:
-        entries = [entry for text in args.models for entry in find_entries(text)]
+        entries = [entry for text in args.models or BUILT_IN for entry in find_entries(text)]
         args.output.mkdir(parents=True, exist_ok=True)
     except (OSError, argparse.ArgumentTypeError) as error:
         parser.error(explain(error))
 
     method = f"Median of {args.rounds} turn(s), each the median call in {args.seconds:g} s; seeded random inputs"
-    results = Results(_machine(), _installed_versions(), method + ("" if entries else " and weights"), [])
-    with tempfile.TemporaryDirectory() as scratch:
-        entries = entries or _built_in(Path(scratch))
-        names = Counter(entry.path.name for entry in entries)
-        for entry in entries:
-            name = "@".join([str(entry.path), *map(_sizes, entry.shapes)]) if names[entry.path.name] > 1 else None
-            for threads in sorted(set(args.threads or (1, default_thread_count()))):
-                results.rows.append(row := Row(name or entry.path.name, threads))
-                print(f"{row.model} on {threads} thread(s)", file=sys.stderr)
-                engines = [
-                    each for each in results.versions if each == OURS or entry.path.suffix in ENGINES[each].formats
-                ]
-                _race(row, entry, engines, args)
+    results = Results(_machine(), _installed_versions(), method + ("" if args.models else " and weights"), [])
+    names = Counter(entry.path.name for entry in entries)
+    for entry in entries:
+        name = entry.full_name() if names[entry.path.name] > 1 else entry.path.name
+        results.rows += _rows(entry, name, list(results.versions), args)
 
     files = {"results.md": results.to_markdown(), "results.json": results.to_json(), "chart.svg": chart.draw(results)}
     for name, content in files.items():
@@ -82,37 +72,21 @@ def main(argv: list[str] | None = None) -> int:
     return 0 if all(OURS in row.milliseconds for row in results.rows) else 1
 
 
-def find_entries(text: str) -> list[Entry]:
-    path, *shapes = [text] if Path(text).exists() else re.split(r"@(?=[\d,x@]+$)", text)
-    if Path(path).is_file():
-        return [Entry(Path(path).absolute(), [named_shape(shape)[1] for shape in shapes])]
-    found = [
-        Entry(each.absolute(), []) for each in sorted(Path(path).iterdir()) if each.suffix in ENGINES[OURS].formats
-    ]
-    if not found:
-        raise argparse.ArgumentTypeError(f"there are no models in {path}")
-    return found
+def _rows(entry: Entry, name: str, engines: list[str], args: argparse.Namespace) -> list[Row]:
+    rows = [Row(name, threads) for threads in sorted(set(args.threads or (1, default_thread_count())))]
+    with tempfile.TemporaryDirectory() as scratch:
+        try:
+            job = entry.job(Path(scratch))
+        except EXPECTED_ERRORS as error:
+            return [Row(name, row.threads, remarks={OURS: explain(error)}) for row in rows]
+        able = [each for each in engines if each == OURS or job.path.suffix in ENGINES[each].formats]
+        for row in rows:
+            print(f"{name} on {row.threads} thread(s)", file=sys.stderr)
+            _race(row, job, able, args)
+    return rows
 
 
-def _sizes(shape: Shape) -> str:
-    return ",".join(map(str, shape))
-
-
-def _built_in(folder: Path) -> list[Entry]:
-    from benchmarks.models import BUILDERS
-
-    for name, build in BUILDERS.items():
-        (folder / name).write_bytes(build())
-    return [Entry(folder / name, []) for name in BUILDERS]
-
-
-def _race(row: Row, entry: Entry, engines: list[str], args: argparse.Namespace) -> None:
-    try:
-        network = ann.read_network(entry.path)
-        inputs = random_inputs(network, entry.shapes)
-    except EXPECTED_ERRORS as error:
-        row.remarks[OURS] = explain(error)
-        return
+def _race(row: Row, job: Job, engines: list[str], args: argparse.Namespace) -> None:
     contestants: dict[str, Contestant] = {}
     times: dict[str, list[float]] = {engine: [] for engine in engines}
     with ExitStack() as stack:
@@ -121,7 +95,7 @@ def _race(row: Row, entry: Entry, engines: list[str], args: argparse.Namespace) 
                 continue
             try:
                 if engine not in contestants:
-                    contestants[engine] = Contestant(engine, entry.path, row.threads, inputs)
+                    contestants[engine] = Contestant(engine, job, row.threads)
                     stack.callback(contestants[engine].close)
                 if row.threads > 1:
                     contestants[engine].take_turn(_WARMING_SECONDS)
@@ -133,11 +107,13 @@ def _race(row: Row, entry: Entry, engines: list[str], args: argparse.Namespace) 
     for engine, turns in times.items():
         row.milliseconds[engine] = statistics.median(turns) * 1e3
         row.start_milliseconds[engine] = contestants[engine].start_seconds * 1e3
-    for engine in times if OURS in times else ():
-        outputs = zip(contestants[engine].outputs, contestants[OURS].outputs, network.outputs, strict=False)
-        worst = max((difference(a, b, layer.inputs[0].info).error for a, b, layer in outputs), default=0.0)
-        if worst > _DOUBTFUL_ERROR:
-            row.remarks[engine] = f"its results differ from armnn-py's by {worst:.0%} of the largest"
+    if OURS in times:
+        infos = [layer.inputs[0].info for layer in ann.read_network(job.path).outputs]
+        for engine in times:
+            outputs = zip(contestants[engine].outputs, contestants[OURS].outputs, infos, strict=False)
+            worst = max((difference(theirs, ours, info).error for theirs, ours, info in outputs), default=0.0)
+            if worst > _DOUBTFUL_ERROR:
+                row.remarks[engine] = f"its results differ from armnn-py's by {worst:.0%} of the largest"
 
 
 def _installed_versions() -> dict[str, str]:

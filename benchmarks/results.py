@@ -84,7 +84,8 @@ def three_digits(milliseconds: float) -> str:
 def _time_cell(row: Row, engine: str) -> str:
     time = row.milliseconds.get(engine)
     text = "" if time is None else three_digits(time)
-    return (f"**{text}**" if time and time == min(row.milliseconds.values()) else text) + " †" * (engine in row.remarks)
+    mark = " †" if engine in row.remarks else ""
+    return (f"**{text}**" if time and time == min(row.milliseconds.values()) else text) + mark
 
 
 def _cells(*cells: object) -> str:

@@ -9,22 +9,21 @@ import argparse
 import os
 import statistics
 import tempfile
-from typing import Any
+from pathlib import Path
 from unittest import mock
 
-import armnn_py as ann
 from armnn_py.cli.flags import positive_int
-from armnn_py.cli.inputs import random_inputs
 from benchmarks.contestant import Contestant
 from benchmarks.engines import OURS
-from benchmarks.race import Entry, find_entries
+from benchmarks.entries import Entry, find_entries
+from benchmarks.job import Job
 
 _PEERS = {".tflite": "LiteRT", ".onnx": "ONNX Runtime"}
 
 
 def main(argv: list[str] | None = None) -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.start", description=__doc__)
-    parser.add_argument("models", nargs="+", metavar="MODEL[@SHAPE...]", help=".tflite and .onnx files, or folders")
+    parser.add_argument("models", nargs="+", metavar="MODEL[@SHAPE...]", help="as for benchmarks.race")
     parser.add_argument("--rounds", type=positive_int, default=5, help="processes for each time (default: 5)")
     args = parser.parse_args(argv)
     print("| Model | No cache, ms | From the cache, ms | Peer, ms |\n| --- | ---: | ---: | ---: |")
@@ -37,17 +36,17 @@ def main(argv: list[str] | None = None) -> None:
 
 
 def _race(entry: Entry, rounds: int) -> list[float]:
-    inputs = random_inputs(ann.read_network(entry.path), entry.shapes)
-    with tempfile.TemporaryDirectory() as cache:
-        _milliseconds(OURS, cache, entry, inputs)
+    with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as cache:
+        job = entry.job(Path(scratch))
+        _milliseconds(OURS, cache, job)
         ways = [(OURS, ""), (OURS, cache), (_PEERS[entry.path.suffix], "")]
-        times = [[_milliseconds(*way, entry, inputs) for way in ways] for _ in range(rounds)]
+        times = [[_milliseconds(*way, job) for way in ways] for _ in range(rounds)]
     return [statistics.median(each) for each in zip(*times, strict=True)]
 
 
-def _milliseconds(engine: str, cache: str, entry: Entry, inputs: list[Any]) -> float:
+def _milliseconds(engine: str, cache: str, job: Job) -> float:
     with mock.patch.dict(os.environ, ARMNN_PY_CACHE=cache):
-        contestant = Contestant(engine, entry.path, 1, inputs)
+        contestant = Contestant(engine, job, 1)
     contestant.close()
     return contestant.start_seconds * 1e3
 

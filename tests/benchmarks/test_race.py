@@ -7,6 +7,8 @@ import armnn_py as ann
 from armnn_py.cli.inputs import random_inputs
 from benchmarks import architectures, chart, race, start
 from benchmarks.contestant import Contestant, ContestantError
+from benchmarks.engines import ENGINES
+from benchmarks.job import Job
 from benchmarks.results import Results, Row
 from benchmarks.tflite_graph import TfliteGraph
 from tests.support.tflite import mobilenet
@@ -51,6 +53,23 @@ def test_activations_of_the_built_in_models_neither_die_nor_saturate(dtype):
     assert len(np.unique(ann.load(network).run(random_inputs(network))[0])) > 20
 
 
+def test_we_and_onnx_runtime_carry_the_decoders_cache_from_call_to_call_until_a_reset(tmp_path):
+    pytest.importorskip("onnx")
+    pytest.importorskip("onnxruntime")
+    from benchmarks.transformers import Decoder
+
+    job, passes = Decoder(blocks=1, vocabulary=16).token_job(tmp_path / "decoder.onnx"), []
+    for engine in ("armnn-py", "ONNX Runtime"):
+        run, reset = ENGINES[engine].start(job, 1)
+        for _ in range(2):
+            passes.append(np.concatenate([run(inputs)[0] for inputs in job.calls], axis=1))
+            reset()
+    assert passes[0].shape == (1, 48, 16)
+    np.testing.assert_array_equal(passes[0], passes[1])
+    np.testing.assert_array_equal(passes[2], passes[3])
+    np.testing.assert_allclose(passes[0], passes[2], atol=0.02 * np.abs(passes[2]).max())
+
+
 def test_a_runtime_that_cannot_start_says_why(tmp_path):
     with pytest.raises(ContestantError, match="FileNotFoundError"):
-        Contestant("armnn-py", tmp_path / "missing.tflite", 1, [])
+        Contestant("armnn-py", Job(tmp_path / "missing.tflite", [[]]), 1)

@@ -63,7 +63,7 @@ def armnn_specimen(dice):
 
 @cache
 def _onnx_graphs():
-    from benchmarks.onnx_graph import encoder
+    from benchmarks.transformers import encoder
     from tests.support.onnx import Fed, codes, floats, model, node
 
     nodes = [
