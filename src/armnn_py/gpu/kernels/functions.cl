@@ -46,7 +46,7 @@ DEFINE_UNARY(hard_sigmoid, bounded(a * x + b, 0.0f, 1.0f))
 DEFINE_UNARY(swish, sigmoid(x) * x)
 DEFINE_UNARY(hard_swish, bounded(x + 3.0f, 0.0f, 6.0f) * (1.0f / 6.0f) * x)
 DEFINE_UNARY(tanh, a * tanh(b * x))
-DEFINE_UNARY(gelu, erfc(x * -M_SQRT1_2_F) * 0.5f * x)
+DEFINE_UNARY(gelu, erfc(x * -M_SQRT1_2_F) * 0.5f * fmax(x, -40.0f))  // or minus infinity would give NaN
 // (1 + tanh(z)) / 2 is sigmoid(2z), which does not cancel far below zero.
 DEFINE_UNARY(gelu_tanh, sigmoid(M_2_SQRTPI_F * M_SQRT2_F * (x + 0.044715f * x * x * x)) * x)
 DEFINE_UNARY(square, x * x)
