@@ -1,19 +1,19 @@
 # Compiles each kernel file once per instruction set and precision.
 
-if(CMAKE_OSX_ARCHITECTURES)
-  set(architecture "${CMAKE_OSX_ARCHITECTURES}")
-else()
-  set(architecture "${CMAKE_SYSTEM_PROCESSOR}")
-endif()
+# The compiler is asked, as plan/cpu.c asks it: a 32-bit system often runs on a 64-bit kernel.
+include(CheckSymbolExists)
+check_symbol_exists(__x86_64__ "" ANN_TARGETS_X86_64)
+check_symbol_exists(__aarch64__ "" ANN_TARGETS_AARCH64)
+check_symbol_exists(__ARM_PCS_VFP "" ANN_TARGETS_ARMHF)
 
 set(ANN_VARIANTS portable)
-if(CMAKE_SIZEOF_VOID_P EQUAL 8 AND architecture MATCHES "^(x86_64|AMD64|amd64)$")
+if(ANN_TARGETS_X86_64)
   list(APPEND ANN_VARIANTS avx2 avx512)
   set(ANN_FLAGS_avx2 -DANN_AVX2 -mavx2 -mfma -mf16c -mtune=haswell)
   set(ANN_FLAGS_avx512 -DANN_AVX512 -mavx512f -mavx512bw -mavx512dq -mavx512vl -mavx512vnni -mfma -mf16c
                        -mtune=skylake-avx512)
   set(ANN_MORE_PRECISIONS_avx2 q7)
-elseif(CMAKE_SIZEOF_VOID_P EQUAL 8 AND architecture MATCHES "^(aarch64|arm64)$")
+elseif(ANN_TARGETS_AARCH64)
   list(APPEND ANN_VARIANTS neon dotprod i8mm)
   set(neon -DANN_NEON)
   set(ANN_FLAGS_neon ${neon})
@@ -25,6 +25,17 @@ elseif(CMAKE_SIZEOF_VOID_P EQUAL 8 AND architecture MATCHES "^(aarch64|arm64)$")
     set(ANN_LENDER_${part} neon)
   endforeach()
   set(ANN_LENDER_i8mm_f16 dotprod)
+elseif(ANN_TARGETS_ARMHF AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  list(APPEND ANN_VARIANTS armv7)
+  set(ANN_FLAGS_armv7 -DANN_NEON -DANN_ARMV7 -marm -march=armv7ve -mfpu=neon-vfpv4 -mtune=cortex-a53)
+  if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    # NEON flushes denormals, so GCC keeps float vectors from it without the first flag. The rest take back all that
+    # would change a rounding.
+    list(APPEND ANN_FLAGS_armv7 -funsafe-math-optimizations -fno-associative-math -fno-reciprocal-math -fsigned-zeros
+         -ftrapping-math)
+    list(APPEND ANN_FLAGS_armv7 -mfp16-format=ieee)
+  endif()
+  target_link_libraries(kernel_options INTERFACE atomic)  # ARMv6 has no 64-bit exchange, which the pool uses
 endif()
 
 # ann_kernels(FILE PRECISION...): FILE ends in ANN_EXPORT. A precision is f32, f16, q8, or any for typeless code; or

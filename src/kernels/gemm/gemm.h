@@ -35,6 +35,10 @@ ANN_INLINE void prefetch_for(lookahead *ahead, const int bytes_read) {
 //   multiply(tile, a, w, depth, ahead, rows, vectors)    adds one tap's products, and returns the next tap's `w`
 #if defined(ANN_BF16)
 #include "gemm/tile_mmla.h"
+#elif defined(ANN_ARMV7) && (!defined(ANN_Q8) || defined(ANN_WIDE_GEMM))
+#include "gemm/tile_armv7_lanes.h"
+#elif defined(ANN_ARMV7)
+#include "gemm/tile_q8_armv7.h"
 #elif !defined(ANN_Q8)
 #include "gemm/tile_float.h"
 #elif defined(ANN_WIDE_GEMM)

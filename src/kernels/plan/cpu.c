@@ -47,6 +47,16 @@ static bool has_i8mm(void) { return false; }
 
 static int supported_count(void) { return !has_dotprod() ? 2 : !has_i8mm() ? 3 : 4; }
 
+#elif defined(__ARM_PCS_VFP) && defined(__linux__)
+#include <sys/auxv.h>
+
+extern const ann_variant ann_variant_armv7;
+static const ann_variant *const variants[] = {&ann_variant_portable, &ann_variant_armv7};
+
+enum { NEON = 1 << 12, VFPV4 = 1 << 16, DIVISION = 1 << 17, NEEDED = NEON | VFPV4 | DIVISION };
+
+static int supported_count(void) { return 1 + ((getauxval(AT_HWCAP) & NEEDED) == NEEDED); }
+
 #else
 static const ann_variant *const variants[] = {&ann_variant_portable};
 static int supported_count(void) { return 1; }

@@ -22,6 +22,21 @@ static inline uint64_t get_float_mode(void) {
 
 static inline void set_float_mode(uint64_t mode) { __asm__ volatile("msr fpcr, %0" : : "r"(mode) : "memory"); }
 
+#elif defined(__ARM_PCS_VFP)
+// This governs only VFP. ARMv7's NEON always rounds to nearest, and always takes denormals for zeros.
+
+enum { KERNEL_FLOAT_MODE = 0 };
+
+static inline uint64_t get_float_mode(void) {
+    uint32_t mode;
+    __asm__ volatile("vmrs %0, fpscr" : "=r"(mode));
+    return mode;
+}
+
+static inline void set_float_mode(uint64_t mode) {
+    __asm__ volatile("vmsr fpscr, %0" : : "r"((uint32_t)mode) : "memory");
+}
+
 #else
 #include <fenv.h>
 

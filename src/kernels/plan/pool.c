@@ -38,7 +38,7 @@ static _Thread_local int idle_threads;  // that this thread has taken, and has g
 static void relax(void) {
 #if defined(__x86_64__)
     __builtin_ia32_pause();
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) || __ARM_ARCH >= 7
     __asm__ volatile("isb");  // unlike yield, this really waits
 #endif
 }

@@ -18,8 +18,8 @@ static void run_task(void *context, int index, int thread, bool continues) {
     running_step *running = context;
     const ann_step *step = running->step;
     const ann_task task = {
-        .begin = step->units * index / step->tasks,
-        .end = step->units * (index + 1) / step->tasks,
+        .begin = (ptrdiff_t)((int64_t)step->units * index / step->tasks),
+        .end = (ptrdiff_t)((int64_t)step->units * (index + 1) / step->tasks),
         .continues = continues,
         .scratch = running->scratch + thread * running->scratch_bytes,
         .bases = running->bases,

@@ -58,7 +58,7 @@ ANN_INLINE vb vb_lookup(byte_table table, vb x) {
     return select_by_bit(x, 7, lookup_128(table + 128, x), lookup_128(table, x));
 }
 
-#elif defined(ANN_NEON)
+#elif defined(ANN_NEON) && !defined(ANN_ARMV7)  // where a table would fill every register
 // Four variables, because GCC keeps a struct of them in memory and copies it for every lookup.
 #define LOAD_BYTE_TABLE(name, entries)                                                         \
     const int8x16x4_t name##_0 = vld1q_s8_x4(entries), name##_1 = vld1q_s8_x4((entries) + 64), \
@@ -81,6 +81,6 @@ ANN_INLINE vb vb_lookup(byte_table table, vb x) {
 }
 #endif
 
-#if !defined(ANN_NEON)
+#if !defined(LOAD_BYTE_TABLE)
 #define LOAD_BYTE_TABLE(name, entries) const byte_table name = load_byte_table(entries)
 #endif

@@ -109,7 +109,7 @@ VECTOR_BASICS(vb, int8_t)
         __asm__("" : "+v"(held));           \
         held;                               \
     })
-#elif defined(__aarch64__)
+#elif defined(__aarch64__) || defined(ANN_ARMV7)
 #define in_register(vector)                 \
     __extension__({                         \
         __typeof__(vector) held = (vector); \

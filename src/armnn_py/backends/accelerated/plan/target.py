@@ -10,7 +10,7 @@ from armnn_py.backends.accelerated import _native
 from armnn_py.backends.accelerated.plan.arguments import Layout, layout_of
 from armnn_py.errors import InvalidArgumentError
 
-_FAMILIES = (("portable", "neon", "dotprod", "i8mm"), ("portable", "avx2", "avx512"))
+_FAMILIES = (("portable", "neon", "dotprod", "i8mm"), ("portable", "armv7"), ("portable", "avx2", "avx512"))
 
 
 class Kernel(NamedTuple):
