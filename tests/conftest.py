@@ -20,6 +20,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.fixture
+def fp16_on_any_cpu(monkeypatch):
+    """`reduce_fp32_to_fp16` does on CpuAcc what it does where the CPU has float16 arithmetic."""
+    monkeypatch.setattr("armnn_py.backends.accelerated.CpuAcc.wants_fp16", lambda backend: True)
+
+
 @pytest.fixture(autouse=True)
 def _strict_tracing(monkeypatch):
     """Code that a traced size trips up is a fault here, though a user would only lose speed by it."""

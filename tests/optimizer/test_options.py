@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import armnn_py as ann
+from armnn_py.backends.accelerated import available_instruction_sets
 from tests.support.command import report
 from tests.support.shared import SHARED, needs_shared
 from tests.support.small_networks import NEGATE, mobilenet, noise, on_each_backend, one_layer
@@ -47,6 +48,7 @@ def test_bad_options(arguments, message):
 
 
 @on_each_backend
+@pytest.mark.usefixtures("fp16_on_any_cpu")
 def test_fp16_changes_the_answer_only_slightly(backends):
     (exact,) = ann.load(mobilenet(), backends=backends).run(IMAGE)
     options = ann.OptimizerOptions(reduce_fp32_to_fp16=True)
@@ -57,6 +59,7 @@ def test_fp16_changes_the_answer_only_slightly(backends):
 
 @needs_shared
 @pytest.mark.parametrize("name", ["mobilenet_v1_025_224", "mlperf_tiny_resnet8", "mlperf_tiny_vww"])
+@pytest.mark.usefixtures("fp16_on_any_cpu")
 def test_fp16_keeps_the_top_class_of_real_models(name):
     for photo in ("parrot.jpg", "cat.png", "coffee.png", "grace_hopper.bmp"):
         command = "run", SHARED / "models" / f"{name}_float.tflite", SHARED / "models" / photo
@@ -64,12 +67,35 @@ def test_fp16_keeps_the_top_class_of_real_models(name):
         assert reduced["class"] == exact["class"]
 
 
+@pytest.mark.parametrize("isa", available_instruction_sets())
+def test_without_fp16_arithmetic_only_matrices_are_reduced(isa, monkeypatch):
+    monkeypatch.setenv("ARMNN_PY_ISA", isa)
+    network, image, matrix = ann.Network(), noise(1, 8, 8, 4), noise(512, 256, seed=1)
+    x = network.add_input(ann.TensorInfo(image.shape))
+    x = network.add(ann.Convolution2dDescriptor(data_layout="NHWC"), x, noise(8, 1, 1, 4, seed=2))
+    network.add_output(x)
+    network.add_output(network.add(ann.FullyConnectedDescriptor(), x, matrix, name="matrix"))
+    options = ann.OptimizerOptions(reduce_fp32_to_fp16=True)
+    plain, reduced = ann.load(network), ann.load(network, options=options)
+    (features, exact), (reduced_features, result) = plain.run(image), reduced.run(image)
+
+    assert reduced.packed_bytes < 0.6 * plain.packed_bytes
+    is_native = isa in ("dotprod", "i8mm")
+    assert np.array_equal(reduced_features, features) != is_native
+    if not is_native:
+        np.testing.assert_allclose(result, features.reshape(1, -1) @ np.float32(np.float16(matrix)), atol=1e-3)
+        kept = ann.load(network, options=options.replace(keep_fp32=["matrix"]))
+        np.testing.assert_array_equal(kept.run(image)[1], exact)
+
+
+@pytest.mark.usefixtures("fp16_on_any_cpu")
 def test_fp16_halves_the_packed_weights():
     network, options = mobilenet(channels=64), ann.OptimizerOptions(reduce_fp32_to_fp16=True)
     assert 0.4 < ann.load(network, options=options).packed_bytes / ann.load(network).packed_bytes < 0.65
 
 
 @on_each_backend
+@pytest.mark.usefixtures("fp16_on_any_cpu")
 def test_keep_fp32_mends_an_overflow(backends):
     network, x = one_layer(ann.ActivationDescriptor("square"), (1,)), np.float32([1000])
     options = ann.OptimizerOptions(reduce_fp32_to_fp16=True)
@@ -168,6 +194,7 @@ def test_profiling_records_each_pass_and_its_changes():
 
 
 @on_each_backend
+@pytest.mark.usefixtures("fp16_on_any_cpu")
 def test_all_options_work_together(backends, tmp_path):
     switches = {name: True for name, value in ann.OptimizerOptions().fields().items() if value is False}
     options = for_backend("CpuAcc", NumberOfThreads=2).replace(

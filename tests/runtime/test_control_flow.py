@@ -94,6 +94,7 @@ def test_a_profile_adds_up_the_turns():
     assert model.packed_bytes >= WEIGHTS.nbytes
 
 
+@pytest.mark.usefixtures("fp16_on_any_cpu")
 def test_reports_and_options_reach_into_a_body():
     network = looping(lambda body, x: body.add(ann.DebugDescriptor(), product(body, x)))
     assert 'subgraph cluster_3_body { label="body";' in ann.to_dot(network)

@@ -41,6 +41,10 @@ class Backend(ABC):
         """Why this backend can run nothing in this process, and the remedy; None if it is ready."""
         return None
 
+    def wants_fp16(self) -> bool:
+        """False if float16 tensors would only slow it down. `reduce_fp32_to_fp16` asks the preferred backend."""
+        return True
+
     @abstractmethod
     def refusal(self, layer: AnyLayer) -> str | None:
         """Why this backend cannot run the layer, or None if it can."""

@@ -8,6 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from armnn_py.backends.accelerated import CpuAcc
+from armnn_py.backends.base import Backend
 from armnn_py.graph import AnyLayer, Array, Network, OutputSlot, TensorInfo
 from armnn_py.optimizer.input_shapes import bind_input_shapes
 from armnn_py.optimizer.pipeline import Pipeline
@@ -20,8 +22,15 @@ from armnn_py.runtime.model import Model
 _LENIENT = {"shape_inference_method": ShapeInferenceMethod.INFER_AND_VALIDATE, "allow_expanded_dims": True}
 
 
+class CpuAccInFp16(CpuAcc):
+    """Shows on any CPU what `--fp16` does to a model on a board that has the arithmetic."""
+
+    def wants_fp16(self) -> bool:
+        return True
+
+
 class Configuration(NamedTuple):
-    backends: Sequence[str]
+    backends: Sequence[str | Backend]
     options: OptimizerOptions
     threads: int | None
 

@@ -64,7 +64,8 @@ class Pipeline:
         for name, run in passes.CANONICAL_PASSES:
             self._run(name, run, network)
         if self._options.reduce_fp32_to_fp16:
-            self._run("reduce_to_fp16", passes.reduce_to_fp16, network, self._options.keep_fp32)
+            reduce = passes.reduce_to_fp16 if self._settings.wants_fp16() else passes.reduce_matrices_to_fp16
+            self._run("reduce_to_fp16", reduce, network, self._options.keep_fp32)
         if network.state_outputs:
             from armnn_py.optimizer.states import narrow_states
 

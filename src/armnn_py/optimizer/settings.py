@@ -39,6 +39,10 @@ class Settings:
         self.options = options.replace(model_options=[*options.model_options, *settled])
         self.threads = max(counts.values(), default=1)
 
+    def wants_fp16(self) -> bool:
+        preferred = next(backend for backend in self.backends.values() if not absence_of(backend))
+        return preferred.wants_fp16() if hasattr(preferred, "wants_fp16") else True
+
     def backend(self, backend_id: str) -> Backend:
         """A chosen backend, or else a registered one: Debug layers run on CpuRef whether or not it was chosen."""
         return self.backends[backend_id] if backend_id in self.backends else get_backend(backend_id)

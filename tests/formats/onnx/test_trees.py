@@ -97,6 +97,7 @@ def test_one_model_takes_any_number_of_rows_on_kernels_alone():
     assert [each.shape for each in model.run(rows(count=0).array)] == [(0,), (0, 2)]
 
 
+@pytest.mark.usefixtures("fp16_on_any_cpu")
 def test_half_precision_leaves_the_trees_alone():
     votes = {"target_treeids": [0, 0], "target_nodeids": [1, 2], "target_ids": [0, 0], "target_weights": [1.0, 2.0]}
     proto, inputs = single(REGRESSOR, Fed(np.float32([[1], [1.0001]])), **stump(**votes, nodes_values=[1.0] * 3))

@@ -58,6 +58,7 @@ SPELLINGS = {
 @pytest.mark.parametrize("name", SPELLINGS)
 @pytest.mark.parametrize("dtype", ["float16", "float32"], ids=["file", "option"])
 @pytest.mark.parametrize("open_axes", [(), (0, 2)], ids=["static", "open"])
+@pytest.mark.usefixtures("fp16_on_any_cpu")
 def test_statistics_survive_float16(name, dtype, open_axes):
     spelling, formula, is_long = SPELLINGS[name]
     x = np.float16(floats(1, 1, LONG) / 100 + 1 if is_long else floats(1, 1, 768))

@@ -28,6 +28,11 @@ class CpuAcc(Backend):
         {"FastMathEnabled": bool, "NumberOfThreads": int, "WinogradEnabled": bool, **CACHE_OPTIONS}
     )
 
+    def wants_fp16(self) -> bool:
+        from armnn_py.backends.accelerated.gemm.tiles import computes_in_fp16
+
+        return computes_in_fp16(current_target())
+
     def refusal(self, layer: AnyLayer) -> str | None:
         # A part of a join may be empty, as a decoder's past is at first, and so may the views that lead there.
         is_join, leads_to_joins = layer.type in JOINS, _only_leads_to_joins(layer, _MOST_VIEWS)

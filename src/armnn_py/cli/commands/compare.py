@@ -16,7 +16,7 @@ from typing import Any
 
 from armnn_py.backends import DEFAULT_BACKENDS
 from armnn_py.cli import flags, loading
-from armnn_py.cli.comparison import Configuration, Difference, LayerComparison, compare_layers, difference
+from armnn_py.cli.comparison import Configuration, CpuAccInFp16, Difference, LayerComparison, compare_layers, difference
 from armnn_py.cli.console import Console, name_list
 from armnn_py.cli.counterparts import compare_files, shapes_fixed_by
 from armnn_py.cli.inputs import InputReader
@@ -58,7 +58,7 @@ def execute(args: Namespace, console: Console) -> int:
         gaps, comparisons = compare_files(network, other, sample.arrays, candidate, baseline)
     else:
         # Watching every tensor prevents fusion, so the outputs come from runs of the untouched model.
-        model = loading.load(network, args, console)
+        model = loading.load(network, Namespace(**vars(args) | {"backends": candidate.backends}), console)
         results = zip(model.outputs, model.run(sample.arrays), baseline.run(network, sample.arrays), strict=True)
         gaps = [(output.name, difference(got, expected, output)) for output, got, expected in results]
         comparisons = compare_layers(network, sample.arrays, candidate, baseline)
@@ -93,7 +93,8 @@ def _baseline_flags(args: Namespace, default: str) -> Namespace:
 
 
 def _configuration(args: Namespace) -> Configuration:
-    return Configuration(args.backends, flags.optimizer_options(args), args.threads)
+    backends = [CpuAccInFp16() if each == CpuAccInFp16.id else each for each in args.backends]
+    return Configuration(backends, flags.optimizer_options(args), args.threads)
 
 
 def _verdict(gap: Difference, tolerance: float) -> dict[str, Any]:

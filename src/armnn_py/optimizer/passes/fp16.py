@@ -20,6 +20,7 @@ from armnn_py.layers.conversion import (
     DequantizeDescriptor,
 )
 from armnn_py.layers.deferred import DeferredDescriptor
+from armnn_py.layers.matmul import FullyConnectedDescriptor
 from armnn_py.layers.movement import PermutationBase, ReshapeDescriptor, ShapeDescriptor
 from armnn_py.layers.slicing import SlicingBase
 from armnn_py.optimizer.passes.constants import derive
@@ -28,6 +29,7 @@ from armnn_py.optimizer.passes.statistics import find_statistics
 
 _HALF, _SINGLE = np.dtype(np.float16), np.dtype(np.float32)
 _OVERFLOWS, _VANISHES = 65520.0, 2.0**-25  # the magnitudes from which fp16 rounds to infinity and to zero
+_LARGE_MATRIX = 1 << 17  # weights; fewer may stay in a small core's L2 cache
 _FIXED_TYPES = (
     CastDescriptor,
     ControlFlowBase,
@@ -61,6 +63,33 @@ def reduce_to_fp16(network: Network, keep_fp32: Collection[str] = (), *, is_body
         and _fits(layer)
     }
     return +Counter(layers_in_fp16=len(reduced), conversions=_change_precision(network, reduced, _SINGLE, _HALF))
+
+
+def reduce_matrices_to_fp16(network: Network, keep_fp32: Collection[str] = ()) -> Counter[str]:
+    """Rounds only the weights of products that wait for memory, which gain without float16 arithmetic."""
+    kept_names, has_state = set(keep_fp32), bool(network.state_outputs)
+    readers = [
+        layer.input_slots[1]
+        for layer in network
+        if _waits_for_weights(layer, has_state) and kept_names.isdisjoint((layer.name, *layer.sources)) and _fits(layer)
+    ]
+    originals = [reader.source for reader in readers]
+    for reader in readers:
+        network.reconnect(reader, _converted(network, reader.source))
+    network.prune(slot.layer for slot in originals)
+    return +Counter(matrices_in_fp16=len(readers))
+
+
+def _waits_for_weights(layer: AnyLayer, has_state: bool) -> bool:
+    """Whether a layer multiplies one row by a large float32 matrix. With state, open sizes are mostly one token."""
+    if not isinstance(layer.descriptor, FullyConnectedDescriptor):
+        return False
+    rows, weights, *bias = layer.inputs
+    if not all(slot.is_constant for slot in (weights, *bias)) or not rows.info.dtype == weights.info.dtype == _SINGLE:
+        return False
+    depth = weights.shape[1 if layer.descriptor.transpose_weight_matrix else 0]
+    is_one_row = rows.info.size == depth if rows.info.is_static else has_state
+    return is_one_row and weights.info.size >= _LARGE_MATRIX
 
 
 def widen_statistics(network: Network) -> Counter[str]:

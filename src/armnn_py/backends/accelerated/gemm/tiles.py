@@ -60,6 +60,11 @@ def tiles_of(target: Target, precision: str, *, winograd: bool = False) -> Tiles
     return Tiles._make((precision, *facts[:8].tolist(), tuple(rows for rows in facts[8:].tolist() if rows)))
 
 
+def computes_in_fp16(target: Target) -> bool:
+    """Whether the CPU has float16 arithmetic. Without it, kernels widen float16 as they read it."""
+    return tiles_of(target, "f16").operand_bytes == np.dtype(np.float16).itemsize
+
+
 def product_tiles(steps: StepList, precision: str, *channels: int) -> Tiles:
     """The tiles for a step's products, whose inputs have these numbers of channels."""
     if steps.fast_math and precision == "f32" and channels and steps.target.has("convolution_bf16"):

@@ -9,7 +9,7 @@ from armnn_py.backends.accelerated.convolution.epilogue import absorb_epilogue
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.elementwise.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.gemm.filters import Filter, filter_refusal
-from armnn_py.backends.accelerated.gemm.tiles import product_tiles, tiles_of
+from armnn_py.backends.accelerated.gemm.tiles import computes_in_fp16, product_tiles
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.matmul.general import multiply, product_refusal
 from armnn_py.backends.accelerated.matmul.matrices import stack_output, swapped
@@ -55,7 +55,7 @@ def _compact_weights(planner: Planner, filter: Filter) -> CompactWeights | None:
     from armnn_py.backends.accelerated.compact.weights import pack_matrix
 
     if filter.source.dtype == "float16":
-        is_coarse = tiles_of(planner.target, "f16").operand_bytes == filter.source.dtype.itemsize
+        is_coarse = computes_in_fp16(planner.target)
     else:
         is_float = filter.weights.info.quantization is None
         is_coarse = is_float and product_tiles(planner, "f32", filter.shape[3]).precision != "f32"
