@@ -44,6 +44,12 @@ def _pair(values: Any) -> tuple[int, ...]:
     return first, second
 
 
+def _flag(value: Any) -> bool:
+    if isinstance(value, str):  # "false" would be true
+        raise TypeError("it must be True or False")
+    return bool(value)
+
+
 def _text(value: Any) -> str:
     if not isinstance(value, str):
         raise TypeError("it must be a str")
@@ -51,7 +57,7 @@ def _text(value: Any) -> str:
 
 
 _CONVERTERS: dict[str, Callable[[Any], Any]] = {
-    "bool": bool,
+    "bool": _flag,
     "int": as_size,
     "float": single_precision,
     "str": _text,

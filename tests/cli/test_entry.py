@@ -89,3 +89,8 @@ def test_a_reader_that_leaves_early_causes_no_traceback():
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as child:
         child.stdout.close()
         assert (child.stderr.read(), child.wait()) == (b"", 141)
+
+
+def test_a_limit_names_the_flag_that_raises_it(monkeypatch):
+    monkeypatch.setattr(ann.limits, "layers", 2)
+    assert refusal("inspect", "float.tflite").endswith("with --limit layers=N")

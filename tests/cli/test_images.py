@@ -6,7 +6,7 @@ from PIL import Image
 
 import armnn_py as ann
 from armnn_py.cli.images import Scaling, read_image
-from tests.support.command import identity_model, refusal, report
+from tests.support.command import armnn_py, identity_model, refusal, report
 
 GREY = np.arange(24, dtype=np.uint8).reshape(4, 6) * 10
 COLOUR = np.stack([GREY, 255 - GREY, GREY // 2], axis=-1)
@@ -69,6 +69,12 @@ def test_it_says_what_it_did():
     (note,) = report("run", "float.tflite", "photo", "--mean", "10", "--std", "2")["preparation"]
     assert "resized from 6x4 to 32x32" in note
     assert note.endswith("RGB as NHWC, scaled as (pixel - 10) / 2")
+
+
+def test_statistics_for_pixels_of_0_to_1_are_warned_of():
+    Image.fromarray(COLOUR).save("photo.png")
+    assert "multiplied by 255" in armnn_py("run", "float.tflite", "photo.png", "--mean", "0.5", "--std", "0.25").err
+    assert armnn_py("run", "float.tflite", "photo.png", "--mean", "0.5", "--std", "64").err == ""
 
 
 def test_what_cannot_be_an_input_is_refused():

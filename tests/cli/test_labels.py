@@ -114,6 +114,7 @@ def test_dropping_numbers_that_may_be_names_is_remarked_on():
     ("content", "cause"),
     [
         ("id,name\n0,cat\n0,dog", "line 3 is not a row with an id of its own"),
+        ("id,name\n0,\n1,", "column 2 should hold the names, but is empty"),
         ("id,en,fr\n0,cat,chat", "which of .* holds the names"),
         ('[{"name": "cat"}]', "is not a name"),
         (CLEAN.encode("utf-16-le"), "UTF-16 with a byte order mark"),

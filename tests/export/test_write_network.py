@@ -26,6 +26,22 @@ def test_a_deferred_layer_is_written_as_what_it_becomes(tmp_path):
     assert [layer.type for layer in ann.read_network(tmp_path / "model")] == ["Input", "Reshape", "Output"]
 
 
+@pytest.mark.parametrize(
+    ("name", "target"), [("a.onnx", None), ("a.TFLITE", None), ("a.armnn", "tosa"), ("a.tosa", "20.08")]
+)
+def test_a_name_of_another_format_is_refused_and_its_file_kept(tmp_path, name, target):
+    (tmp_path / name).write_bytes(b"the original")
+    with pytest.raises(ann.InvalidArgumentError, match=name):
+        ann.write_network(mobilenet((1, 16, 16, 3)), tmp_path / name, target=target)
+    assert (tmp_path / name).read_bytes() == b"the original"
+
+
+@pytest.mark.parametrize("function", [ann.to_dot, ann.optimize, ann.with_quantized_io])
+def test_a_path_in_place_of_a_network_names_the_remedy(function):
+    with pytest.raises(ann.InvalidArgumentError, match="not str; read_network makes one"):
+        function("model.onnx")
+
+
 def test_a_failure_leaves_the_old_file_and_no_other(tmp_path, monkeypatch):
     path, network = tmp_path / "model", ann.Network()
     path.write_bytes(b"old")

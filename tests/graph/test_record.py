@@ -60,12 +60,13 @@ def test_floats_have_single_precision_but_integers_stay_exact():
         {"pads": [1, 2]},
         {"pads": [[1, 2, 3]]},
         {"name": 5},
+        {"enabled": "false"},
         {"missing": 0},
     ],
 )
 def test_a_bad_value_is_refused_by_field_name(fields):
     with pytest.raises(InvalidArgumentError, match=next(iter(fields))):
-        Sample(**fields)
+        Extended(**fields)
 
 
 def test_a_field_cannot_be_given_twice():

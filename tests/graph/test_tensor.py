@@ -95,3 +95,8 @@ def test_merging_shapes_keeps_what_either_knows():
     for other in [(3,), (2, 1)]:
         with pytest.raises(ValueError, match="differ"):
             merge_shapes((2,), other)
+
+
+def test_none_as_a_size_names_the_remedy():
+    with pytest.raises(InvalidArgumentError, match="an open size is -1"):
+        TensorInfo((None, 3))

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import math
 import os
+import re
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -44,7 +45,9 @@ class Console:
     def table(self, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
         """A heading that starts with ">" aligns its column to the right. Empty headings print no line."""
         titles = [title.removeprefix(">") for title in header]
-        cells = [titles] * any(titles) + [[printable(str(cell)) for cell in row] for row in rows]
+        cells = [[printable(str(cell)) for cell in row] for row in rows]
+        if any(titles):
+            cells.insert(0, titles)
         widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
         for row in cells:
             columns = zip(row, widths, header, strict=True)
@@ -76,7 +79,8 @@ def explain(error: BaseException) -> str:
     """An expected error as one line."""
     if isinstance(error, OSError) and error.strerror:
         return f"{os.fsdecode(error.filename)}: {error.strerror}" if error.filename else error.strerror
-    return " ".join(line.strip() for line in str(error).splitlines()) or "there is not enough memory"
+    line = " ".join(line.strip() for line in str(error).splitlines())
+    return re.sub(r"raise armnn_py\.limits\.(\w+)", r"\g<0> with --limit \1=N", line) or "there is not enough memory"
 
 
 def to_json(value: Any) -> str:

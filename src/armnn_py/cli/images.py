@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -126,9 +127,14 @@ def _scaled(pixels: Array, info: TensorInfo, scaling: Scaling, *, channels_first
         mean, std = _usual_scaling(channels, channels_first, scaling.bgr)
     if not {len(mean), len(std)} <= {1, channels} or 0 in std:
         raise InvalidArgumentError(f"--mean and --std take one value or one per channel ({channels}), and no std is 0")
-    formula = f"scaled as (pixel - {_listed(mean)}) / {_listed(std)}" + ", quantised" * bool(info.quantization)
-    real = (pixels - np.array(mean, np.float32)) / np.array(std, np.float32)
-    return info.quantize(real), formula + " (a guess: --mean and --std change it)" * (not is_chosen)
+    formula = f"scaled as (pixel - {_listed(mean)}) / {_listed(std)}"
+    if info.quantization:
+        formula += ", quantised"
+    if not is_chosen:
+        formula += " (a guess: --mean and --std change it)"
+    elif max(map(abs, std)) < 1:
+        warnings.warn("pixels are 0..255 here, so a --mean and --std for 0..1 must be multiplied by 255", stacklevel=1)
+    return info.quantize((pixels - np.array(mean, np.float32)) / np.array(std, np.float32)), formula
 
 
 def _usual_scaling(channels: int, channels_first: bool, bgr: bool) -> tuple[tuple[float, ...], tuple[float, ...]]:

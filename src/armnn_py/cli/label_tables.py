@@ -96,4 +96,6 @@ def _names(lines: Sequence[str], delimiter: str, skipped: int, layout: _Layout, 
         if not match or int(match[1]) in by_id:
             raise InvalidArgumentError(f"{path}: line {number} is not a row with an id of its own: {line!r:.60}")
         by_id[int(match[1])] = cells[layout.name_column]
+    if not any(by_id.values()):
+        raise InvalidArgumentError(f"{path}: column {layout.name_column + 1} should hold the names, but is empty")
     return by_id

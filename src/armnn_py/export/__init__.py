@@ -11,6 +11,7 @@ from armnn_py.export.armnn import to_armnn
 from armnn_py.export.tosa import to_tosa
 from armnn_py.formats.armnn.schema import Target
 from armnn_py.graph import Network
+from armnn_py.graph.network import require_network
 from armnn_py.optimizer.garbage import collect_once_afterwards
 from armnn_py.optimizer.input_shapes import InputShapes
 
@@ -28,16 +29,20 @@ def write_network(
     The formats have no open dimensions: they take `input_shapes`, or else the file's default, or 1.
     The file appears whole or not at all.
     """
-    if not isinstance(network, Network):
-        raise InvalidArgumentError(f"write_network takes a Network, not {type(network).__name__}")
+    require_network(network, "write_network")
     if not isinstance(path, str | os.PathLike):
         raise InvalidArgumentError(f"write_network writes to a path, not to {type(path).__name__}")
-    if target is None and Path(path).suffix.lower() == ".tosa":
+    suffix = Path(path).suffix.lower()
+    if target is None and suffix == ".tosa":
         target = "tosa"
     if target not in (None, *Target, "tosa"):
         raise InvalidArgumentError(
             f"the target is {', '.join(repr(each.value) for each in Target)} or 'tosa', not {target!r}"
         )
+    if suffix in (".tflite", ".onnx"):
+        raise InvalidArgumentError(f"only .armnn and .tosa files can be written, so the output cannot be {path}")
+    if suffix == (".armnn" if target == "tosa" else ".tosa"):
+        raise InvalidArgumentError(f"the target {target!r} does not make a {suffix} file; rename {path}")
     with collect_once_afterwards():
         data = to_tosa(network, input_shapes) if target == "tosa" else to_armnn(network, target, input_shapes)
     write_atomically(Path(path), data)

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
-from armnn_py.errors import InvalidArgumentError
 from armnn_py.export.canonical import make_canonical, validated_copy
 from armnn_py.graph import Network, OutputSlot
+from armnn_py.graph.network import require_network
 from armnn_py.layers import DequantizeDescriptor, QuantizeDescriptor
 
 
@@ -16,8 +16,7 @@ def with_quantized_io(network: Network) -> Network:
     The caller then quantises and dequantises, by the scales of the new inputs and outputs. A float input
     that is not only quantised, or a float output that is not just dequantised, stays as it is.
     """
-    if not isinstance(network, Network):
-        raise InvalidArgumentError(f"with_quantized_io takes a Network, not {type(network).__name__}")
+    require_network(network, "with_quantized_io")
     network = validated_copy(network)
     with np.errstate(all="ignore"):
         make_canonical(network)  # which moves Quantize and Dequantize past transposes and reshapes

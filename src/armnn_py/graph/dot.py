@@ -7,13 +7,14 @@ from enum import Enum
 
 from armnn_py.graph.descriptor import ConstantDescriptor, Descriptor
 from armnn_py.graph.layer import AnyLayer
-from armnn_py.graph.network import Network
+from armnn_py.graph.network import Network, require_network
 from armnn_py.graph.strategy import Strategy
 from armnn_py.graph.tensor import Array
 
 
 def to_dot(network: Network, title: str = "Network") -> str:
     """DOT text with a box for each layer, on each edge the shape of its tensor, and a frame around each body."""
+    require_network(network, "to_dot")
     strategy = DotStrategy(title)
     network.execute_strategy(strategy)
     return strategy.text

@@ -328,3 +328,8 @@ def _sorted(layers: Iterable[AnyLayer]) -> dict[AnyLayer, None]:
 
 def _producers(layer: AnyLayer) -> list[AnyLayer]:
     return [slot.source.layer for slot in layer.input_slots]
+
+
+def require_network(given: object, function: str) -> None:
+    if not isinstance(given, Network):
+        raise InvalidArgumentError(f"{function} takes a Network, not {type(given).__name__}; read_network makes one")

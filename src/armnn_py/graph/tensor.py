@@ -116,7 +116,8 @@ class TensorInfo:
             self.shape = None if shape is None else _as_shape(shape)
             self.dtype = np.dtype(dtype)
         except TypeError as error:
-            raise InvalidArgumentError(f"no tensor has shape {shape!r} and type {dtype!r}: {error}") from None
+            remedy = "; an open size is -1" if isinstance(shape, tuple | list) and None in shape else ""
+            raise InvalidArgumentError(f"no tensor has shape {shape!r} and type {dtype!r}: {error}{remedy}") from None
         self.quantization = quantization
         if self.dtype.kind not in "biufc" or not self.dtype.isnative:
             raise InvalidArgumentError(f"a tensor's type must be numeric or boolean in native order, not {self.dtype}")

@@ -12,6 +12,7 @@ import numpy as np
 from armnn_py.backends import DEFAULT_BACKENDS
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import Network
+from armnn_py.graph.network import require_network
 from armnn_py.layers.control import all_layers
 from armnn_py.optimizer import passes
 from armnn_py.optimizer.assignment import Assignment
@@ -35,8 +36,7 @@ def optimize(
     Open input dimensions take `input_shapes`, or else the file's default, or 1. A layer whose shapes
     depend on computed data has no backend yet: a Model chooses one while it runs.
     """
-    if not isinstance(network, Network):
-        raise InvalidArgumentError(f"optimize takes a Network, not {type(network).__name__}; read_network makes one")
+    require_network(network, "optimize")
     pipeline = Pipeline(Settings(backends, options))
     with collect_once_afterwards():
         network = network.copy()

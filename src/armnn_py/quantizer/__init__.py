@@ -10,6 +10,7 @@ import numpy as np
 
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import AnyLayer, Network, OutputSlot
+from armnn_py.graph.network import require_network
 from armnn_py.graph.rewrite import rewrite
 from armnn_py.optimizer.input_shapes import default_shape
 from armnn_py.optimizer.passes.clamps import remove_idle_clamp
@@ -47,8 +48,7 @@ def quantize(
     `tolerance` times their spread. The result's `metadata["quantization"]` lists those layers, and gives the error
     on the samples. `progress` is called with a stage's name, its steps that are done, and all its steps.
     """
-    if not isinstance(network, Network):
-        raise InvalidArgumentError(f"quantize takes a Network, not {type(network).__name__}; read_network makes one")
+    require_network(network, "quantize")
     if not (isinstance(tolerance, Real) and tolerance > 0):
         raise InvalidArgumentError(f"tolerance must be a positive number, not {tolerance!r}")
     progress = progress or (lambda stage, done, total: None)

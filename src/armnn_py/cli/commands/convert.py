@@ -35,8 +35,6 @@ def execute(args: Namespace, console: Console) -> int:
     network, sources = loading.read(args)
     suffix = ".tosa" if args.target == "tosa" else ".armnn"
     destination = args.destination or args.output or args.model.with_suffix(suffix)
-    if destination.suffix.lower() in (".tflite", ".onnx"):
-        raise flags.UsageError(f"convert writes only .armnn and .tosa files, so the output cannot be {destination}")
     if not (args.destination or args.output) and destination.exists():
         raise flags.UsageError(f"{destination} exists; to replace it, name it as the output")
     sources.check_destination(destination)
