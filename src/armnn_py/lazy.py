@@ -15,7 +15,7 @@ IMPORTED_AT = time.time_ns()
 
 
 def lazy_names(package: str, homes: dict[str, str]) -> Callable[[str], object]:
-    """A package's `__getattr__`. `homes` has, for each of some modules in it, the names that it gives."""
+    """Makes a package's `__getattr__`. `homes` maps each module to its names, separated by spaces."""
 
     def fetch(name: str) -> object:
         for home, names in homes.items():

@@ -32,16 +32,16 @@ def address(array: _Array) -> int:
 
 
 class _Lease(partial[None]):
-    """A call that is made when nothing refers to it any more.
+    """Calls its function, which frees some pages, when nothing refers to it any more.
 
-    It runs no Python code, for Ctrl-C could land there, and Python drops whatever a finalizer raises.
+    It runs no Python code: Ctrl-C could land there, and Python drops whatever a finalizer raises.
     """
 
     __del__ = partial.__call__
 
 
 class _Loan(np.ndarray[Any, np.dtype[Any]]):
-    """The base of an array and of all its views, so its leases end with the last of them."""
+    """An array over a mapping. Its pages are freed once it and all its views are gone."""
 
     leases: list[_Lease]
 
@@ -69,7 +69,7 @@ class _Mapping(mmap.mmap):
         return False
 
     def lease(self, start: int, size: int) -> list[_Lease]:
-        """What gives these pages back to the system when it is dropped."""
+        """Leases that free these pages when they are dropped."""
         if not (self._frees and size):
             return []
         advices = ["MADV_DONTNEED", "MADV_NOHUGEPAGE"] if self._refills else ["MADV_DONTNEED"]
@@ -81,7 +81,7 @@ class _Mapping(mmap.mmap):
         return loan.view(np.ndarray)
 
 
-# The slab being filled and how far, and the rest of the tray. Popping one keeps other threads away without a lock.
+# The slab and the tray that are being filled. A thread pops one while it uses it, so no lock is needed.
 _open_slabs: list[tuple[_Mapping, int]] = []
 _open_trays: list[_Array] = []
 
@@ -116,7 +116,7 @@ def _from_slab(size: int) -> _Array:
 
 
 def _from_tray(size: int) -> _Array:
-    """A tray is a block of the slab, which is freed with the last of its pieces."""
+    """Small allocations share a block of the slab, the tray, which is freed with the last of them."""
     try:
         tray = _open_trays.pop()
     except IndexError:
@@ -148,7 +148,7 @@ class Recycler:
 
 
 class _DivisibleMapping(_Mapping):
-    """Its loans may overlap. They share the leases of each division, which so goes back with the last of them."""
+    """Memory in divisions, each of which is freed once no loan overlaps it."""
 
     def lend_whole(self) -> _Array:
         divisions = [self.lease(start, _DIVISION) for start in range(0, len(self), _DIVISION)]

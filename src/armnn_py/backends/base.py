@@ -101,7 +101,7 @@ class CompiledWorkload(Protocol):
         """Runs on aligned C-contiguous arrays, in place. Outputs are `out`, or else new arrays."""
 
     def try_run(self, inputs: object, out: object) -> list[Array] | None:
-        """Runs if each is an array, list or tuple just as the kernels need it, or `out` is None; else gives None."""
+        """Runs if the arguments are exactly as the kernels need them, and else gives None."""
 
     def profile(self, inputs: list[Array]) -> tuple[list[Array], list[StepProfile]]:
         """Runs, and times each step."""

@@ -12,7 +12,7 @@ _BACKENDS = ("CpuAcc", "GpuAcc")
 
 
 def take_cache_options(options: Any, cache: Any) -> tuple[Any, Any, bool]:
-    """The options without Arm NN's two, the folder, and whether to write there. Those in error stay, to be refused."""
+    """Takes out the valid CACHE_OPTIONS. Gives the other options, the folder, and whether to write there."""
     if not isinstance(options, OptimizerOptions):
         return options, cache, True
     taken: dict[str, Any] = {}
@@ -31,8 +31,8 @@ def take_cache_options(options: Any, cache: Any) -> tuple[Any, Any, bool]:
 
 
 def with_gpu_folder(options: Any, backends: Sequence[Any], folder: str) -> Any:
-    """It goes first, so that a `CacheFolder` of the caller's wins."""
+    """The options with `folder` as GpuAcc's `CacheFolder`, unless the caller has set that."""
     options = OptimizerOptions() if options is None else options
-    if not isinstance(options, OptimizerOptions) or not any(getattr(e, "id", e) == "GpuAcc" for e in backends):
+    if not isinstance(options, OptimizerOptions) or "GpuAcc" not in [getattr(each, "id", each) for each in backends]:
         return options
     return options.replace(model_options=[BackendOptions("GpuAcc", {"CacheFolder": folder}), *options.model_options])

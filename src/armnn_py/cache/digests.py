@@ -9,7 +9,7 @@ from typing import Any
 
 
 def describe(source: Any) -> str:
-    """Of a model's bytes, or of a Network."""
+    """A name with the digest of a model's bytes, or of a Network."""
     if isinstance(source, bytes | bytearray | memoryview):
         return f"bytes with SHA-256 {hashlib.sha256(source).hexdigest()}"
     digest = hashlib.sha256()

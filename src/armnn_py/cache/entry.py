@@ -76,7 +76,7 @@ def chosen_folder(cache: Any) -> str:
 
 
 def absolute(path: str) -> str:
-    """Unlike `abspath` it leaves `..` alone, whose meaning a link changes."""
+    """Unlike `abspath`, it keeps `..`, which means something else after a link."""
     return path if os.path.isabs(path) else os.path.join(os.getcwd(), path)
 
 
@@ -88,14 +88,14 @@ def log(message: str, *values: object, is_warning: bool = False) -> None:
 
 
 class Index:
-    """What an entry's own file holds."""
+    """What an entry's .plans file holds."""
 
     def __init__(self, key: bytes, build: Stamp, model: Stamp, weights: list[Stamp], shelves: dict[str, Shelf]) -> None:
         self.key, self.build, self.model, self.weights, self.shelves = key, build, model, weights, shelves
 
 
 class Entry:
-    """Its name stands for the model's path and the settings, so a new model or build takes the old one's place."""
+    """One model's files in the cache. Named by path and settings, so a new model or build replaces the old."""
 
     def __init__(self, folder: str, source: object, settings: object, may_write: bool) -> None:
         self.folder, self.path, self.may_write = folder, None, may_write
@@ -137,7 +137,8 @@ class Entry:
         body = memoryview(content)[len(MAGIC) + 4 :]
         if not content.startswith(MAGIC + zlib.crc32(body).to_bytes(4, "little")):
             raise ChangedError("the entry is damaged")
-        index = self.index = Index(*pickle.loads(body[content.index(b"\0", len(MAGIC) + 4) - len(MAGIC) - 3 :]))
+        label_end = content.index(b"\0", len(MAGIC) + 4)
+        index = self.index = Index(*pickle.loads(memoryview(content)[label_end + 1 :]))
         if index.key != self.key:
             raise ChangedError("the entry was made for other settings or versions")
         with Folder(PACKAGE_FOLDER, must_be_private=False) as package:
@@ -157,14 +158,14 @@ class Entry:
 
 
 def surroundings() -> tuple[object, ...]:
-    """All but `load`'s arguments that plans depend on."""
+    """What plans depend on besides `load`'s arguments."""
     instruction_sets = _native.variant_names(), os.environ.get("ARMNN_PY_ISA", "")
     return instruction_sets, _native.cache_bytes(1), _native.cache_bytes(2), limit_values()
 
 
 def _spelled(value: object) -> bytes:
     pickler = pickle.Pickler(text := io.BytesIO(), 5)
-    pickler.fast = True  # so that equal values come out alike, whichever of their parts are one object
+    pickler.fast = True  # no memo, so that equal values give equal bytes
     pickler.dump(value)
     return text.getvalue()
 
@@ -182,7 +183,7 @@ def _require_private(descriptor: int, name: str) -> None:
 
 
 class Folder:
-    """As a context, a descriptor. What is checked is then what is used, whatever happens to the path."""
+    """Opens a folder as a descriptor, so that the folder checked is the one used even if its path changes."""
 
     def __init__(self, path: str, *, must_be_private: bool = True) -> None:
         self._descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)
@@ -201,7 +202,7 @@ class Folder:
 
 
 def open_trusted(name: str, folder: int) -> io.FileIO:
-    """Neither through a link nor into a pipe."""
+    """Opens a regular file that no other user can write, without following a link."""
     file = io.FileIO(
         name, opener=lambda path, flags: os.open(path, flags | os.O_NOFOLLOW | os.O_NONBLOCK, dir_fd=folder)
     )
@@ -216,7 +217,7 @@ def open_trusted(name: str, folder: int) -> io.FileIO:
 
 
 def _mapped(file: io.FileIO) -> memoryview:
-    """A small file is read, which is quicker."""
+    """Maps a file, or reads it if it is small, which is quicker."""
     if (size := os.fstat(file.fileno()).st_size) > _LARGEST_READ:
         import mmap
 

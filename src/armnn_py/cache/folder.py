@@ -46,7 +46,7 @@ def list_entries(folder: int) -> list[Listed]:
 
 
 def _files(folder: int) -> Iterator[tuple[str, str]]:
-    """Each with the name of its entry. GpuAcc's compiled kernels count as one."""
+    """The cache's files, each after the name of its entry. GpuAcc's kernels count as one entry."""
     for name in os.listdir(folder):
         if match := _FILE_NAME.fullmatch(name):
             yield match[1], name
@@ -75,14 +75,14 @@ def describe_entry(entry: Listed, folder: int) -> str:
 
 
 def remove(names: Iterable[str], folder: int) -> None:
-    """A process that has a file mapped keeps it."""
+    """Safe while in use: a process that has a file mapped keeps it."""
     for name in names:
         with suppress(FileNotFoundError):
             os.unlink(name, dir_fd=folder)
 
 
 def remove_forgotten(folder: int) -> None:
-    """Entries of models that are gone, or came as bytes, have no newer entry to replace them."""
+    """Removes old entries, since nothing replaces that of a model which is gone."""
     for rank, entry in enumerate(list_entries(folder)):
         if rank >= MOST_ENTRIES or entry.used < time.time() - _FORGOTTEN_AFTER:
             remove(entry.files, folder)

@@ -20,7 +20,7 @@ _KNOWN_CODE = {"armnn_py", "numpy", *sys.stdlib_module_names}
 
 
 class Span(NamedTuple):
-    """The addresses of all of an array's elements, those bytes, and the array that keeps them there."""
+    """The address range that an array covers, the bytes in it, and the array itself."""
 
     start: int
     end: int
@@ -35,7 +35,7 @@ class Pickled(NamedTuple):
 
 
 def pickle_shelves(value: object) -> dict[str, Pickled]:
-    """Each shelf is a list. That without a name holds the value."""
+    """A pickle of `value` under the name "", and one for each shelf of the `Shelved` parts in it."""
     waiting: dict[str, list[Any]] = {"": [value]}
     pickles: dict[str, Pickled] = {}
     while waiting:
@@ -67,7 +67,7 @@ class _Pickler(pickle.Pickler):
         if isinstance(value, np.dtype) and value.isbuiltin == 1:
             return np.dtype, (value.char,)  # numpy's own object, which calls compare by identity
         if isinstance(value, ConstantDescriptor):
-            # With what was packed from it, so that a new shape packs nothing. Keys in that may hash the constant.
+            # Its packed weights come too. They are restored last, because their keys may hash the constant.
             fields = {name: field for name, field in vars(value).items() if not isinstance(field, weakref.ref)}
             return _constant, (type(value), fields), {"_derived": fields.pop("_derived")}
         if type(value) is Trace:

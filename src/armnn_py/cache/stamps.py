@@ -1,6 +1,6 @@
-"""Knowing that some files are as they were: by their digest, or, as in git's index, by a status that has not changed.
+"""Tells whether files have changed: by their digest or, as git does, by a status that is still the same.
 
-The time of a file's last change is one that no program can set back.
+The status includes ctime, which no program can set back.
 """
 
 from __future__ import annotations
@@ -32,13 +32,13 @@ def status(found: os.stat_result) -> Status:
 
 
 def await_tick() -> int:
-    """A moment by which all earlier changes to files can be told from later ones."""
+    """Waits for the file clock to tick, so that later changes get later dates, and gives the time."""
     time.sleep(_TICK / 1e9)
     return time.time_ns()
 
 
 def may_have_changed(found: list[Status], since: int) -> bool:
-    """A date in the future is old: the clock of a board may be unset."""
+    """Whether a file may have changed since then. Future dates do not count: a board's clock may be unset."""
     now = time.time_ns()
     recent = [changed for changed, _, _, _ in found if since - _COARSE_TICK <= changed <= now]
     return any(changed >= since - _TICK or changed % _COARSE_UNIT == 0 for changed in recent)
@@ -60,7 +60,7 @@ def make_stamp(paths: Sequence[str], folder: int | None = None) -> Stamp:
 
 
 def confirm(stamp: Stamp, folder: int | None = None) -> Stamp:
-    """The stamp, with new statuses if the files were only touched or copied."""
+    """Raises ChangedError if the content differs. Else gives the stamp, with new statuses if need be."""
     paths, known, digest = stamp
     if (found := statuses(paths, folder)) == known:
         return stamp

@@ -58,7 +58,7 @@ class StoredWeights:
         self._written: dict[tuple[int, int], tuple[Place, list[weakref.ref[Array]]]] = {}
 
     def find(self, blocks: Sequence[Block], files: Iterable[str], folder: int) -> dict[Block, Place]:
-        """The blocks that can stay in those of `files` that are still there, and not mostly dead."""
+        """Where blocks are stored already. Files that are small, or hold much that is unused, do not count."""
         places = {block: place for block in blocks if (place := self._place_of(block))}
         used: Counter[str] = Counter()
         for block, place in places.items():
@@ -82,14 +82,14 @@ class StoredWeights:
         self._written = {
             (block.start, block.end): (
                 place,
-                [weakref.ref(e.owner) for e in block.spans if e[:2] == (block.start, block.end)],
+                [weakref.ref(span.owner) for span in block.spans if (span.start, span.end) == (block.start, block.end)],
             )
             for block, place in places.items()
         }
 
 
 def write_blocks(blocks: Sequence[Block], name: str, file: BinaryIO) -> dict[Block, Place]:
-    """Each keeps the alignment that it has in memory."""
+    """Writes blocks with the alignment that they have in memory, and gives their places."""
     places, end, pieces = {}, 0, list[bytes | memoryview]()
     for block in blocks:
         gap = (block.start - end) % ARENA_ALIGNMENT

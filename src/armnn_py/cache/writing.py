@@ -34,7 +34,7 @@ class Writer:
         self._stored = StoredWeights(zip(self._weights, entry.mappings, strict=True))
 
     def note_files(self, paths: Sequence[str]) -> None:
-        """After a miss: the files that were read. Their digest must be of the bytes that were compiled."""
+        """Takes the digest of the model's files, and checks that they have not changed since they were read."""
         if not self._writes_left:
             return
         entry = self._entry
@@ -50,7 +50,7 @@ class Writer:
             self._model = stamp
 
     def renew_stamps(self) -> None:
-        """Spares the next start the digests, unless another process has replaced the index."""
+        """Saves the new statuses of touched files, so that the next start need not hash them."""
         entry = self._entry
         assert entry.index is not None
         with suppress(OSError), Folder(entry.folder) as folder, self._draft(folder) as draft:
@@ -109,7 +109,7 @@ class Writer:
         remove(outdated, folder)
 
     def _stamp_build(self) -> Stamp:
-        """Of the modules that have had a hand in the entry, here or in an earlier process."""
+        """A stamp of our modules that made the entry, in this process or an earlier one."""
         loaded = [module for name, module in sys.modules.copy().items() if name.partition(".")[0] == "armnn_py"]
         paths = {file.removeprefix(PACKAGE_FOLDER + os.sep) for each in loaded if (file := each.__file__)}
         with Folder(PACKAGE_FOLDER, must_be_private=False) as package:
@@ -120,7 +120,7 @@ class Writer:
 
     @contextmanager
     def _draft(self, folder: int) -> Iterator[BinaryIO]:
-        """The next index. It is also the entry's lock, which ends with its process, so a crash blocks nobody."""
+        """Opens and locks the next index. The lock ends with its process, so a crash blocks nobody."""
         name = self._entry.name + DRAFT_SUFFIX
         with _create(name, os.O_NOFOLLOW | os.O_NONBLOCK, folder) as draft:
             fcntl.flock(draft, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -142,7 +142,7 @@ class Writer:
 
 
 def _create(name: str, flags: int, folder: int) -> BinaryIO:
-    """For this user alone, since the model may be a secret."""
+    """Only this user may read the file, since the model may be a secret."""
     return open(os.open(name, os.O_WRONLY | os.O_CREAT | flags, 0o600, dir_fd=folder), "wb")
 
 

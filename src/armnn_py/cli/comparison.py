@@ -45,7 +45,7 @@ class Configuration(NamedTuple):
         return dict(zip(tensors, self._for_probe(probe).run(probe, arrays), strict=True))
 
     def each_alone(self, layers: Sequence[AnyLayer], values: Mapping[OutputSlot, Array]) -> dict[OutputSlot, Array]:
-        """What the layers make of these values for their inputs."""
+        """Runs each layer on its own, with these values as its inputs."""
         isolated, feeds = _isolate(layers, values)
         made = [slot for layer in layers for slot in layer.outputs]
         return dict(zip(made, self._for_probe(isolated).run(isolated, feeds), strict=True))
@@ -65,7 +65,7 @@ class Difference(NamedTuple):
     steps: int | None = None  # the largest difference of quantised values
 
     def exceeds(self, tolerance: float) -> bool:
-        """One step is only rounding."""
+        """Whether the error is over the tolerance, and over the one step that rounding explains."""
         return self.error > tolerance and self.steps != 1
 
 

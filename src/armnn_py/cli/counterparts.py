@@ -28,7 +28,7 @@ _FEWEST_PIXELS, _RANKED_ROWS = 16, 64
 
 
 class _Counterpart(NamedTuple):
-    """Quantisers scale an image's channels to even them out. `gains` undo that."""
+    """A tensor's match in the other file. `gains` undo the factors that quantisers put on channels."""
 
     values: Array
     gains: Array | float
@@ -70,7 +70,7 @@ def shapes_fixed_by(derived: Network, original: Network) -> list[tuple[str, Shap
 
 
 def _places(layers: Sequence[AnyLayer], others: Sequence[AnyLayer]) -> list[int]:
-    """By name if both have the same names, and else in order."""
+    """Pairs inputs or outputs by name if both files have the same names, and else in order."""
     by_name = {layer.name: index for index, layer in enumerate(others)}
     if len(by_name) == len(others) and by_name.keys() == {layer.name for layer in layers}:
         return [by_name[layer.name] for layer in layers]

@@ -82,7 +82,7 @@ def _parsers(names: Sequence[str]) -> tuple[Parser, dict[str, Parser]]:
         commands[name] = group.add_parser(
             name,
             help=(module.__doc__ or "").partition("\n")[0],
-            usage=f"armnn-py {name} {module.USAGE}" + " [options]" * (name != "exec"),
+            usage=f"armnn-py {name} {module.USAGE}" + ("" if name == "exec" else " [options]"),
             description=module.__doc__,
             epilog=f"example:\n  {module.EXAMPLE}",
             formatter_class=argparse.RawDescriptionHelpFormatter,

@@ -138,7 +138,7 @@ def _scaled(pixels: Array, info: TensorInfo, scaling: Scaling, *, channels_first
 
 
 def _usual_scaling(channels: int, channels_first: bool, bgr: bool) -> tuple[tuple[float, ...], tuple[float, ...]]:
-    """Files do not say. Channels come first in models from PyTorch, and last in those from TensorFlow."""
+    """A guess by layout: channels come first in models from PyTorch, and last in those from TensorFlow."""
     if channels != 3:
         return (0.0,), (255.0,)
     order = -1 if bgr else 1

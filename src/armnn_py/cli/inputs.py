@@ -80,7 +80,7 @@ class InputReader:
         raise InvalidArgumentError(f"it holds {', '.join(map(repr, arrays)) or 'nothing'}, not {self._listing()}")
 
     def _fitted(self, array: Array, index: int) -> Array:
-        """Says in the command line's terms what the model would refuse in Python's."""
+        """The array as the input takes it. A refusal names flags, where the model's own would name Python."""
         info = self._infos[index]
         if info.shape and not fits(array.shape, info.shape) and fits((1, *array.shape), info.shape):
             array = array[None]

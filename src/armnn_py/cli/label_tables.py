@@ -18,7 +18,7 @@ _MOST_TITLE_ROWS = 5
 
 
 class _Row(NamedTuple):
-    """Without the empty cells that pad it. There are none at all if its quotes do not pair."""
+    """A row without its trailing empty cells. It has no cells if its quotes do not pair."""
 
     line_number: int
     cells: list[str]
@@ -55,7 +55,7 @@ def unquote_column(lines: list[str]) -> list[str]:
 
 
 def _rows(lines: Iterable[str], delimiter: str) -> Iterator[_Row]:
-    """All but the blank ones."""
+    """The rows that are not blank."""
     reader = csv.reader(
         (f"{line.strip(' ')}\n" for line in lines), delimiter=delimiter, skipinitialspace=True, strict=True
     )

@@ -22,7 +22,7 @@ class Fit(NamedTuple):
 
 
 class Labels:
-    """What a label file means can depend on how many classes the model has."""
+    """A label file, which `for_classes` fits to a model's number of classes."""
 
     def __init__(self, readings: Readings, origin: Path) -> None:
         self._lines, self._by_id, self.origin = list(readings.lines), readings.by_id or {}, origin

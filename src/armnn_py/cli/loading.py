@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def read(args: Namespace, *, stand_in_for_unsupported: bool = False) -> tuple[Network, Sources]:
-    """The model, and all that the command reads. Check each file against that before writing it."""
+    """The network, and the files that the command reads and so must not overwrite."""
     from armnn_py.formats import read_with_files
     from armnn_py.optimizer.interface import choose_interface
 
@@ -84,7 +84,7 @@ def input_shapes(network: Network, args: Namespace) -> list[Shape | None]:
 
 
 def settled_shapes(network: Network, shapes: Sequence[Shape | None]) -> list[Shape]:
-    """Fills in the defaults. A batch of 1 is of use, but an image of one pixel or a text of one token is not."""
+    """Fills in default sizes. An open batch becomes 1; any other size without a default is an error."""
     settled, wanted = [], []
     for layer, given in zip(network.inputs, shapes, strict=True):
         declared = layer.output.info.shape

@@ -69,8 +69,8 @@ class Summarizer:
 
 def _score_rows(array: Array) -> Array | None:
     """The array as [batch, classes], if it has no other size but 1."""
-    batch = array.shape[0] if array.ndim > 1 else 1
-    is_rows = 0 < batch < array.size and array.size // batch in array.shape[array.ndim > 1 :]
+    batch, *others = array.shape if array.ndim > 1 else (1, array.size)
+    is_rows = 0 < batch < array.size and array.size // batch in others
     return array.reshape(batch, -1) if is_rows and array.dtype.kind in "fiu" else None
 
 

@@ -25,12 +25,12 @@ class Sources:
             raise InvalidArgumentError(f"writing {destination} would replace {source}, which this command reads")
 
     def protect_from_debug_files(self, folder: str | bool) -> None:
-        """Their names are settled only later, so any that could be one counts."""
+        """Refuses a debug folder with a source whose name a debug file could take."""
         for path in Path(folder).glob("*.numpy") if isinstance(folder, str) else ():
             self.protect_from(path)
 
     def check_destination(self, destination: Path) -> None:
-        """Refuses, before any work is done, a file that cannot be written or whose loss would hurt."""
+        """Refuses, before any work is done, a file that cannot be written or that is a source."""
         if not destination.absolute().parent.is_dir():
             raise InvalidArgumentError(f"cannot write {destination}: there is no folder {destination.parent}")
         self.protect_from(destination)

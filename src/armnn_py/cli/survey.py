@@ -114,7 +114,7 @@ def survey_layers(network: Network) -> list[dict[str, Any]]:
             "name": layer.name,
             "sources": list(layer.sources),
             "reads": [positions[each] for each in holders.get(layer) or _producers(layer)],
-            "inputs": [f"{slot.info}{' constant' * (slot.value is not None)}" for slot in layer.inputs],
+            "inputs": [f"{slot.info} constant" if slot.is_constant else str(slot.info) for slot in layer.inputs],
             "outputs": [str(slot.info) for slot in layer.outputs],
             "fields": chosen_fields(layer.descriptor),
             "parameters": sum(slot.value.size for slot in layer.inputs if slot.value is not None),

@@ -1,4 +1,4 @@
-"""What every exporter may start with. Files have no open dimensions, and fewer kinds of layer than a Network."""
+"""The first steps of any export: fixing open sizes, and simplifying the layers."""
 
 from __future__ import annotations
 

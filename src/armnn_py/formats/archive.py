@@ -54,7 +54,7 @@ class Archive:
         return content
 
     def label_file(self) -> bytes:
-        """Where there is one for each language, the first is the model's own. It is empty if there is none."""
+        """The label file's bytes, or none. Of files for several languages, the first is the model's own."""
         names = [name for name in self.names if re.search(r"(label|class)[^/]*\.txt$", name, re.IGNORECASE)]
         return self.read(names[0], _LARGEST_LABEL_FILE) if names else b""
 

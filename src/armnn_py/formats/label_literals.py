@@ -44,7 +44,7 @@ def _parse(text: str, origin: object) -> list[Any] | dict[Any, Any]:
 
 
 def _name(entry: object, origin: object) -> str:
-    """Keras lists a synset and then its name."""
+    """The name in an entry. Keras gives a list of a synset and a name."""
     name = entry[-1] if isinstance(entry, list) and entry else entry
     if isinstance(name, dict):
         raise InvalidArgumentError(f"{origin}: {name!r:.60} is not a name; give a list of names, or a dict by class")

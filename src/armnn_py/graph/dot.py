@@ -72,5 +72,7 @@ def chosen_fields(descriptor: Descriptor) -> dict[str, str]:
 
 def _escaped(text: str) -> str:
     """Text that Graphviz shows as it is. It would read backslashes and entities, and it limits a string's length."""
-    shown = "".join(each if each.isprintable() else repr(each)[1:-1] for each in text[:300]) + "..." * (len(text) > 300)
+    shown = "".join(each if each.isprintable() else repr(each)[1:-1] for each in text[:300])
+    if len(text) > 300:
+        shown += "..."
     return shown.replace("\\", "\\\\").replace('"', '\\"').replace("&", "&amp;")

@@ -73,7 +73,7 @@ class InputSlot:
         source.consumers.append(self)
 
     def _leave(self) -> None:
-        """A tensor may have thousands of consumers, but they stand in the order of their arrival."""
+        """Leaves the source's consumers. They may be thousands, but are sorted by arrival."""
         consumers = self.source.consumers
         del consumers[bisect_left(consumers, self._arrival, key=attrgetter("_arrival"))]
 

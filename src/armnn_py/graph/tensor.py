@@ -217,7 +217,7 @@ class TensorInfo:
 
 
 def equal_shapes(first: Shape | None, second: Shape | None) -> bool:
-    """As `==`, but it looks at ranks and plain sizes first, so that a no seldom guards a traced size."""
+    """As `==`, but it compares ranks and plain sizes first, to avoid guards on traced sizes."""
     if first is None or second is None or len(first) != len(second):
         return first is second
     if Size in map(type, first + second):

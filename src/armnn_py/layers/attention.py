@@ -76,7 +76,7 @@ class AttentionDescriptor(Descriptor):
 
     @property
     def input_count(self) -> int:
-        return 3 + len(self.masks) + self.key_counts_enabled
+        return (4 if self.key_counts_enabled else 3) + len(self.masks)
 
     @property
     def output_count(self) -> int:
@@ -132,7 +132,7 @@ class RotaryEmbeddingDescriptor(Descriptor):
 
     @property
     def input_count(self) -> int:
-        return 3 + self.positions_enabled
+        return 4 if self.positions_enabled else 3
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         x, cosines, sines, *positions = inputs

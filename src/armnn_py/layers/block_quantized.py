@@ -90,7 +90,7 @@ class BlockFullyConnectedDescriptor(BlockQuantizedBase):
 
     @property
     def input_count(self) -> int:
-        return 4 + self.bias_enabled
+        return 5 if self.bias_enabled else 4
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         rows, units = inputs[0], self._units(*inputs[1:4])

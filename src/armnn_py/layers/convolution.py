@@ -24,7 +24,7 @@ class ConvolutionBase(Descriptor):
 
     @property
     def input_count(self) -> int:
-        return 2 + self.bias_enabled
+        return 3 if self.bias_enabled else 2
 
     def kernel_size(self, weights: Shape) -> Shape:
         return self.data_layout.unpack(weights, "the weights")[1]
@@ -144,7 +144,7 @@ class Convolution3dDescriptor(Descriptor):
 
     @property
     def input_count(self) -> int:
-        return 2 + self.bias_enabled
+        return 3 if self.bias_enabled else 2
 
     def is_depthwise(self, weights: Shape) -> bool:
         """Whether there are several channels, and each has one filter of its own."""

@@ -102,7 +102,7 @@ class LstmDescriptor(ActivatedLstmBase):
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         h, c = self._state_shapes(inputs[0], inputs[1], inputs[2], inputs[3:])
-        return [(c[0], product((c[1], 4 - self.cifg_enabled))), h, c, h]
+        return [(c[0], product((c[1], 3 if self.cifg_enabled else 4))), h, c, h]
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
         return [inputs[2], *super().output_types(inputs)]

@@ -22,7 +22,7 @@ class FullyConnectedDescriptor(Descriptor):
 
     @property
     def input_count(self) -> int:
-        return 2 + self.bias_enabled
+        return 3 if self.bias_enabled else 2
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         rows, weights, *bias = inputs

@@ -72,7 +72,7 @@ class RmsNormalizationDescriptor(Descriptor):
 
     @property
     def input_count(self) -> int:
-        return 1 + self.gamma_enabled
+        return 2 if self.gamma_enabled else 1
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         require(inputs[0], "the input must not be a scalar")

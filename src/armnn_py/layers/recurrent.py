@@ -53,11 +53,12 @@ class RecurrentDescriptor(Descriptor):
 
     @property
     def input_count(self) -> int:
-        return 3 + (self.cell is not RecurrentCell.RNN) + self.peephole_enabled + self.lengths_enabled
+        has_optional = [self.cell is not RecurrentCell.RNN, self.peephole_enabled, self.lengths_enabled]
+        return 3 + has_optional.count(True)
 
     @property
     def output_count(self) -> int:
-        return 2 + (self.cell is RecurrentCell.LSTM)
+        return 3 if self.cell is RecurrentCell.LSTM else 2
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         require(len(self.activations) in (0, len(self.cell.usual_activations)), "the activations do not fit the cell")
@@ -79,7 +80,7 @@ class RecurrentDescriptor(Descriptor):
 
     def output_types(self, inputs: Sequence[TensorInfo]) -> Sequence[TensorInfo]:
         require(inputs[0].dtype.kind == "f", f"the gates must be floats, not {inputs[0].dtype}")
-        require_same_dtype(inputs[: len(inputs) - self.lengths_enabled])
+        require_same_dtype(inputs[:-1] if self.lengths_enabled else inputs)
         if self.lengths_enabled:
             require_indices(inputs[-1], "the sequence lengths")
         return [inputs[0]] * self.output_count

@@ -71,7 +71,7 @@ class ResizeDescriptor(Descriptor):
 
         One that falls on a pixel takes half of it twice: a weight of zero would turn infinity into NaN.
         """
-        coordinates = self._coordinates(length, target) - np.float32(0.5 * self.half_pixel_centers)
+        coordinates = self._coordinates(length, target) - np.float32(0.5 if self.half_pixel_centers else 0)
         below = np.floor(coordinates)
         pairs = np.stack([below, np.ceil(coordinates)], 1).astype(np.intp).clip(0, length - 1)
         return pairs, np.where(pairs[:, 0] == pairs[:, 1], np.float32(0.5), coordinates - below)

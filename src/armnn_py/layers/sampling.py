@@ -51,7 +51,7 @@ class GridSampleDescriptor(Descriptor):
 
     def doubled_scale_and_shift(self, length: int) -> tuple[int, int]:
         """What turns a place along an axis into twice the number of a pixel."""
-        return (2, 0) if self.in_pixels else (length - self.align_corners, length - 1)
+        return (2, 0) if self.in_pixels else (length - 1 if self.align_corners else length, length - 1)
 
     def output_shapes(self, inputs: Sequence[Shape]) -> Sequence[Shape]:
         image, grid = inputs

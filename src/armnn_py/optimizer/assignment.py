@@ -56,7 +56,7 @@ class Assignment:
         return Counter(layer.backend for layer in self.network if layer.backend and layer.input_slots)
 
     def optimize_subgraphs(self, backend: Backend) -> Counter[str]:
-        """Offers a backend its layers. Backends take turns in order, so what one fails still reaches the next."""
+        """Offers a backend its layers. Those that it reports as failed go on to the next backend."""
         views = partition(self.network, backend.id) if hasattr(backend, "optimize_subgraph") else []
         pairs: list[SubstitutionPair] = []
         failed: list[AnyLayer] = []
@@ -142,7 +142,8 @@ class Assignment:
         problems = []
         for (kind, reasons), names in groups.items():
             shown = [repr(name) for name in names[:_EXAMPLES_SHOWN] if name]
-            examples = f" {', '.join(shown)}{', ...' * (len(names) > len(shown))}" if shown else ""
+            more = ", ..." if len(names) > len(shown) else ""
+            examples = f" {', '.join(shown)}{more}" if shown else ""
             problems.append(f"{len(names)} x {kind}{examples} ({reasons})")
         if problems:
             remedy = "" if "CpuRef" in self._settings.backends else '. Add "CpuRef" to the backends to fall back on it'

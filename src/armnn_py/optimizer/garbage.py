@@ -13,10 +13,10 @@ _oldest_generation = 0  # that holds anything made during the pause
 
 @contextmanager
 def collect_once_afterwards() -> Iterator[None]:
-    """Left on, the collector would scan the growing graph, and the application's heap, again and again.
+    """Pauses the cycle collector, which would scan the growing graph and the whole heap again and again.
 
-    All that is made meanwhile stays in the youngest generation, so one small collection then frees
-    the discarded layers, and the weights that they hold.
+    All that is made meanwhile stays in the youngest generation, so one small collection at the end frees the discarded
+    layers and their weights.
     """
     global _is_paused, _oldest_generation
     if not gc.isenabled():

@@ -74,7 +74,7 @@ def _narrowed(layer: Input, given: Sequence[int]) -> Shape:
 
 
 def _make_state(network: Network, old: Input, new: Layer[OutputDescriptor], start: Shape | None) -> None:
-    """Its default shape is the one that it starts with. The first call settles what is still open in that."""
+    """Turns an input into a state. The first call settles any size that is open in its starting shape."""
     info, given = old.output.info, new.inputs[0].info
     if start is None:
         raise InvalidArgumentError(f"state {old.name!r} does not say its rank; give its shape in input_shapes")

@@ -31,7 +31,7 @@ def partition(network: Network, backend_id: str) -> list[SubgraphView]:
             continue
         producers = [slot.source.layer for slot in layer.input_slots]
         if layer.backend != backend_id or isinstance(layer.descriptor, _NEVER_OFFERED):
-            earliest[layer] = max([earliest[each] + (each in members) for each in producers], default=0)
+            earliest[layer] = max([earliest[each] + (1 if each in members else 0) for each in producers], default=0)
             continue
         earliest[layer] = max([earliest[each] for each in producers], default=0)
         members.add(layer)

@@ -41,7 +41,7 @@ def decides_shapes(slot: OutputSlot) -> bool:
 
 
 def _chooses_branch(slot: OutputSlot, steps: int = _STEPS_TO_CONDITION) -> bool:
-    """A plan for each answer costs a call less than an If does. Floats have too many values for that."""
+    """Whether a bool or an integer alone decides an If. A plan for each answer is then quicker than the If."""
     if slot.info.size != 1 or slot.info.dtype.kind not in "bi":
         return False
     for reader in slot.consumers:
@@ -83,7 +83,10 @@ def cut(network: Network) -> tuple[Network, Network | None]:
 
 
 def _with_state_readers(network: Network, blocked: dict[AnyLayer, None]) -> dict[AnyLayer, None]:
-    """A state grows in place only in the last stage, so what reads it waits too, unless a shape depends on that."""
+    """Adds the layers that read a state, since it grows in place only in the last stage.
+
+    Those that a shape depends on cannot wait, and are left out.
+    """
     deciding = {layer for layer in network if layer not in blocked and not all(e.info.is_static for e in layer.outputs)}
     for layer in reversed(list(network)):
         if layer in deciding:

@@ -37,7 +37,7 @@ def growing_axis(state: OutputSlot) -> int | None:
 
 
 def _is_joined(slot: OutputSlot, axis: int, rank: int, depth: int) -> bool:
-    """The axis counts from the end, which taking a stack apart does not change."""
+    """Whether something is joined along an axis. That counts from the end, so slicing a stack keeps it."""
     for reader in slot.consumers if depth else ():
         if _joins(reader, axis, rank):
             return True
@@ -73,9 +73,9 @@ def _followers(reader: InputSlot, axis: int, rank: int) -> list[tuple[OutputSlot
 
 
 def pass_through_placeholders(network: Network) -> None:
-    """A branch that has nothing new for a state gives a constant with an empty batch. It is to give the state itself.
+    """Where a branch gives a constant with an empty batch for a state, makes it give the old state.
 
-    So Whisper's merged decoder keeps the encoder's keys from its first call.
+    That is how Whisper's merged decoder keeps the encoder's keys from its first call.
     """
     states = {layer.descriptor.binding_id: layer for layer in network.state_inputs}
     fed_back: dict[AnyLayer, dict[int, OutputSlot]] = {}
@@ -105,7 +105,7 @@ def _pass_through(network: Network, layer: AnyLayer, states: dict[int, OutputSlo
 
 
 def narrow_states(network: Network) -> Counter[str]:
-    """Holds in float16 each state that is only ever made from that and read as that, so that no call converts it."""
+    """Keeps in float16 a state that is cast from float16 and back in every call."""
     count = 0
     for output in network.state_outputs:
         old, new = network.state_inputs[output.descriptor.binding_id].output, output.inputs[0]

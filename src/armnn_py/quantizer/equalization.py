@@ -61,10 +61,10 @@ def equalize(network: Network, layers: Collection[AnyLayer], extents: Mapping[Ou
 
 
 def _factors(group: _Group, reach: Array) -> Array:
-    """`reach` is each channel's share of the range.
+    """A factor for each channel, given `reach`, its share of the tensor's range.
 
-    A channel that the samples leave quiet may be loud on other inputs, so it takes only the root of the room that
-    it has. A dense filter's weights share a scale too, so they get an equal say.
+    A channel that is quiet on the samples may be loud on other inputs, so it grows by only the square root of its room.
+    A dense filter's weights share a scale too, so their spread counts equally.
     """
     reach = np.maximum(reach, _LARGEST_FACTOR**-2)
     dense = [layer for layer in group.readers if not isinstance(layer.descriptor, DepthwiseConvolution2dDescriptor)]

@@ -18,7 +18,7 @@ _BINS = 8192
 _SHARES = np.geomspace(1, 1 / 64, 60)  # of each end of the range, that are tried
 _MARGINS = np.array([0.5, 1, 1.5, 2, 3])  # beyond it, likewise
 _SMALLEST_RANGE = 1e-12  # so that products of scales stay normal numbers
-_PEAKS = 6  # the loudest samples, from which the next ones are foreseen
+_PEAKS = 6  # how many of the loudest samples predict the next extreme
 
 
 def spanning(low: float, high: float) -> Quantization:
@@ -57,7 +57,7 @@ class _Histogram:
         return min(below, -self.low / 4), min(above, self.high / 4)
 
     def foreseen(self) -> tuple[Array, Array]:
-        """Values in order, and their counts in as many samples again, of which one will set a record at each end."""
+        """The values and counts that as many new samples would give, with a new extreme at each end."""
         (below, above), overshoots = self.margins(), np.linspace(0.25, 4, 16)
         values = (np.arange(_BINS + 2) - self._zero) * self._width
         chances = np.exp(-overshoots) / np.exp(-overshoots).sum()

@@ -48,7 +48,7 @@ class Selection:
         trials = Trials(calibration, [*self.possible_layers, *tables], samples, sum(work.values()) or 1)
 
         def noticeable(stage: str, units: list[Unit], error_of: Callable[[list[AnyLayer]], float]) -> dict[Unit, float]:
-            """A run that could not be split for lack of trials counts only if it is ruinous as a whole."""
+            """The layers with a visible error. A run that was not split counts only if it is over the tolerance."""
             errors, done = dict[Unit, float](), 0
             for run, error in errors_above(_NOTICEABLE * tolerance, units, error_of, trials.most):
                 if error > (_NOTICEABLE * tolerance if len(run) == 1 else tolerance):

@@ -115,7 +115,7 @@ def _by_name(given: Mapping[Any, Any], bindings: Sequence[Binding], side: str) -
 
 
 def _spells_out_array(given: Any, info: TensorInfo) -> bool:
-    """Whether nested lists of numbers are a sole input itself; a list that holds it is one level deeper."""
+    """Whether nested lists are the sole input's values, and not a list that holds that input."""
     depth = 0
     while isinstance(given, list | tuple) and given and depth < len(info.shape or ()):
         given, depth = given[0], depth + 1
@@ -157,7 +157,7 @@ _PYTHON_VALUES = (list, tuple, range, int, float, complex)
 
 
 def _converts(value: Any, array: Array, info: TensorInfo) -> bool:
-    """Whether the values mean the same in the input's type. Python's numbers have no type to object to."""
+    """Whether the values can take the input's type without changing their meaning."""
     came, wanted = array.dtype.kind, info.dtype.kind
     if array.dtype.newbyteorder() == info.dtype or came + wanted in ("ff", "fc", "cc"):
         return True

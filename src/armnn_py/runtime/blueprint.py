@@ -1,4 +1,4 @@
-"""A network at rest."""
+"""A compact, read-only form of a network."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""The workload of a single layer, which anyone may have written."""
+"""Wraps the workload of a single layer, which may come from any backend."""
 
 from __future__ import annotations
 

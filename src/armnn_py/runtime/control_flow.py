@@ -26,7 +26,7 @@ _FIRST_ITEMS_BYTES: Final = 1 << 16
 
 
 class _Nested:
-    """Runs at any shapes, and gives new arrays. Its sizes are those of the programs that its networks ran last."""
+    """The workload of an If or a Loop. It runs at any shapes, and gives new arrays."""
 
     _networks: list[Specializer]
 
@@ -183,7 +183,7 @@ def _single(array: Array, label: str, what: str) -> int:
 
 
 def _add_up(totals: dict[Hashable, StepProfile], steps: Sequence[StepProfile]) -> None:
-    """A profile has one entry for each step of a body, however many turns ran it."""
+    """Sums the times of a body's steps over its turns."""
     seen: dict[Hashable, int] = {}
     for step in steps:
         kind = (step.kernel, step.backend, step.layers)

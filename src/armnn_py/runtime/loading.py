@@ -1,4 +1,4 @@
-"""The long way to a model: reading, optimising and compiling it."""
+"""Loading without the cache: reads, optimises and compiles a model."""
 
 from __future__ import annotations
 

@@ -275,7 +275,7 @@ class Model:
         return out + results[len(out) :]
 
     def __new__(cls, *arguments: Any, **options: Any) -> Model:
-        if not (arguments or options) and cls is Model:  # as a pickle that names no version asks for it
+        if not (arguments or options) and cls is Model:  # only a pickle without a version calls it so
             from armnn_py.runtime.versions import refusal
 
             raise refusal("an earlier version")
@@ -312,4 +312,5 @@ def outline_of(model: Model) -> tuple[Network, list[str]]:
 
 
 def _out_of_memory(action: str, error: MemoryError) -> OutOfMemoryError:
-    return OutOfMemoryError(f"there is not enough memory to {action} the model{f': {error}' if str(error) else ''}")
+    detail = f": {error}" if str(error) else ""
+    return OutOfMemoryError(f"there is not enough memory to {action} the model{detail}")

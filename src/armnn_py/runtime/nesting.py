@@ -38,7 +38,7 @@ def create_workload(layer: AnyLayer, specialize: Callable[[Network], Specializer
 def _forms_without_turns(
     layer: AnyLayer, descriptor: LoopDescriptor
 ) -> ItemForms | Shelved[Callable[[list[Array]], ItemForms]]:
-    """No turn will have shown the items' shapes. If the layer does not tell them either, they are worked out."""
+    """The shapes and types of a loop's items if it makes no turn, or a function that infers them."""
     outputs = [slot.info.with_shape(None) if is_traced(slot.info.shape) else slot.info for slot in layer.outputs]
     items = outputs[len(descriptor.carried) :]
     axes = zip(items, descriptor.axes, strict=True)
@@ -58,6 +58,6 @@ def _infer_forms(
 
 
 def _emptied(items: Sequence[TensorInfo], axes: Sequence[int]) -> ItemForms:
-    """Sizes that only data could tell are 0 too."""
+    """The items' shapes with 0 along the joined axis, and for any open size."""
     shapes = [with_size(e.shape, axis % e.rank, 0) if e.shape else (0,) for e, axis in zip(items, axes, strict=True)]
     return [([max(size, 0) for size in shape], info.dtype) for shape, info in zip(shapes, items, strict=True)]

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from armnn_py.runtime.program import Program, Variables
     from armnn_py.runtime.tracing import Tracer
 
-MAX_VARIANTS = 64  # for each stage along a call's way
+MAX_VARIANTS = 64  # for each stage
 
 
 class Stage:
@@ -57,7 +57,7 @@ class Stage:
 class Variant:
     """A stage's program for all the variables that its guards admit.
 
-    A `tail` takes the results as its inputs. It is the same stage wherever `tail_guards`, those up to the cut, hold.
+    `tail` is the next stage, if any. Variants share it wherever `tail_guards` hold.
     """
 
     tail: Stage | None = None
@@ -156,7 +156,7 @@ class Specializer:
         return None
 
     def remember(self, stage: Stage, variant: Variant) -> None:
-        """Lists are replaced and never changed, since other threads read them without the lock."""
+        """Adds a variant. It replaces lists instead of changing them, as other threads read them unlocked."""
         peers = self._by_depth.setdefault(stage.depth, [])
         if len(peers) >= MAX_VARIANTS:
             peers.remove(oldest := min(peers, key=lambda each: each.last_use))

@@ -45,10 +45,10 @@ def network_for_call(stage: Stage, arrays: Sequence[Array], sizes: Sequence[int]
     named: dict[str | None, int] = {}
     for index, axis in stage.open_axes:
         slot, names, size = inputs[index].output, inputs[index].descriptor.dimension_names, next(supply)
-        if axis == 0 < slot.info.rank - 1 and not stage.depth and size == 1:
-            size = 1  # a batch of one gets a plan of its own, without that axis
+        if axis == 0 and slot.info.rank > 1 and not stage.depth and size == 1:
+            size = 1  # a plain int, so that a batch of one is planned without that axis
         elif axis < len(names) and names[axis] and (first := named.setdefault(names[axis], size)) == size:
-            size = first  # a name is only a hint: files give one to sizes that differ
+            size = first  # only if equal, as files give one name to sizes that differ
         slot.info = slot.info.with_shape((*slot.shape[:axis], size, *slot.shape[axis + 1 :]))
     for index in stage.integers:
         slot = inputs[index].output

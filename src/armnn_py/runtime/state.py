@@ -22,12 +22,12 @@ if TYPE_CHECKING:
     Finish: TypeAlias = Callable[[Program, list[Array], Sequence[Array | None]], list[Array]]
     """Runs a program on its operands, with the arrays for its last results that extend one of them."""
 
-_LEAST_ROOM: Final = 16 << 20  # of addresses: a page costs nothing until it is written
+_LEAST_ROOM: Final = 16 << 20  # address space, which takes no memory until it is written
 _GROWTH: Final = 4
 
 
 class _Form:
-    """What is declared of a state, as plain data, which a model from the cache needs no imports for."""
+    """A state's declared shape and type, as plain data, so that a cached model need not import `graph`."""
 
     def __init__(self, layer: Layer[InputDescriptor]) -> None:
         info, names = layer.output.info, layer.descriptor.dimension_names
@@ -68,7 +68,7 @@ class _Held:
 
 
 class States:
-    """A call replaces them all at once, and until then writes only beyond them. So a failed call changes nothing."""
+    """A model's states. A call replaces them all at its end, so a failed call changes none."""
 
     def __init__(self, network: Network) -> None:
         _check_updates(network)
@@ -93,13 +93,13 @@ class States:
         self._held = None if values is None else _Held.of([np.array(value, order="C") for value in values])
 
     def run(self, arrays: list[Array], prepare: Prepare, finish: Finish, *, advance: bool = True) -> list[Array]:
-        """The model's outputs."""
+        """Makes a call and gives the model's outputs."""
         with self._turn.current:
             held, program, operands = self._prepared(arrays, prepare)
             try:
                 results, following = self._call(program, operands, held, finish, in_place=True)
             except InvalidArgumentError:
-                # A cache refuses to overwrite its own rows, as a padded batch or a step back would have it do.
+                # A padded batch or a step back would overwrite old rows, which the kernel refuses. Try a copy.
                 if all(axis is None for _, axis, _ in program.schedule.updates):
                     raise
                 results, following = self._call(program, operands, held, finish, in_place=False)
@@ -117,7 +117,11 @@ class States:
         raise refusals[0]
 
     def _beginnings(self, arrays: list[Array]) -> Iterator[_Held]:
-        """Zeros. An open axis follows the inputs' axis of its name. Without one it tries 1, and then their sizes."""
+        """Candidates for the first states, all zeros.
+
+        An open axis takes the size of the inputs' axis of the same name. Without one, 1 is tried, and then each size
+        that the inputs have.
+        """
         named: dict[str | None, int] = {}
         guesses = {1: None}
         for names, array in zip(self._input_names, arrays, strict=True):
@@ -136,7 +140,7 @@ class States:
     def _call(
         self, program: Program, operands: list[Array], held: _Held, finish: Finish, in_place: bool
     ) -> tuple[list[Array], _Held]:
-        """The model's outputs, and the states that follow. A decoder has scores of them, so each takes few steps."""
+        """Gives the outputs and the next states. A decoder has dozens of states, so the loops are kept lean."""
         values, rooms, rows = held.values.copy(), held.rooms.copy(), held.rows.copy()
         operands, first, updates = operands.copy(), len(operands) - len(values), program.schedule.updates
         sizes, latest, length = None, None, 0

@@ -48,7 +48,7 @@ def specialize(network: Network, settings: Settings) -> Specializer:
 
 
 class Tracer:
-    """It is shelved with the blueprints, and so refers to nothing that runs."""
+    """Compiles variants. The cache unpickles it on demand, so it must not refer to running programs."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
@@ -76,7 +76,7 @@ class Tracer:
         owner.is_surveyed = True
 
     def _has_function_for_every_layer(self, network: Network) -> bool:
-        """Then guessing sizes, which takes as long as a trace, is unlikely to find anything unsupported."""
+        """Whether CpuRef runs every layer, so that a trial at guessed sizes would find nothing missing."""
         if (reference := self._settings.backends.get("CpuRef")) is None:
             return False
         from armnn_py.backends.reference.registry import runs
@@ -127,7 +127,7 @@ class Tracer:
         pipeline.resolve_shapes(network)
         head, rest = cut(network)
         tail = tail_guards = None
-        if rest is not None:  # one that is there already has its own variants
+        if rest is not None:  # reuse an earlier tail if it fits, since that has its variants already
             known = ((each.tail, each.tail_guards) for each in owner.variants.get(key, ()))
             found = next(((tail, guards) for tail, guards in known if guards and guards.admits(variables)), None)
             tail, tail_guards = found or (make_stage(rest, stage.depth + 1), write_guards(trace))
@@ -145,16 +145,16 @@ class Tracer:
         return create_workload(layer, partial(self._of_body, planning))
 
     def _of_body(self, planning: Planning, body: Network) -> Specializer:
-        """One for all the variants that hold the body."""
+        """The body's Specializer, which all variants share."""
         if body not in self._bodies:
             planning.bodies.append(self.specialize(body.copy(), planning))
             self._bodies[body] = len(planning.bodies) - 1
         return planning.bodies[self._bodies[body]]
 
     def _anticipate(self, owner: Specializer, network: Network) -> None:
-        """Finds unsupported layers by guessing sizes, so only what is refused at every guess counts.
+        """Tries guessed sizes to find unsupported layers at load. It raises only if every guess is refused.
 
-        If just the batch is open, the file's default, or 1, is likely to be right, and is planned.
+        If only the batch is open, the guess is likely to be right, so its plan is kept.
         """
         if any(layer.output.info.shape is None for layer in network.inputs):
             return

@@ -33,7 +33,7 @@ def _constants(network: Network) -> list[tuple[AnyLayer, ConstantDescriptor]]:
 
 
 def _halve_tables(network: Network) -> None:
-    """Nothing packs a table that is only looked up, and a language model's is a large part of it."""
+    """Stores look-up tables in 16 bits where that is exact. They are large in language models."""
     readers: defaultdict[int, list[InputSlot]] = defaultdict(list)
     for layer, descriptor in _constants(network):
         readers[id(descriptor)] += layer.output.consumers

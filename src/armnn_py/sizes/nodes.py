@@ -51,8 +51,10 @@ class Node:
             return False
         if number == self.value:
             self._guard(number, number)
-        elif number in (self.low, self.high):
-            self._guard(self.low + (number == self.low), self.high - (number == self.high))
+        elif number == self.low:
+            self._guard(self.low + 1, self.high)
+        elif number == self.high:
+            self._guard(self.low, self.high - 1)
         else:
             self._guard(self.low, self.high)
             self.holes += (number,)
@@ -72,7 +74,7 @@ class Node:
 
 
 def _layer_in_hand(frame: FrameType | None) -> tuple[str, ...]:
-    """The names of the layer that a caller is working on. Reading the stack spares every pass from saying so."""
+    """The names of the layer being planned, found on the call stack so that no pass has to report it."""
     while frame is not None:
         if (sources := getattr(layer := frame.f_locals.get("layer"), "sources", None)) is not None:
             return tuple(sources) or (repr(layer),)

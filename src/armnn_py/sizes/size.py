@@ -170,7 +170,7 @@ _NOT_PLAIN: Final = frozenset((Size, tuple))
 
 
 def variable(trace: Trace, value: int) -> int:
-    """A new variable. It keeps its sign, which spares every later look for an open size a guard."""
+    """A new variable. Its sign is guarded, so that later tests for an open size (-1) need no guard."""
     node = trace.add_variable(value)
     node.is_at_most(-1)
     return cast(int, Size(node))
@@ -209,7 +209,7 @@ def approximately(cost: Any) -> int:
 
 
 def provably_equal(first: Any, second: Any) -> bool:
-    """Whether two sizes, or shapes, are equal at every size. For shortcuts, where a no needs no guard."""
+    """Whether two sizes, or shapes, are equal at every size. It adds no guard, so False means "perhaps not"."""
     if first is second:
         return True
     kind, other_kind = type(first), type(second)
@@ -230,7 +230,7 @@ def provably_equal(first: Any, second: Any) -> bool:
 
 
 def is_one(size: int) -> bool:
-    """Whether a size is 1 at every shape. One that happens to be is treated as any other, so it needs no guard."""
+    """Whether a size is 1 at every shape, and not just at the traced one. It adds no guard."""
     return size == 1 if type(size) is int else not is_traced(size) and sample(size) == 1
 
 

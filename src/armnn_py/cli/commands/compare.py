@@ -53,7 +53,7 @@ def execute(args: Namespace, console: Console) -> int:
     other = loading.read(Namespace(**vars(args) | {"model": second}))[0] if second else None
     if other and not args.input_shape:
         args.input_shape = shapes_fixed_by(other, network)
-    sample = InputReader(network, args).read_or_invent(args.inputs[bool(second) :])
+    sample = InputReader(network, args).read_or_invent(args.inputs[1:] if second else args.inputs)
     if other:
         gaps, comparisons = compare_files(network, other, sample.arrays, candidate, baseline)
     else:
@@ -113,8 +113,12 @@ def _row(comparison: LayerComparison, tolerance: float) -> dict[str, Any]:
 
 
 def _cell(verdict: dict[str, Any]) -> str:
-    steps = f" ({verdict['steps']} step{'s' * (verdict['steps'] > 1)})" if verdict["steps"] else ""
-    return f"{verdict['error']:.1e}{steps}{' !' * verdict['departs']}" if verdict["error"] else "0"
+    if not verdict["error"]:
+        return "0"
+    text = f"{verdict['error']:.1e}"
+    if steps := verdict["steps"]:
+        text += " (1 step)" if steps == 1 else f" ({steps} steps)"
+    return f"{text} !" if verdict["departs"] else text
 
 
 def _show(report: dict[str, Any], console: Console) -> None:

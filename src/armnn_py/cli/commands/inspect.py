@@ -78,7 +78,7 @@ def _optimize(network: Network, args: Namespace, problems: list[str]) -> survey.
         return survey.survey_optimized(network, shapes, settings)
     except ArmnnError as error:
         is_open = not all(layer.output.info.is_static for layer in network.inputs)
-        problems.append(f"it cannot be optimised: {explain(error)}" + "; try --input-shape" * is_open)
+        problems.append(f"it cannot be optimised: {explain(error)}" + ("; try --input-shape" if is_open else ""))
         return None
 
 
@@ -115,7 +115,7 @@ def _overview(report: dict[str, Any]) -> list[tuple[str, str]]:
     if report["layers"] is not None:
         backends = Counter(row["backend"] or "chosen during a run" for row in _computing(report["layers"]))
         shares = ", ".join(f"{count:,} {backend}" for backend, count in backends.most_common())
-        layers += f", {backends.total():,} optimised" + f" ({shares})" * bool(shares)
+        layers += f", {backends.total():,} optimised" + (f" ({shares})" if shares else "")
     rows += [("layers", layers), ("parameters", f"{report['parameters']:,}"), ("MACs", f"{report['macs']:,}")]
     if report["layers"] is not None:
         rows.append(
@@ -125,7 +125,7 @@ def _overview(report: dict[str, Any]) -> list[tuple[str, str]]:
 
 
 def _shortened(text: str) -> str:
-    """An alphabet or a list of classes would fill the screen. JSON has all of it."""
+    """Cuts a long property, such as a list of classes. JSON has all of it."""
     return text if len(text) <= _LONGEST_PROPERTY else f"{text[:_LONGEST_PROPERTY]}... ({len(text):,} characters)"
 
 
@@ -152,7 +152,7 @@ def _show_layers(rows: list[dict[str, Any]], console: Console) -> None:
     cells = [
         (
             row["type"],
-            " ".join(row["outputs"][:2]) + " ..." * (len(row["outputs"]) > 2),
+            " ".join(row["outputs"][:2]) + (" ..." if len(row["outputs"]) > 2 else ""),
             f"{row['parameters']:,}" if row["parameters"] else "",
             f"{row['macs']:,}" if row["macs"] else "",
             "UNSUPPORTED" if row["unsupported"] else row["backend"] or "",

@@ -46,7 +46,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def execute(args: Namespace, console: Console) -> int:
     runner = _Runner(args, console)
-    if any(path.is_dir() for path in args.inputs) or len(args.inputs) > 1 == len(runner.model.inputs):
+    has_several_samples = len(runner.model.inputs) == 1 and len(args.inputs) > 1
+    if has_several_samples or any(path.is_dir() for path in args.inputs):
         with redirect_stdout(sys.stderr):
             return _stream(runner, args, console)
     if args.output:
@@ -109,9 +110,10 @@ def _stream(runner: _Runner, args: Namespace, console: Console) -> int:
     for done, (path, name) in enumerate(files):
         console.progress(done / len(files), f"{done} of {len(files)} files, {failures} failed")
         record = _run_one(runner, path, args.output and args.output / f"{name}.npz")
-        failures += "error" in record
+        if "error" in record:
+            failures += 1
         console.data({"file": str(path), **record})
-    console.note(f"{len(files) - failures} of {len(files)} files ran" + f", {failures} failed" * bool(failures))
+    console.note(f"{len(files) - failures} of {len(files)} files ran" + (f", {failures} failed" if failures else ""))
     return 1 if failures else 0
 
 

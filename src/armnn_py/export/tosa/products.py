@@ -65,7 +65,7 @@ def _factors(layer: AnyLayer, filter_axis: int | None, x: Operand, weights: Oper
 
 
 def _real_bias(bias: Operand, sum_scales: Array) -> Tensor:
-    """A constant one is float64, so that it keeps all 32 bits. A plain integer counts steps of the sums."""
+    """The bias in real values, as float64 if it is constant. One without a scale counts steps of the sums."""
     unit = sum_scales if is_integer(bias.info) else 1.0
     if bias.value is not None:
         return tosa.constant(bias.info.dequantize(bias.value, np.float64).ravel() * unit)

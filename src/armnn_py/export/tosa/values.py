@@ -34,7 +34,7 @@ def held(stored: Array) -> Array:
 
 
 def offset(info: TensorInfo) -> int:
-    """What a held value lacks of the stored one."""
+    """What to add to a value as TOSA holds it, to get the layer's stored value."""
     return _UINT8_OFFSET if info.dtype == np.uint8 else 0
 
 

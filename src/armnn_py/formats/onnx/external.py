@@ -75,7 +75,7 @@ class DataFiles:
         return self._ranges[path, offset, size]
 
     def _room(self, size: int, may_follow: int) -> Array:
-        """Memory that goes back to the system when its tensor has been packed, which the C library's would not."""
+        """Memory for a tensor. Unlike malloc's, it goes back to the system once the tensor is packed."""
         if len(self._unused) < size:
             self._unused = allocate_divisible(size + may_follow)
         room, self._unused = self._unused[:size], self._unused[round_up(size, CACHE_LINE) :]

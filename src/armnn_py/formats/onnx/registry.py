@@ -30,7 +30,7 @@ _MODULES: Final = (
     *("loops", "signal", "attention", "fused", "fused_attention", "blocks"),
     *("features", "trees", "linear_models", "transposed", "noise", "withdrawn", "losses"),
 )
-# Modules are searched in order, but for the commonest operators, which so spare a start the imports on the way.
+# The commonest operators name their module, so that a start does not import those before it.
 _SHORTCUTS: Final = {
     **{"Conv": "convolution", "Resize": "resize", "Gather": "indexing", "ReduceMean": "reduction"},
     **{"Gemm": "matmul", "MatMul": "matmul", "Softmax": "normalization"},

@@ -57,7 +57,7 @@ class Call(NamedTuple):
         return self._hand_back(first_results, list(assigned), self._add(descriptor, *operands))
 
     def _branch(self, option: str, inputs: Sequence[Value]) -> tuple[BodyVariables, list[Value]] | str:
-        """A branch need not fit the shapes with which it is not taken."""
+        """The branch, or why it does not fit the shapes. That is an error only if it is taken."""
         variables = BodyVariables(self.variables)
         reached = [variables.body.reach(each) if isinstance(each, OutputSlot) else each for each in inputs]
         try:

@@ -56,7 +56,7 @@ class Operation(NamedTuple):
         return results
 
     def _share_one_label(self, node: Node) -> bool:
-        """Layers rescale, so where LiteRT copies codes between scales, both sides must first be given the same."""
+        """Gives the inputs and the output one quantisation, so that codes are copied as in LiteRT, not rescaled."""
         first = self.outputs[0]
         copied = [each for each in self.translator.copies if node[each].info.dtype == first.dtype]
         sides = [node[each].info for each in copied] + [info for info in self.outputs if info.dtype == first.dtype]

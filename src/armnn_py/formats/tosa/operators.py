@@ -26,7 +26,7 @@ class Tensor:
     inputs: Sequence[Tensor] = field(default=(), repr=False)
     attributes: Fields = field(default_factory=dict)
     value: Array | None = None
-    name: str = ""  # a wish: the file makes names unique
+    name: str = ""  # the writer adds a number if it is taken
 
     @property
     def rank(self) -> int:

@@ -47,12 +47,12 @@ def serialize(inputs: Sequence[tuple[str, Tensor]], outputs: Sequence[tuple[str,
 
 
 def _identity(tensor: Tensor) -> Hashable:
-    """Equal constants are written once."""
+    """A key by which equal constants are written once."""
     return tensor if tensor.value is None else (tensor.op, tensor.dtype, tensor.shape, _data(tensor))
 
 
 def _unique(wishes: Iterable[str]) -> list[str]:
-    """A wish that is taken gets a number."""
+    """The names, with a number after each that is taken."""
     repeats: dict[str, int] = {}
     for wish in wishes:
         name = wish

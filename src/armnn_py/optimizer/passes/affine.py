@@ -37,7 +37,7 @@ Weighted: TypeAlias = ConvolutionBase | FullyConnectedDescriptor | LayerNormaliz
 
 # Weights that other layers read too are copied for a fold only up to this many elements.
 _CHEAP_TO_COPY = 4096
-# How many deviations from zero a mean may lie before x * scale and mean * scale cancel visibly, by a float's bytes.
+# By a float's size in bytes: how many deviations from zero a mean may lie before folding it loses precision.
 _FARTHEST_MEAN = {2: 4, 4: 64, 8: 64}
 
 
@@ -113,7 +113,7 @@ def _terms(layer: Layer[BatchNormalizationDescriptor]) -> _Terms | None:
 
 
 def _weighted_producer(x: OutputSlot) -> tuple[AnyLayer, int] | None:
-    """The float layer with weights that only serves to make x, perhaps by a reshape, and x's axis of its channels."""
+    """The float layer with weights whose only use is to make x, perhaps reshaped, and x's channel axis."""
     reshape = producer(x, ReshapeDescriptor, sole=True)
     made = source(reshape) if reshape else x
     layer = made.layer

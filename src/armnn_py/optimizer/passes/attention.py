@@ -102,7 +102,7 @@ def _only_rearranges(layer: AnyLayer) -> bool:
 
 
 def _only_leaves(reader: InputSlot) -> bool:
-    """Weights that other layers computed with might feed the values, and so the layer that is to make them."""
+    """Whether the weights go only to outputs. A layer that read them might feed the values, making a cycle."""
     layer = reader.layer
     readers = layer.output.consumers if isinstance(layer.descriptor, ReshapeDescriptor) else [reader]
     return all(isinstance(each.layer.descriptor, OutputDescriptor) for each in readers)

@@ -71,7 +71,7 @@ def masks_as_window(network: Network, layer: Layer[AttentionDescriptor]) -> Repl
 
 
 def _as_choice(mask: _Mask) -> _Mask:
-    """Adding `where(condition, 0, barrier)` is keeping by the condition."""
+    """Turns the addition of `where(condition, 0, barrier)` into a boolean mask."""
     if mask.kind is AttentionMask.ADD and (select := producer(_unstretched(mask.slot), SelectDescriptor)):
         condition, chosen, other = select.inputs[0], *map(scalar, select.inputs[1:])
         for kind, zero, fill in ((AttentionMask.KEEP, chosen, other), (AttentionMask.DROP, other, chosen)):
@@ -102,7 +102,7 @@ def _parts(mask: _Mask, depth: int) -> list[_Mask]:
 
 
 def _window_of(mask: _Mask, matrix: Shape) -> tuple[_Window, set[float]] | None:
-    """The window that is all that a mask stands for, and the numbers with which it bars the other keys."""
+    """The window that a mask is equal to, if any, and the numbers with which it bars the other keys."""
     if mask.kind is AttentionMask.SUBTRACT or (stripes := stripes_of(mask.slot, matrix)) is None:
         return None
     values = stripes.values.tolist()

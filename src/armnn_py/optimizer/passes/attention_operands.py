@@ -46,7 +46,7 @@ def _again(
 
 @rule(AttentionDescriptor)
 def absorb_attention_scale(network: Network, layer: Layer[AttentionDescriptor]) -> Replacement:
-    """PyTorch scales the queries and the keys, and so the whole cache for every token."""
+    """Moves factors of the queries and keys into the layer. PyTorch scales the whole cache for each token."""
     for index, x in enumerate(layer.inputs[:2]):
         moves: list[AnyLayer] = []
         while isinstance(x.layer.descriptor, PermutationBase | ReshapeDescriptor) and len(moves) < _MOST_MOVES:

@@ -120,7 +120,7 @@ class _Update(NamedTuple):
 
 
 def _update(old: OutputSlot, new: OutputSlot) -> _Update | None:
-    """Copying the whole operand in each turn would take quadratic time."""
+    """The update, if a body only adds to this operand. Copying it in each turn would take quadratic time."""
     layer, descriptor = new.layer, new.layer.descriptor
     if old.sole_consumer is not layer or layer.inputs[0] is not old or len(new.consumers) != 1:
         return None

@@ -21,7 +21,7 @@ from armnn_py.optimizer.passes.siblings import merge_equal_siblings
 
 
 def _given(traits: str, module: str, name: str = "RULES") -> OnDemand:
-    """A module's rule or rules, for a network that has any of some traits. Imports are most of a small start."""
+    """A module's rules, imported only for a network that has one of these traits, to start sooner."""
 
     @cache
     def load() -> Sequence[Rule]:

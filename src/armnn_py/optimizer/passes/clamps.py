@@ -74,7 +74,7 @@ def merge_clamps(network: Network, layer: Layer[ActivationDescriptor]) -> Replac
 
 @rule(ActivationDescriptor)
 def remove_idle_clamp(network: Network, layer: Layer[ActivationDescriptor]) -> Replacement:
-    """Quantised values have often saturated at the bounds already."""
+    """Removes a clamp at whose bounds a quantised tensor saturates anyway."""
     x, bounds = source(layer), clamp_bounds(layer.descriptor)
     if bounds is None or not keeps_type(layer) or is_per_axis(x):
         return None

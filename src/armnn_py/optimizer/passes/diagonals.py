@@ -78,7 +78,8 @@ class _Reader:
         self._left = _MOST_LAYERS
 
     def _may_read(self, slot: OutputSlot) -> bool:
-        self._left -= bool(slot.layer.input_slots) and not isinstance(slot.layer.descriptor, ReshapeDescriptor)
+        if slot.layer.input_slots and not isinstance(slot.layer.descriptor, ReshapeDescriptor):
+            self._left -= 1
         return self._left > 0 and slot.info.is_static and not slot.info.quantization and 0 not in slot.shape
 
     def stripes(self, slot: OutputSlot, matrix: Shape) -> Stripes | None:

@@ -80,7 +80,7 @@ def _can_evaluate(layer: AnyLayer) -> bool:
 
 
 def _evaluate(layer: AnyLayer) -> Sequence[Array]:
-    """Rearranged weights stay views, so that no copy is made before a backend packs them."""
+    """Computes a layer of constants. Rearranged weights stay views, so none is copied before it is packed."""
     descriptor, values = layer.descriptor, [slot.read() for slot in layer.inputs]
     if isinstance(descriptor, PermutationBase):
         return [values[0].transpose(descriptor.axes)]
@@ -116,7 +116,7 @@ def _is_worth_storing(layer: AnyLayer) -> bool:
 
 
 def _is_weights(slot: OutputSlot) -> bool:
-    """Only constant weights are packed."""
+    """Whether the result is a layer's weights, which must be constant to be packed."""
     while (reader := slot.sole_consumer) and isinstance(reader.descriptor, PermutationBase | ReshapeDescriptor):
         slot = reader.output
     return any(

@@ -106,7 +106,7 @@ def fuse_ramp(network: Network, layer: Layer[ActivationDescriptor]) -> Replaceme
 
 
 def _hard_sigmoid(slope: float, offset: float) -> ActivationDescriptor | None:
-    """Only the usual ones. Multiplied out, another ramp may cancel, or miss 0 and 1 at its ends."""
+    """Makes only the usual hard sigmoids. Another ramp, multiplied out, may miss 0 and 1 at its ends."""
     usual = next((each for each in _HARD_SIGMOIDS if _is_close((slope, offset), each)), None)
     return ActivationDescriptor(ActivationFunction.HARD_SIGMOID, *usual) if usual else None
 

@@ -126,7 +126,7 @@ def remove_empty_parts(network: Network, layer: Layer[ConcatDescriptor]) -> Repl
 
 @rule(ReductionBase)
 def reduction_as_reshape(network: Network, layer: Layer[ReductionBase]) -> Replacement:
-    """Over axes of length 1 there is nothing to combine."""
+    """A reduction over axes of length 1 is a reshape."""
     x, shape = source(layer), layer.output.shape
     if any(not is_one(x.shape[axis]) for axis in layer.descriptor.axes(x.info.rank)):
         return None
@@ -153,7 +153,7 @@ def whole_slice_as_reshape(network: Network, layer: Layer[StridedSliceDescriptor
 
 @rule(CastDescriptor)
 def remove_relabelling(network: Network, layer: Layer[CastDescriptor]) -> Replacement:
-    """A cast ignores quantisation, so an earlier cast that changes nothing else is of no use to it."""
+    """Removes a cast that only changes the quantisation, before a cast that ignores it."""
     earlier = producer(source(layer), CastDescriptor)
     if earlier is None or source(earlier).info.dtype != earlier.output.info.dtype:
         return None

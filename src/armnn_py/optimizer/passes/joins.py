@@ -58,7 +58,7 @@ def _is_part(origin: tuple[OutputSlot, Steps], whole: OutputSlot, wanted: list[S
 
 @rule(ConcatDescriptor)
 def rejoin_slices(network: Network, layer: Layer[ConcatDescriptor]) -> Replacement:
-    """Neighbours that make up all of a tensor are that tensor, which can then be computed in its place."""
+    """Replaces neighbouring slices that make up a whole tensor by that tensor."""
     if layer.descriptor.view_origins:
         return None
     parts, axis = layer.inputs, layer.descriptor.axis % layer.output.info.rank
@@ -151,7 +151,7 @@ def _phases(
 
 @rule(ConcatDescriptor)
 def requantize_parts_first(network: Network, layer: Layer[ConcatDescriptor]) -> Replacement:
-    """As a layer of its own, a change of scale can join the convolution, which then writes into the Concat."""
+    """Moves a Concat's change of scale before it, where it fuses with the convolution that makes the part."""
     info = layer.output.info
     if info.quantization is None or info.dtype.itemsize != 1 or is_per_axis(layer.output):
         return None

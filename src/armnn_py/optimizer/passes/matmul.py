@@ -28,7 +28,7 @@ _CHEAP_TO_REORDER = 1 << 20
 
 @rule(BatchMatMulDescriptor)
 def matmul_as_fully_connected(network: Network, layer: Layer[BatchMatMulDescriptor]) -> Replacement:
-    """A backend packs the weights of FullyConnected once."""
+    """A product with a constant matrix becomes FullyConnected, whose weights are packed once."""
     (x, y), matmul = layer.inputs, layer.descriptor
     stored = stored_constant(y)
     if stored is None or matmul.transpose_x or matmul.adjoint_x or matmul.adjoint_y:

@@ -57,7 +57,7 @@ def merge_reshapes(network: Network, layer: Layer[ReshapeDescriptor]) -> Replace
 
 @rule(ReshapeDescriptor)
 def sink_transpose_below_reshape(network: Network, layer: Layer[ReshapeDescriptor]) -> Replacement:
-    """Further down, the transpose may meet its inverse."""
+    """Moves a transpose after a reshape, where it may meet its inverse."""
     transpose, reader = producer(source(layer), PermutationBase), layer.output.sole_consumer
     if transpose is None or not _is_plain(transpose) or not _is_plain(layer):
         return None
@@ -82,7 +82,7 @@ def requantize_before_reshape(network: Network, layer: Layer[QuantizeDescriptor]
 
 @rule(ArithmeticBase)
 def addition_before_reshape(network: Network, layer: Layer[ArithmeticBase]) -> Replacement:
-    """A convolution of a sequence lies between reshapes. Beside it, a backend adds a residual for free."""
+    """Moves a residual Add before the reshape that follows a 1-D convolution, where it fuses."""
     if layer.descriptor.operation is not BinaryOperation.ADD or not provably_equal(*(x.shape for x in layer.inputs)):
         return None
     for position, operand in enumerate(layer.inputs):
@@ -101,7 +101,7 @@ def addition_before_reshape(network: Network, layer: Layer[ArithmeticBase]) -> R
 
 
 def _before_reshape(network: Network, layer: AnyLayer) -> Replacement:
-    """Beside the layer with the weights, a backend can apply it for free."""
+    """Moves the layer before a reshape, next to the layer with weights, where it fuses."""
     reshape = producer(source(layer), ReshapeDescriptor, sole=True)
     if reshape is None or not _is_plain(reshape) or is_per_axis(layer.output):
         return None

@@ -11,7 +11,7 @@ from armnn_py.optimizer.passes.matching import is_float, rule
 
 @rule(LstmDescriptor)
 def lstm_step_as_sequence(network: Network, layer: Layer[LstmDescriptor]) -> Replacement:
-    """A sequence has no scratch buffer to give, so nothing may read that."""
+    """Only if nothing reads the scratch buffer, which a sequence LSTM lacks."""
     (x, h, c, *parameters), (scratch, *results) = layer.inputs, layer.outputs
     if scratch.consumers or not is_float(x) or not x.info.is_static:
         return None

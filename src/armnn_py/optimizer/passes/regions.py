@@ -105,7 +105,7 @@ def _transposition(layer: AnyLayer) -> Axes | None:
 
 
 def _data_readers(readers: list[InputSlot]) -> list[InputSlot]:
-    """A transpose that only feeds Shape layers is gone by the time that anything runs."""
+    """The readers other than Shape layers, which are folded away before anything runs."""
     return [reader for reader in readers if not isinstance(reader.layer.descriptor, ShapeDescriptor)]
 
 

@@ -34,7 +34,7 @@ def fuse_rms_norm(network: Network, layer: Layer[ArithmeticBase]) -> Replacement
 
 @rule(CastDescriptor)
 def rms_norm_of_float16(network: Network, layer: Layer[CastDescriptor]) -> Replacement:
-    """The layer works in float32 without being given it."""
+    """Removes the casts around a norm, since its kernel works in float32 anyway."""
     norm = producer(source(layer), RmsNormalizationDescriptor, sole=True)
     widening = producer(source(norm), CastDescriptor) if norm else None
     if norm is None or widening is None or norm.descriptor.gamma_enabled or norm.output.info.dtype != np.float32:

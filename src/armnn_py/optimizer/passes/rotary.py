@@ -69,7 +69,7 @@ def _swapped_parts(slot: OutputSlot) -> tuple[OutputSlot, OutputSlot] | tuple[No
 
 
 def _columns_of(slot: OutputSlot, columns: range) -> OutputSlot | None:
-    """The tensor of which `slot` is these columns, and they half of them all."""
+    """The tensor from which `slot` takes these columns, if they are half of its columns."""
     if (cut := producer(slot, SlicingBase)) is None or slot.shape[-1:] != (len(columns),):
         return None
     x, width = source(cut), 2 * len(columns)

@@ -48,7 +48,7 @@ def _may_have_sibling(layer: AnyLayer) -> bool:
 
 
 def _spelled(descriptor: Descriptor) -> object:
-    """Hashing a traced size would pin it."""
+    """A hashable form of a descriptor. Hashing a traced size itself would pin it."""
     fields = tuple(descriptor.fields().values())
     return (type(descriptor), spelling(fields)) if is_traced(fields) else descriptor
 

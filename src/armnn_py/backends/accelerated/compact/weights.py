@@ -142,7 +142,7 @@ def pack_matrix(steps: StepList, filter: Filter) -> CompactWeights | None:
 
 def _pack_bytes(filter: Filter) -> CompactWeights:
     values, axes = filter.values[:, 0, 0], filter.axes
-    depth, flip = values.shape[1], 128 * (values.dtype == np.int8)
+    depth, flip = values.shape[1], 128 if values.dtype == np.int8 else 0
     scales, zero_point = filter.weight_scales().astype(np.float32)[:, None], np.array(filter.zero_point() + flip)
     weights = _pack_codes(values.view(np.uint8), scales, zero_point, depth, depth, 8)
     weights.codes.view(np.uint8)[...] ^= np.uint8(flip)

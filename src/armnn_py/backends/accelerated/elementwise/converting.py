@@ -28,8 +28,12 @@ def unless_reals(layer: AnyLayer, inputs: int = 1) -> str | None:
     """The refusal of layers whose first `inputs` and whose output pass through floats."""
     for info in (slot.info for slot in (*layer.inputs[:inputs], layer.output)):
         if not holds_reals(info):
-            return f"there is no kernel for {info.dtype} tensors{' with this quantisation' * bool(info.quantization)}"
+            return no_kernel_for(info)
     return None
+
+
+def no_kernel_for(info: TensorInfo) -> str:
+    return f"there is no kernel for {info.dtype} tensors" + (" with this quantisation" if info.quantization else "")
 
 
 def format_of(info: TensorInfo) -> dict[str, Any]:

@@ -135,7 +135,7 @@ def _cell_arguments(layer: SequenceLstm, weights: LstmWeights) -> dict[str, Any]
         "activations": list(map(function_arguments, (_ACTIVATIONS["sigmoid"], activation, activation))),
         "cell_clip": bound_of(descriptor.clipping_thres_cell),
         "coupling": COUPLINGS["input_from_forget"] if descriptor.cifg_enabled else COUPLINGS["none"],
-        "places": [(index - descriptor.cifg_enabled) * units for index in range(len(GATES))],
+        "places": [(index - 1 if descriptor.cifg_enabled else index) * units for index in range(len(GATES))],
         "gate_scales": [gate_scale(layer, gate) for gate in GATES] if c.info.quantization else None,
         "cell_scale": scale_of(c.info),
         **{name: View.of_constant(values) for name, values in vectors.items() if values is not None},

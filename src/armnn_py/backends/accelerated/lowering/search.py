@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from armnn_py.backends.accelerated.elementwise.converting import format_of, holds_reals
+from armnn_py.backends.accelerated.elementwise.converting import format_of, holds_reals, no_kernel_for
 from armnn_py.backends.accelerated.elementwise.exact import is_plain
 from armnn_py.backends.accelerated.lowering import lowers
 from armnn_py.backends.accelerated.movement.rearranging import output_in_order
@@ -49,7 +49,7 @@ def top_k(planner: Planner, layer: Layer[TopKDescriptor]) -> None:
 def _non_zero_refusal(layer: AnyLayer) -> str | None:
     source = layer.inputs[0].info
     if source.dtype.kind == "c" or source.dtype.itemsize > 8 or (source.quantization and not holds_reals(source)):
-        return f"there is no kernel for {source.dtype} tensors{' with this quantisation' * bool(source.quantization)}"
+        return no_kernel_for(source)
     if isinstance(layer.descriptor, NonZeroDescriptor) and not source.rank:
         return "a scalar has no positions"
     return None if is_plain(layer.output.info, "int64") else "its output is not int64"

@@ -71,5 +71,5 @@ def complex_part(planner: Planner, layer: Layer[ComplexPartDescriptor]) -> None:
             "magnitude_any", source.size, 8 * source.size, input=source, output=planner.output(slot, dense=True)
         )
     else:
-        offset = source.offset + slot.info.dtype.itemsize * (part is ComplexPart.IMAGINARY)
+        offset = source.offset + (slot.info.dtype.itemsize if part is ComplexPart.IMAGINARY else 0)
         planner.bind(slot, source._replace(offset=offset, dtype=slot.info.dtype))

@@ -32,7 +32,7 @@ def place_buffers(buffers: Iterable[Buffer]) -> int:
 
 
 def _neighbours_below(in_order: list[Buffer]) -> dict[Buffer, list[Buffer]]:
-    """Those that are next below each buffer when either arrives. All other pairs are then apart through these."""
+    """For each buffer, those directly below it while it is live. Keeping these apart keeps all apart."""
     below: dict[Buffer, list[Buffer]] = {buffer: [] for buffer in in_order}
     live: list[Buffer] = []
     expiring: list[tuple[int, int]] = []

@@ -31,7 +31,7 @@ def _pads_last_axis_alone(pad: PadDescriptor) -> bool:
 
 
 def _undone_order(slot: OutputSlot, after: PermutationBase) -> Shape | None:
-    """If a tensor is a transposed input with more appended, and is transposed back as a state is: the first order."""
+    """For a state that is transposed, appended to and transposed back: the first transpose's order."""
     layer = slot.layer
     if layer.type not in JOINS:
         return None

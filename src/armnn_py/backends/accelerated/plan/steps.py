@@ -36,9 +36,10 @@ class StepList:
         return ()
 
     def cases(self, size: int, bound: int) -> Iterator[bool]:
-        """Whether a size is less than a bound. If that can vary it gives both, and a call runs one turn's steps.
+        """Yields whether a size is less than a bound, or both answers if that varies from call to call.
 
-        So a turn must not make or place a tensor of the graph: get the views first.
+        A call runs only the steps that were added under its own answer. So the loop's body must not make or place a
+        tensor of the graph: get the views first.
         """
         is_less, outer = if_less(size, bound, 1, 0), self._is_wanted
         for case, is_taken in ((True, is_less), (False, 1 - is_less)):

@@ -39,7 +39,7 @@ def parameters_of(layer: SequenceLstm) -> dict[str, OutputSlot]:
 
 
 def gates_of(layer: SequenceLstm) -> Sequence[str]:
-    return GATES[layer.descriptor.cifg_enabled :]
+    return GATES[1:] if layer.descriptor.cifg_enabled else GATES  # CIFG has no input gate
 
 
 def gate_scale(layer: SequenceLstm, gate: str) -> float:

@@ -37,7 +37,7 @@ def after_past(op: Builder, pasts: Sequence[Slot | None], *new: Slot) -> list[Sl
 
 
 def as_wide_as(op: Builder, mask: Slot, keys: int) -> Slot:
-    """Bars the keys that a mask is too short for."""
+    """Pads a mask that is shorter than the keys, so that it bars the rest."""
     (*others, stated), dtype = op.sizes(mask), mask.info.dtype
     barrier = False if dtype.kind == "b" else -math.inf
     return mask if stated >= keys else op.concat([mask, op.filled((*others, keys - stated), barrier, dtype)], -1)

@@ -21,7 +21,7 @@ from armnn_py.layers.shapes import require
 
 
 def _branch(op: Builder, graph: Graph) -> Body | str:
-    """A branch need not fit the shapes with which it is not taken."""
+    """The branch, or why it does not fit the shapes. That is an error only if it is taken."""
     body, inner = op.subgraphs.nested(op)
     try:
         body.finish(inner.subgraphs.call(graph, []))

@@ -82,7 +82,7 @@ def variadic(op: Builder, first: Slot, *others: Slot) -> Slot:
 @operator("Sum", "Mean")
 def total(op: Builder, first: Slot, *others: Slot) -> Slot:
     terms, is_mean = [first, *others], op.operator == "Mean"
-    if first.info.dtype == np.float16 and len(others) + is_mean > 1:  # a partial sum may overflow
+    if first.info.dtype == np.float16 and len(terms) > (1 if is_mean else 2):  # a partial sum may overflow
         terms = [op.cast(term, np.float32) for term in terms]
     result = functools.reduce(op.plus, terms)
     return op.cast(op.over(result, len(terms)) if is_mean else result, first.info.dtype)
@@ -93,7 +93,7 @@ def power(op: Builder, base: Slot, exponent: Slot) -> Slot:
     dtype = working = base.info.dtype
     if exponent.info.dtype.kind == "f" and dtype.kind != "f":
         working = np.dtype(np.float64)
-    elif dtype == np.float16 != exponent.info.dtype:  # float16 would round the exponent
+    elif dtype == np.float16 and exponent.info.dtype != dtype:  # float16 would round the exponent
         working = np.dtype(np.float32)
     return op.cast(op.binary(BinaryOperation.POWER, op.cast(base, working), op.cast(exponent, working)), dtype)
 

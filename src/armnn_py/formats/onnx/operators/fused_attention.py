@@ -82,7 +82,7 @@ def _unstacked(op: Builder, past: Slot | None) -> list[Slot | None]:
 
 
 def _stacked(op: Builder, caches: Sequence[Slot]) -> Slot:
-    """A Concat, unlike a Stack, has its parts made in their places."""
+    """Stacks by a Concat, because its parts, unlike a Stack's, are computed in place."""
     return op.concat([op.unsqueeze(each, [0]) for each in caches], 0)
 
 
@@ -266,7 +266,7 @@ def group_query_attention(
     descriptor = AttentionDescriptor(
         scale or size**-0.5,
         softcap,
-        masks=(AttentionMask.ADD,) * bool(bias),
+        masks=(AttentionMask.ADD,) if bias else (),
         first_position=-length,
         keys_before=max(local_window_size - 1, -1),
         keys_after=0 if causal else -1,

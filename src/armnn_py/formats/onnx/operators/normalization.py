@@ -69,7 +69,7 @@ def batch_normalization(
 
 
 def _widened(op: Builder, x: Slot) -> Slot:
-    """Statistics overflow float16."""
+    """In at least float32, since statistics overflow float16."""
     return op.cast(x, np.float32) if x.info.dtype == np.float16 else x
 
 

@@ -183,7 +183,7 @@ def qlinear_global_average_pool(
     op: Builder, x: Slot, x_scale: Slot, x_zero: Slot, y_scale: Slot, y_zero: Slot, *, channels_last: bool = False
 ) -> Slot:
     require(op.rank(x) > 2, f"{x.info} has no spatial axis")
-    axes = tuple(range(2 - channels_last, op.rank(x) - channels_last))
+    axes = tuple(range(1, op.rank(x) - 1) if channels_last else range(2, op.rank(x)))
     compute = _layer(op, ReduceDescriptor(axes, True, ReduceOperation.MEAN))
     return _apply(op, [(x, Affine(x_scale, x_zero))], Affine(y_scale, y_zero), compute)
 

@@ -39,7 +39,7 @@ class Affine(NamedTuple):
         low, high = (scale.item(),) * 2 if scale.size == 1 else (scale.min(), scale.max())
         if (scale.size > 1 and scale.ndim > 1) or not 0 < low <= high < np.inf:
             return None
-        if zero_point.size > scale.size == 1:
+        if scale.size == 1 and zero_point.size > 1:
             scale = np.broadcast_to(scale.ravel(), zero_point.size)
         if scale.size == 1:
             return _single(low, zero_point.item())

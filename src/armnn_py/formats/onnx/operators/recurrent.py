@@ -75,7 +75,7 @@ def _projection(op: Builder, weights: Slot) -> Callable[[Slot, int, Slot | None]
 def _run(op: Builder, cell: RecurrentDescriptor, given: _Operands, attributes: _Attributes) -> list[Slot]:
     direction, layout = attributes.get("direction", "forward"), attributes.get("layout", 0)
     hidden_size, functions = attributes.get("hidden_size"), _activations(attributes)
-    sides = 1 + (direction == "bidirectional")
+    sides = 2 if direction == "bidirectional" else 1
     units = op.size(given.recurrence, 2)
     each = len(cell.cell.usual_activations)
     require(op.size(given.recurrence, 0) == sides, f"the weights are not for {sides} direction(s)")
@@ -126,7 +126,8 @@ def _biases(
 
 
 def _outline(op: Builder) -> Sequence[TensorInfo]:
-    units, sides = op.attributes.get("hidden_size", OPEN), 1 + (op.attributes.get("direction") == "bidirectional")
+    units = op.attributes.get("hidden_size", OPEN)
+    sides = 2 if op.attributes.get("direction") == "bidirectional" else 1
     is_batch_first = op.attributes.get("layout")
     sequence = op.first.info.with_shape((OPEN, OPEN, sides, units) if is_batch_first else (OPEN, sides, OPEN, units))
     state = sequence.with_shape(sequence.dims[1:])

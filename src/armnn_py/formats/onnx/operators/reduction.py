@@ -78,7 +78,7 @@ def _top_k_outline(op: Builder) -> Sequence[TensorInfo]:
 
 @operator("TopK", outline=_top_k_outline)
 def top_k(op: Builder, x: Slot, k: int, *, axis: int = -1, largest: bool = True, sorted: bool = True) -> list[Slot]:
-    """Sorted results also serve where any order would."""
+    """Always sorts, which `sorted=0` allows too."""
     return op.add_many(TopKDescriptor(k, axis, largest), x, outputs=[x.info.with_shape(None), _INDICES])
 
 

@@ -172,7 +172,6 @@ def resize(
 def _changing_axes(
     op: Builder, x: Slot, axes: Ints, roi: Floats, scales: Floats, sizes: Ints, policy: str
 ) -> dict[int, _Axis]:
-    """The axes that change."""
     axes = tuple(op.axis(x, axis) for axis in axes or range(op.rank(x)))
     require(len(scales) + len(sizes) == len(sizes or scales) == len(set(axes)), "each axis needs a scale or a size")
     require(len(roi) in (0, 2 * len(axes)), "each axis needs a start and an end in the region")
@@ -245,7 +244,7 @@ def _real(op: Builder, size: int) -> Slot:
 
 
 def _repeats(axis: _Axis, transformation: Transformation, rounding: NearestMode) -> bool:
-    """Whether each input is taken a whole number of times. The first two show what happens to all."""
+    """Whether each input is repeated a whole number of times. Checking the first two inputs is enough."""
     times = whole_factor(axis.length, axis.target)
     if not times or times > _SIMPLE_RATIO or not axis.follows_sizes or transformation == "align_corners":
         return False

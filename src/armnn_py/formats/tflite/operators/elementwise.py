@@ -118,7 +118,7 @@ def _add_many(node: Node) -> OutputSlot:
 def _select(node: Node) -> OutputSlot:
     """Unlike in SELECT_V2, a vector of conditions chooses along the first axis."""
     condition, rank = node[0], node[1].info.rank
-    if condition.info.rank == 1 < rank:
+    if condition.info.rank == 1 and rank > 1:
         condition = node.step(ReshapeDescriptor((-1,) + (1,) * (rank - 1)), condition)
     return node.emit(SelectDescriptor(), condition, node[1], node[2])
 

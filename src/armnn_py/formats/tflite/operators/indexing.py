@@ -44,7 +44,8 @@ def _gather_nd(node: Node) -> OutputSlot:
 @translates("EMBEDDING_LOOKUP", 6, copies=(1,))
 def _embedding_lookup(node: Node) -> OutputSlot:
     table = node[1].info
-    if table.quantization and table.quantization.axis is None and table.dtype == "int8" != node.output.dtype:
+    is_widened = table.dtype == "int8" and node.output.dtype != "int8"
+    if is_widened and table.quantization and table.quantization.axis is None:
         # Dequantising afterwards keeps the table small.
         return node.emit(DequantizeDescriptor(), node.step(GatherDescriptor(), node[1], node[0]))
     return node.emit(GatherDescriptor(), node.weights(1), node[0])
