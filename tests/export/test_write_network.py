@@ -42,6 +42,14 @@ def test_a_path_in_place_of_a_network_names_the_remedy(function):
         function("model.onnx")
 
 
+def test_an_image_that_cannot_be_one_pixel_asks_for_its_size(tmp_path):
+    network = ann.Network()
+    image = network.add_input(ann.TensorInfo((1, 1, -1, -1)))
+    network.add_output(network.add(ann.Convolution2dDescriptor(), image, noise(1, 1, 3, 3)))
+    with pytest.raises(ann.LayerValidationError, match="choose them with input_shapes"):
+        ann.write_network(network, tmp_path / "model")
+
+
 def test_a_failure_leaves_the_old_file_and_no_other(tmp_path, monkeypatch):
     path, network = tmp_path / "model", ann.Network()
     path.write_bytes(b"old")

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from armnn_py.atomic import write_atomically
-from armnn_py.errors import InvalidArgumentError
+from armnn_py.errors import InvalidArgumentError, LayerValidationError
 from armnn_py.export.armnn import to_armnn
 from armnn_py.export.tosa import to_tosa
 from armnn_py.formats.armnn.schema import Target
@@ -43,6 +43,11 @@ def write_network(
         raise InvalidArgumentError(f"only .armnn and .tosa files can be written, so the output cannot be {path}")
     if suffix == (".armnn" if target == "tosa" else ".tosa"):
         raise InvalidArgumentError(f"the target {target!r} does not make a {suffix} file; rename {path}")
-    with collect_once_afterwards():
-        data = to_tosa(network, input_shapes) if target == "tosa" else to_armnn(network, target, input_shapes)
+    try:
+        with collect_once_afterwards():
+            data = to_tosa(network, input_shapes) if target == "tosa" else to_armnn(network, target, input_shapes)
+    except LayerValidationError as error:
+        if input_shapes or all(layer.output.info.is_static for layer in network.inputs):
+            raise
+        raise LayerValidationError(f"{error}; the inputs have open sizes, so choose them with input_shapes") from None
     write_atomically(Path(path), data)
