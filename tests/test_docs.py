@@ -73,12 +73,19 @@ def test_the_commands_run(page, folder):
         assert result.status == 0, (arguments, result.err)
 
 
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)$", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
 @pages_with(None)
 def test_links_and_make_targets_exist(page):
     text = page.read_text("utf-8")
     prose = re.sub(r"```.*?```|`[^`\n]*`", "", text, flags=re.DOTALL)
     links = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
     assert [link for link in links if not (page.parent / link).exists()] == []
+    sections = re.findall(r"\]\((?!https?:)([^)#]*)#([^)]+)", prose)
+    assert [each for each in sections if each[1] not in anchors(page.parent / (each[0] or page.name))] == []
     targets = set(re.findall(r"^([\w-]+):", (PROJECT / "Makefile").read_text(), re.MULTILINE))
     assert set(re.findall(r"`make ([a-z][\w-]*)", text)) <= targets
     assert set(re.findall(r"^make ([a-z][\w-]*)", "".join(blocks(page, "sh")), re.MULTILINE)) <= targets

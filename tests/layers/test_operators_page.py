@@ -3,16 +3,13 @@
 Without `--write` that prints the sections.
 """
 
-import ast
 import re
 import sys
 import textwrap
-from functools import cache
 from pathlib import Path
 
 import pytest
 
-import armnn_py
 from armnn_py import layers
 from armnn_py.backends.accelerated import lowering as accelerated
 from armnn_py.backends.reference import registry as reference
@@ -26,23 +23,14 @@ PAGE = Path(__file__).resolve().parents[2] / "docs" / "operators.md"
 DESCRIPTORS = [getattr(layers, name) for name in layers.__all__ if name.endswith("Descriptor")]
 
 
-@cache
-def names_used_by(reader):
-    """Every identifier in the code of a format's importer."""
-    files = (Path(armnn_py.__file__).parent / "formats" / reader).rglob("*.py")
-    nodes = [node for path in files for node in ast.walk(ast.parse(path.read_text()))]
-    return {getattr(node, "id", None) or node.attr for node in nodes if isinstance(node, ast.Name | ast.Attribute)}
-
-
 def is_stored(kind, target):
     return any(row.descriptor is kind and target in row.targets and not row.fixed for row in ROWS)
 
 
 def layer_table():
-    rows = [("Layer", ".armnn", ".armnn 20.08", "TFLite", "ONNX", "CpuRef", "CpuAcc"), ("---",) * 7]
+    rows = [("Layer", ".armnn", ".armnn 20.08", "CpuRef", "CpuAcc"), ("---",) * 5]
     for kind in sorted(DESCRIPTORS, key=lambda kind: kind.layer_type.lower()):
         marks = [is_stored(kind, target) for target in (Target.NEWEST, Target.V20_08)]
-        marks += [kind.__name__ in names_used_by(reader) for reader in ("tflite", "onnx")]
         marks += [reference.runs(kind), accelerated.find(kind) is not None]
         rows.append((kind.layer_type, *("yes" if mark else "" for mark in marks)))
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
