@@ -51,7 +51,7 @@ def load_delegate(library: str | os.PathLike[str], options: Mapping[str, Any] | 
 
 
 def _backends(listed: list[str]) -> tuple[str, ...]:
-    """What the delegate declined ran on LiteRT's fast kernels, so CpuRef leads only where a program puts it first."""
+    """CpuAcc takes what the listed backends decline, as LiteRT's own kernels did, unless CpuRef is listed first."""
     if listed[:1] == ["CpuRef"]:
         return ("CpuRef",)
     preferred = present_backends(name for name in listed if name != "CpuRef")

@@ -61,7 +61,7 @@ class Redirection:
 
 
 def redirect_imports() -> None:
-    """Modules that were imported before are forgotten, so only those who already hold them keep them."""
+    """Later imports give our modules. Code that has imported the real ones already keeps those."""
     if any(isinstance(finder, Redirection) for finder in sys.meta_path):
         return
     sys.meta_path.insert(0, Redirection())

@@ -35,7 +35,7 @@ def has_lost_the_driver() -> bool:
 
 
 def keep_for_ever(value: object) -> None:
-    """A reference in a list would not do, as the interpreter frees those when it exits."""
+    """Leaks a reference. One in a list would not do, as the interpreter frees those when it exits."""
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(value))
 
 

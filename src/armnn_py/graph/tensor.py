@@ -238,6 +238,14 @@ def merge_shapes(first: Shape | None, second: Shape | None) -> Shape | None:
     return tuple(map(merge_sizes, first, second))
 
 
+def shapes_agree(first: Shape | None, second: Shape | None) -> bool:
+    try:
+        merge_shapes(first, second)
+    except ValueError:
+        return False
+    return True
+
+
 def merge_sizes(first: int, second: int) -> int:
     """The more telling of two sizes that agree: a plain one, or else a traced one."""
     return second if first == OPEN or (type(second) is int and second != OPEN) else first

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from armnn_py.errors import InvalidArgumentError
 from armnn_py.graph import OPEN, Descriptor, InputDescriptor, Layer, Network, OutputDescriptor, Shape, TensorInfo
-from armnn_py.graph.tensor import merge_shapes
+from armnn_py.graph.tensor import merge_shapes, shapes_agree
 from armnn_py.optimizer.input_shapes import InputShapes, shapes_by_layer
 from armnn_py.optimizer.states import growing_axis, pass_through_placeholders
 
@@ -78,7 +78,7 @@ def _make_state(network: Network, old: Input, new: Layer[OutputDescriptor], star
     info, given = old.output.info, new.inputs[0].info
     if start is None:
         raise InvalidArgumentError(f"state {old.name!r} does not say its rank; give its shape in input_shapes")
-    if not info.same_type(given) or not _may_fit(given.shape, info.shape):
+    if not info.same_type(given) or not shapes_agree(given.shape, info.shape):
         raise InvalidArgumentError(f"state {old.name!r} is {info}, so it cannot take output {new.name!r}, a {given}")
     if info.shape is None:
         old.output.info = info.with_shape([OPEN] * len(start))
@@ -86,11 +86,3 @@ def _make_state(network: Network, old: Input, new: Layer[OutputDescriptor], star
         start = (*start[:axis], 0, *start[axis + 1 :])
     network.turn_into_state(old, start)
     network.update_state(old.output, new.inputs[0])
-
-
-def _may_fit(shape: Shape | None, declared: Shape | None) -> bool:
-    try:
-        merge_shapes(shape, declared)
-    except ValueError:
-        return False
-    return True

@@ -6,7 +6,7 @@ from collections import Counter
 
 from armnn_py.errors import InvalidArgumentError, LayerValidationError
 from armnn_py.graph import OPEN, AnyLayer, ConstantDescriptor, Network, OutputSlot, Shape
-from armnn_py.graph.tensor import merge_shapes
+from armnn_py.graph.tensor import merge_shapes, shapes_agree
 from armnn_py.layers.control import ControlFlowBase, all_layers
 from armnn_py.layers.movement import ReshapeDescriptor
 from armnn_py.limits import limits
@@ -89,10 +89,10 @@ def _reconcile(network: Network, slot: OutputSlot, inferred: Shape, options: Opt
             f"{slot.layer}: output {slot.index} declares no shape; to have it filled in, optimise with "
             "shape_inference_method=ShapeInferenceMethod.INFER_AND_VALIDATE"
         )
-    if _agree(declared.shape, inferred):
+    if shapes_agree(declared.shape, inferred):
         slot.info = declared.with_shape(merge_shapes(declared.shape, inferred))
         return "shapes inferred"
-    differ_by_ones = declared.dims.count(OPEN) <= 1 and _agree(_squeezed(declared.dims), _squeezed(inferred))
+    differ_by_ones = declared.dims.count(OPEN) <= 1 and shapes_agree(_squeezed(declared.dims), _squeezed(inferred))
     # Arm NN writes a scalar's shape as (1,).
     if not (differ_by_ones and (options.allow_expanded_dims or {declared.dims, inferred} == {(), (1,)})):
         remedy = "; allow_expanded_dims=True accepts shapes that differ only by 1s" if differ_by_ones else ""
@@ -104,14 +104,6 @@ def _reconcile(network: Network, slot: OutputSlot, inferred: Shape, options: Opt
     reshape = network.add_layer(ReshapeDescriptor(declared.dims), [slot], [declared], slot.layer.name)
     network.redirect(slot, reshape.output)
     return "reshapes inserted"
-
-
-def _agree(first: Shape | None, second: Shape) -> bool:
-    try:
-        merge_shapes(first, second)
-    except ValueError:
-        return False
-    return True
 
 
 def _squeezed(shape: Shape) -> Shape:

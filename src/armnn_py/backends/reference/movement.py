@@ -34,7 +34,7 @@ def unless_type_is_kept(node: Node[Descriptor]) -> str | None:
 
 
 def unless_requantized_per_axis(node: Node[Descriptor]) -> str | None:
-    """The refusal of layers that convert their inputs before they move them, when they are not yet along the axis."""
+    """Refuses to requantise to scales along an axis, since inputs are converted before they move."""
     data = [info for info in node.inputs if info.quantization or info.dtype.kind == "f"] or node.inputs
     if scale_axis(node.output) is not None and not all(map(node.output.same_type, data)):
         return "it cannot requantise to per-axis scales; add a Quantize layer after it"

@@ -29,7 +29,7 @@ _MOST_SELECTIONS = 16
 
 
 class _Selection(NamedTuple):
-    """What computes some outputs, and how its results become those that were asked for, unless they are."""
+    """The Model that computes some outputs, and how to arrange its results as they were asked for."""
 
     model: Model
     arrange: Callable[[list[Array]], list[Any]] | None

@@ -61,7 +61,7 @@ def Optimize(
             f"None of the preferred backends [{' '.join(wanted)} ] are supported. "
             f"Current platform provides [{' '.join(map(str, deviceSpec.GetSupportedBackends()))} ]{reasons}"
         )
-    if "CpuAcc" in backends or "GpuAcc" in backends:  # Arm NN's run nearly every layer, and programs count on that
+    if "CpuAcc" in backends or "GpuAcc" in backends:  # in Arm NN these run nearly every layer, so add fallbacks
         backends += DEFAULT_BACKENDS
     backends = list(dict.fromkeys(backends))
     settings = native_options(options or OptimizerOptions(), backends)

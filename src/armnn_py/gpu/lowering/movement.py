@@ -125,7 +125,7 @@ def taken(planner: Planner, tensor: Tensor, axis: int, positions: Array) -> Tens
 
 
 def _reshaped(info: ann.TensorInfo, shape: Shape) -> ann.TensorInfo:
-    """Scales along an axis would no longer fit, and no copy needs them."""
+    """Drops any scales along an axis: they would no longer fit, and a copy needs none."""
     has_axis = info.quantization is not None and info.quantization.axis is not None
     return ann.TensorInfo(shape, info.dtype, None if has_axis else info.quantization)
 

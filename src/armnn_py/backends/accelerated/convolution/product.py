@@ -127,7 +127,7 @@ def product_arguments(
         "extent_y": vertical.extent,
         "output_width": width,
         "is_staged": is_staged,
-        "staged_at": scratch.take(is_staged * reach(vertical, band_rows) * row_stride),
+        "staged_at": scratch.take(reach(vertical, band_rows) * row_stride if is_staged else 0),
         "row_terms_at": scratch.take(4 * band_rows * width) if panels.terms.zero_point else 0,
         "input_offsets": Grid(band_rows, width, vertical.stride * row_stride, horizontal.stride * pixel_stride),
         "output_offsets": Grid(band_rows, width, *output_strides),
@@ -140,8 +140,8 @@ def product_arguments(
         "weight_zero_point": panels.terms.zero_point,
         "has_extreme_weights": panels.terms.has_extreme_weights,
         "epilogue": epilogue.arguments(),
-        "columns_per_group": is_grouped * columns,
-        "channels_per_group": is_grouped * filter.shape[3],
+        "columns_per_group": columns if is_grouped else 0,
+        "channels_per_group": filter.shape[3] if is_grouped else 0,
         **_copies_arguments(tiles, filter, scratch),
     }
 

@@ -86,7 +86,9 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
     source, vertical, horizontal, filter, epilogue, frames = depthwise
     images, height, width, channels = depthwise.output_shape
     depths = [source.convolution.source.shape[3]] if isinstance(source, Expansion) else []
-    tiles, scratch = product_tiles(steps, filter.precision, *depths, *[channels] * bool(projection)), Scratch()
+    if projection:
+        depths.append(channels)
+    tiles, scratch = product_tiles(steps, filter.precision, *depths), Scratch()
     vector_bytes, planes = steps.target.vector_bytes, choose_planes(steps.target, filter, vertical, horizontal)
     pitch = padded_length(horizontal, depthwise.input_shape[2]) * vector_bytes
 
@@ -186,7 +188,7 @@ def _cached_rows(steps: StepList, tiles: Tiles, depthwise: Depthwise, plane_row_
     """The rows of the tallest band that keeps in cache what each panel reads or writes."""
     _, _, width, channels = depthwise.output_shape
     source, stride, shared = depthwise.source, depthwise.vertical.stride, depthwise.shared_rows
-    operands = projects * width * channels
+    operands = width * channels if projects else 0
     if isinstance(source, Expansion):
         operands += stride * source.convolution.vertical.stride * math.prod(source.convolution.source.shape[2:])
     by_planes = (steps.target.l2_bytes // _PLANES_PER_L2 // plane_row_bytes - shared) // stride

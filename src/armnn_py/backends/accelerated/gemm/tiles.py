@@ -47,7 +47,8 @@ def _panel_vectors(tiles: Tiles, vectors: int, most: int) -> int:
     def cost(width: int) -> float:
         # A tile with few sums cannot hide their latency or the loads of its operands.
         whole, rest = divmod(vectors, width)
-        slowness = [1 + 2 / (each * tiles.rows[each - 1]) + 0.25 * (each == 1) for each in (width, rest or width)]
+        widths = (width, rest or width)
+        slowness = [1 + 2 / (each * tiles.rows[each - 1]) + (0.25 if each == 1 else 0) for each in widths]
         return (whole * width * slowness[0] + rest * slowness[1]) * (1 if width == tiles.preferred_vectors else 1.02)
 
     return min(range(1, min(vectors, len(tiles.rows), most) + 1), key=cost)
@@ -56,7 +57,8 @@ def _panel_vectors(tiles: Tiles, vectors: int, most: int) -> int:
 @cache
 def tiles_of(target: Target, precision: str, *, winograd: bool = False) -> Tiles:
     facts = np.zeros(12, np.intp)
-    run_now(target, 1, f"describe{'_winograd' * winograd}_tiles_{precision}", 1, 0, facts=facts)
+    kernel = "describe_winograd_tiles" if winograd else "describe_tiles"
+    run_now(target, 1, f"{kernel}_{precision}", 1, 0, facts=facts)
     return Tiles._make((precision, *facts[:8].tolist(), tuple(rows for rows in facts[8:].tolist() if rows)))
 
 

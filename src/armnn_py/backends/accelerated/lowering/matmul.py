@@ -49,7 +49,7 @@ def fully_connected(planner: Planner, layer: Layer[FullyConnectedDescriptor]) ->
 
 
 def _compact_weights(planner: Planner, filter: Filter) -> CompactWeights | None:
-    """Few rows wait for their weights, so those of products in float32 stay as small as they can without loss."""
+    """The weights in their smallest exact form, as a float32 product of few rows is bound by memory."""
     if filter.source.dtype not in ("float32", "float16"):
         return None
     from armnn_py.backends.accelerated.compact.weights import pack_matrix

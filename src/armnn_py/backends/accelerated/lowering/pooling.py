@@ -36,8 +36,8 @@ def _axis(window: Window, length: int, method: PaddingMethod) -> dict[str, int]:
         "stride": window.stride,
         "before": window.before,
         "outputs": window.output,
-        "counted_from": -window.before * counts_padding,
-        "counted_to": length + window.after * counts_padding,
+        "counted_from": -window.before if counts_padding else 0,
+        "counted_to": length + window.after if counts_padding else length,
     }
 
 
