@@ -112,6 +112,19 @@ def test_one_trace_serves_every_size(name, threads):
     assert counts[-1] == counts[0]
 
 
+def test_one_trace_of_a_single_filter_serves_every_width():
+    """Too few filters to fill a vector make several pixels at once, on any instruction set."""
+    proto = parsed(
+        "f = Slice(filters, zero, one, zero)  c = Conv<pads = [1, 1, 1, 1]>(x, f)  r = ReduceMax(x, one)  y = Add(c, r)"
+    )
+    model, counts = load(proto), set()
+    for width in range(33, 66):
+        inputs = {"x": floats(2, 4, 40, width)}
+        np.testing.assert_allclose(model.run(inputs)[0], peer_results(proto, inputs)[0], rtol=0, atol=1e-4)
+        counts.add(model._specializer.trace_count)
+    assert len(counts) == 1
+
+
 def test_the_profile_names_a_layer_that_pins_a_size():
     model = load(parsed(f"{_HEIGHT} i = ArgMax<axis = 3>(x)  y = OneHot(i, w, off_on)"))
     for count, width in enumerate((5, 6), model._specializer.trace_count + 1):

@@ -78,10 +78,15 @@ def _pixels_to_join(planner: Planner, convolution: Convolution, epilogue: Epilog
 
 
 def _add_joined(planner: Planner, convolution: Convolution, epilogue: Epilogue, output: View, count: int) -> None:
-    residual, width = epilogue.residual, output.shape[2]
-    grouped = epilogue._replace(residual=residual and narrow.in_groups(residual, count))
-    add_direct(planner, narrow.joined(convolution, count), grouped, narrow.in_groups(output, count))
-    if (done := width - width % count) < width:
+    residual, width = epilogue.residual, convolution.horizontal.output
+    done = narrow.joined_width(width, count)
+
+    def in_groups(image: View) -> View:
+        return narrow.in_groups(narrow.columns_before(image, done), count)
+
+    grouped = epilogue._replace(residual=residual and in_groups(residual))
+    add_direct(planner, narrow.joined(convolution, count), grouped, in_groups(output))
+    if done < width:
         rest = epilogue._replace(residual=residual and narrow.columns_from(residual, done))
         add_direct(planner, narrow.rest_from(convolution, done), rest, narrow.columns_from(output, done))
 
