@@ -56,7 +56,7 @@ add_custom_command(
 python_add_library(_native MODULE USE_SABI 3.11 WITH_SOABI "${PROJECT_BINARY_DIR}/_native.c")
 target_include_directories(_native PRIVATE src/kernels)
 target_link_libraries(_native PRIVATE $<LINK_ONLY:kernels>)
-if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND "neon" IN_LIST ANN_VARIANTS)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND (ANN_TARGETS_AARCH64 OR ANN_TARGETS_ARMHF))
   target_link_options(_native PRIVATE LINKER:-z,max-page-size=65536)  # loads on 4, 16 and 64 KB pages
 endif()
 install(TARGETS _native DESTINATION ${package})

@@ -24,7 +24,7 @@ requirements = $(VENV)/bin/python -c 'import tomllib; print(*tomllib.load(open("
 help:
 	@echo "make demo        build, and classify a sample with the model that ships in the package"
 	@echo "make test        run the tests (ARGS are passed to pytest)"
-	@echo "make test-arm    cross-build, and test on four emulated Arm cores"
+	@echo "make test-arm    cross-build, and test on emulated Arm cores"
 	@echo "make tosa-tools  install Arm's TOSA reference model and Vela, for the tests of TOSA export"
 	@echo "make fuzz        fuzz a build that has ASan and UBSan"
 	@echo "make lint        run ruff and mypy"

@@ -1,1 +1,1 @@
-"""Tests the aarch64 build on another machine, under QEMU."""
+"""Tests the Arm builds on another machine, under QEMU."""
