@@ -36,6 +36,8 @@ elseif(ANN_TARGETS_ARMHF AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
     list(APPEND ANN_FLAGS_armv7 -mfp16-format=ieee)
   endif()
   target_link_libraries(kernel_options INTERFACE atomic)  # ARMv6 has no 64-bit exchange, which the pool uses
+  # Without a vector unit, unrolled kernels take minutes to compile.
+  set(ANN_FLAGS_portable -DANN_ROLLED -Os $<$<C_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 endif()
 
 # ann_kernels(FILE PRECISION...): FILE ends in ANN_EXPORT. A precision is f32, f16, q8, or any for typeless code; or
@@ -77,6 +79,9 @@ function(ann_compile library part variant sources definitions)
 endfunction()
 
 function(ann_build_variants library)
+  if(-DANN_ROLLED IN_LIST ANN_FLAGS_portable)  # the GEMM is most of the time, and so is unrolled everywhere
+    set_source_files_properties(gemm/gemm.c PROPERTIES COMPILE_OPTIONS "-UANN_ROLLED;-O2")
+  endif()
   foreach(variant IN LISTS ANN_VARIANTS)
     set(files "")
     foreach(precision any f32 f16 q8 ${ANN_MORE_PRECISIONS_${variant}})

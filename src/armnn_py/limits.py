@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from functools import partial
 from operator import attrgetter
@@ -10,6 +11,8 @@ from operator import attrgetter
 from armnn_py.errors import UnsupportedError
 
 _PLAIN = frozenset([int])
+_IS_32_BIT = sys.maxsize < 2**32
+_LARGEST_BLOCK = sys.maxsize - 2**24  # bytes that a signed offset can span, with room for alignment
 
 
 class LimitError(UnsupportedError):
@@ -22,10 +25,10 @@ class Limits:
     __slots__ = ("arena_bytes", "constant_bytes", "layers", "nesting", "rank", "table_bytes", "tensor_bytes", "turns")
 
     def __init__(self) -> None:
-        self.tensor_bytes = 2**31
-        self.arena_bytes = 2**32
-        self.constant_bytes = 2**33
-        self.table_bytes = 2**30
+        self.tensor_bytes = 2**30 if _IS_32_BIT else 2**31
+        self.arena_bytes = 3 * 2**29 if _IS_32_BIT else 2**32
+        self.constant_bytes = 2**31 if _IS_32_BIT else 2**33
+        self.table_bytes = 2**29 if _IS_32_BIT else 2**30
         self.layers = 200_000
         self.rank = 16
         self.nesting = 32
@@ -49,6 +52,8 @@ class Limits:
     def check_arena(self, size: int) -> None:
         if size > self.arena_bytes:
             raise self._refusal(f"the model needs {size:,} bytes of working memory", "arena_bytes")
+        if self.arena_bytes > _LARGEST_BLOCK and size > _LARGEST_BLOCK:
+            raise LimitError(f"the model needs {size:,} bytes of working memory, more than this system can address")
 
     def check_constants(self, size: int) -> None:
         if size > self.constant_bytes:

@@ -11,7 +11,9 @@
 #include <string.h>
 
 #define ANN_INLINE static inline __attribute__((always_inline))
-#if defined(ANN_F16) && !defined(ANN_NEON) && !defined(ANN_AVX2) && !defined(ANN_AVX512)
+#if defined(ANN_ROLLED)
+#define ANN_UNROLL
+#elif defined(ANN_F16) && !defined(ANN_NEON) && !defined(ANN_AVX2) && !defined(ANN_AVX512)
 #define ANN_UNROLL  // converting float16 in software takes the time, so unrolling would only add size
 #else
 #define ANN_UNROLL _Pragma("GCC unroll 32")
@@ -76,7 +78,7 @@ typedef struct {
 
 // Ends a file: `ANN_EXPORT(pool, ANN_KERNEL(max_pool, pool_args))` in pool.c offers "max_pool_f32" and so on.
 #define ANN_KERNEL(function, arguments) \
-    {#function "_" ANN_TEXT(ANN_PRECISION), function, arguments##_layout, sizeof(arguments)}
+    { #function "_" ANN_TEXT(ANN_PRECISION), function, arguments##_layout, sizeof(arguments) }
 #define ANN_EXPORT(file, ...) const ann_kernel ANN_NAME(ann_kernels_##file)[] = {__VA_ARGS__, {NULL, NULL, NULL, 0}}
 
 ANN_INLINE ptrdiff_t ann_min(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }

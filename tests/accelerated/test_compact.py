@@ -179,7 +179,7 @@ def test_gather_gives_exactly_the_rows(layout, n, seed, shape, dtype):
 def test_an_index_out_of_range_is_named(backend, index):
     network = block_gather(ann.BlockDequantizeDescriptor(32), 10, 0, ann.TensorInfo((2,), "int64"))
     with pytest.raises(ann.InvalidArgumentError, match=r"out of range.*\[-10, 10\)"):
-        ann.load(network, backends=[backend]).run([np.array([0, index])])
+        ann.load(network, backends=[backend]).run([np.int64([0, index])])
 
 
 @given(layouts.filter(lambda each: each.block_size != 3), st.sampled_from([70, 80]), seeds)

@@ -7,14 +7,15 @@ from hypothesis import strategies as st
 
 import armnn_py as ann
 from armnn_py.backends.accelerated import CpuAcc, available_instruction_sets
-from tests.support.accelerated import check_against_reference, compile_network, run_reference
+from tests.support.accelerated import as_seen_by, check_against_reference, compile_network, run_reference
 from tests.support.rewriting import Graph
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
+RUNNERS = ["CpuRef", *available_instruction_sets()]
 
 
 def results(network, *inputs):
-    """Of CpuRef and of every instruction set."""
+    """Of each of the RUNNERS."""
     kernels = [compile_network(network, isa)(list(inputs))[0] for isa in available_instruction_sets()]
     return [*run_reference(network, inputs), *kernels]
 
@@ -28,9 +29,9 @@ def applied(values, build):
 def test_fractional_powers_are_exact_where_a_float_can_be(exponent):
     edges = [0, -0.0, -1, np.inf, -np.inf, np.nan, 1e-45, 1e-40, 3e38]
     x = np.float32([*edges, *np.arange(1, 64) ** 2, *np.arange(1, 64) ** 3, *np.arange(1, 64) ** 4])
-    exact = np.float_power(x, np.float32(exponent))
-    expected = np.float32(exact)
-    for result in applied(x, lambda g, x: g.binary("power", x, exponent)):
+    for runner, result in zip(RUNNERS, applied(x, lambda g, x: g.binary("power", x, exponent)), strict=True):
+        exact = np.float_power(as_seen_by(runner, x), np.float32(exponent))
+        expected = as_seen_by(runner, np.float32(exact))
         np.testing.assert_allclose(result, expected, rtol=1.2e-7)
         np.testing.assert_array_equal(result[expected == exact], exact[expected == exact])
 
@@ -41,8 +42,9 @@ def test_fractional_powers_are_exact_where_a_float_can_be(exponent):
 )
 def test_functions_reach_the_denormals(operation, function, values):
     x = np.float32(values)
-    for result in applied(x, lambda g, x: g.unary(operation, x)):
-        np.testing.assert_allclose(result, np.float32(function(x.astype(float))), rtol=1e-5, atol=2e-45)
+    for runner, result in zip(RUNNERS, applied(x, lambda g, x: g.unary(operation, x)), strict=True):
+        expected = np.float32(function(as_seen_by(runner, x).astype(float)))
+        np.testing.assert_allclose(result, as_seen_by(runner, expected), rtol=1e-5, atol=2e-45)
 
 
 @pytest.mark.parametrize("function", ["swish", "gelu", "gelu_tanh", "sigmoid", "soft_relu"])
@@ -57,6 +59,29 @@ def test_denormal_weights_and_biases_count():
     x = np.float32([[0] * 5, [1e30] * 5])
     for result in results(g, x):
         np.testing.assert_allclose(result, x.astype(float) @ weights + bias, rtol=1e-6)
+
+
+@pytest.mark.parametrize(
+    "floor", [lambda g, x: g.binary("maximum", x, 1e-40), lambda g, x: g.activation("bounded_relu", x, 6, 1e-40)]
+)
+def test_a_denormal_floor_keeps_a_logarithm_finite(floor):
+    for result in applied(np.float32([0, 1]), lambda g, x: g.unary("log", floor(g, x))):
+        np.testing.assert_allclose(result, [np.log(float(np.float32(1e-40))), 0], rtol=1e-5)
+
+
+def test_quantizing_with_the_smallest_normal_scale_counts_denormals():
+    step = np.finfo(np.float32).tiny
+    g, info = Graph(), ann.TensorInfo(None, "int8", ann.Quantization(step))
+    g.returning(g.add(ann.QuantizeDescriptor(), g.input(3), output_info=info))
+    for result in results(g, np.float32([0.75, -0.75, 3]) * step):
+        assert result.tolist() == [1, -1, 3]
+
+
+def test_a_stray_denormal_among_weights_does_not_slow_a_model():
+    g, weights = Graph(), np.eye(70, dtype="f4")
+    weights[0, 0] = 1e-40
+    g.returning(g.add(ann.FullyConnectedDescriptor(), g.input(2, 70), weights))
+    assert compile_network(g).steps[0].kernel.endswith(available_instruction_sets()[-1])
 
 
 @given(

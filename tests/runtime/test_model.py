@@ -1,5 +1,6 @@
 import copy
 import gc
+import math
 import pickle
 import sys
 import weakref
@@ -123,6 +124,16 @@ def test_each_limit_refuses_and_says_how_to_raise_it(name, value, backends, monk
     monkeypatch.setattr(ann.limits, name, value)
     with pytest.raises(ann.UnsupportedError, match=f"limit of {value:,}.*raise armnn_py.limits.{name}"):
         ann.load(mobilenet(), backends=backends)
+
+
+def test_no_limit_admits_more_working_memory_than_can_be_addressed(monkeypatch):
+    for name in ("tensor_bytes", "arena_bytes"):
+        monkeypatch.setattr(ann.limits, name, 2**70)
+    network, side = ann.Network(), math.isqrt(sys.maxsize // 4) + 1
+    column, row = (network.add_input(ann.TensorInfo(shape)) for shape in ((side, 1), (1, side)))
+    network.add_output(network.add(ann.MeanDescriptor(), network.add(ADD, column, row)))
+    with pytest.raises(ann.UnsupportedError, match="more than this system can address"):
+        ann.load(network)
 
 
 def test_a_huge_tensor_is_refused_before_any_allocation():

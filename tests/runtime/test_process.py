@@ -176,7 +176,7 @@ def test_running_out_of_memory_is_an_error_that_the_model_survives():
         resource.setrlimit(resource.RLIMIT_AS, (int(megabytes(0) + 400) << 20, resource.RLIM_INFINITY))
         for model in models:
             try:
-                model.run([noise(20_000, 1), noise(1, 20_000)])
+                model.run([noise(16_000, 1), noise(1, 16_000)])
             except ann.OutOfMemoryError as error:
                 print(isinstance(error, MemoryError), model.run([[[1.0]], [[2.0]]])[0].item() == 3)
     """

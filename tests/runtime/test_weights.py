@@ -101,7 +101,8 @@ def test_a_new_length_leaves_packed_weights_dropped(transposed):
 
 
 def test_a_dropped_weight_is_unpacked_once_for_its_readers_and_freed_with_the_last():
-    constant, unpack = ExpendableConstant(np.arange(6).reshape(2, 3).T), mock.Mock(return_value=[0, 3, 1, 4, 2, 5])
+    constant = ExpendableConstant(np.arange(6, dtype=np.int64).reshape(2, 3).T)
+    unpack = mock.Mock(return_value=[0, 3, 1, 4, 2, 5])
     constant.drop_value(lambda: np.array(unpack()))
     row = constant.read()[1]
     assert (constant.value.strides, row.tolist(), unpack.call_count) == ((8, 24), [1, 4], 1)
@@ -139,13 +140,13 @@ def test_what_is_derived_for_one_purpose_does_not_pile_up():
 def test_a_table_of_bfloat16_values_is_halved_and_gives_the_same_bits(backend, axis, is_exact):
     bits = np.random.default_rng(0).integers(0, 1 << 16, (1001, 600), np.uint32) << 16
     bits[-1, -1] += not is_exact
-    network, indices = ann.Network(), np.array([[3, -1], [599, 0]])
+    network, indices = ann.Network(), np.int64([[3, -1], [599, 0]])
     rows = network.add_input(ann.TensorInfo((-1, 2), "int64"))
     network.add_output(network.add(ann.GatherDescriptor(axis), bits.view(np.float32), rows))
     model = sole_owner(network, backends=[backend])
     assert list(map(is_held, weights_of(model))) == [not is_exact]
     for each in (model, pickle.loads(pickle.dumps(model))):
-        np.testing.assert_array_equal(each.run(indices)[0].view(np.uint32), bits.take(indices, axis))
+        np.testing.assert_array_equal(each.run(indices)[0].view(np.uint32), bits.take(indices.tolist(), axis))
     with pytest.raises(ann.InvalidArgumentError, match="out of range"):
         model.run(indices + 1000)
 

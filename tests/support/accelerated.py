@@ -51,6 +51,11 @@ def random_values(info, rng):
     return np.asarray(rng.integers(max(limits.min, -30000), min(limits.max, 30000), info.shape, info.dtype, True))
 
 
+def as_seen_by(isa, values):
+    """ARMv7's NEON takes a denormal for zero, and gives zero for one."""
+    return values * (np.abs(values) >= np.finfo(np.float32).tiny) if isa == "armv7" else values
+
+
 def run_reference(network, inputs):
     values = {layer.output: array for layer, array in zip(network.inputs, inputs, strict=True)}
     for layer in network:

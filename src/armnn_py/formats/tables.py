@@ -33,4 +33,5 @@ def add_range(network: Network, count: int, start: Any, step: Any, dtype: DTypeL
     if is_traced((count, start, step)) and np.dtype(dtype).char in "ilq":
         return network.add_layer(RangeDescriptor(count, start, step), [], [TensorInfo([count], dtype)], name).output
     reserve_table(network, [count], "a range")
-    return network.add_constant((start + np.arange(count) * step).astype(dtype), name=name, copy=False)
+    values = start + np.arange(count, dtype=np.int64) * step
+    return network.add_constant(values.astype(dtype), name=name, copy=False)

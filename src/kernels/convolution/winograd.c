@@ -76,7 +76,7 @@ ANN_INLINE void input_vector(const winograd_args *args, tile_sums *watched, char
     const int span = size + 2, zero_point = args->source.zero_point;
     const ptrdiff_t stride = args->inputs_stride;
     inputs halfway[MAX_SPAN][MAX_SPAN], line[MAX_SPAN], transformed[MAX_SPAN];
-    channel_sums seen = {0};
+    channel_sums seen;
     EACH(x, span) {
         EACH(y, span) {
             line[y] = read_inputs((const element *)pixels[y * span + x] + channel, count, zero_point);

@@ -58,6 +58,10 @@ bool ann_apply_patches(ann_plan *image, const ann_patch *patches, ptrdiff_t coun
             memcpy(field, &number, sizeof number);
             continue;
         }
+        if (patch->bytes == PATCH_ADDRESS) {
+            memcpy(field, &(uintptr_t){(uintptr_t)number}, sizeof(uintptr_t));
+            continue;
+        }
         const int64_t limit = (int64_t)1 << (8 * patch->bytes - 1);
         if (number < -limit || number >= limit) return false;
         memcpy(field, &number, (size_t)patch->bytes);  // every target is little-endian

@@ -66,7 +66,9 @@ typedef struct {
     int64_t operation, first, second;
 } ann_instruction;
 
-// Writes `scale * value + offset` into the signed field of `bytes` at `at`.
+// Writes `scale * value + offset` into the signed field of `bytes` at `at`, or into an address.
+enum { PATCH_ADDRESS = 0 };  // in place of `bytes`
+
 typedef struct {
     int64_t at, bytes, value, scale, offset;
 } ann_patch;

@@ -51,5 +51,6 @@ def test_workloads_pickle():
 
 
 def test_an_empty_result_costs_nothing_however_large_the_parameters():
-    descriptor = L.BatchToSpaceNdDescriptor((2**20, 2**20))
-    assert run_layer(descriptor, np.empty((0, 1, 1, 1), "f4")).shape == (0, 1, 2**20, 2**20)
+    side = 2**20 if np.dtype(np.intp).itemsize == 8 else 2**14  # numpy refuses a shape that it could not address
+    descriptor = L.BatchToSpaceNdDescriptor((side, side))
+    assert run_layer(descriptor, np.empty((0, 1, 1, 1), "f4")).shape == (0, 1, side, side)

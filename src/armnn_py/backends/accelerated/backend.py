@@ -9,7 +9,7 @@ from typing import Any
 from armnn_py.backends.accelerated import lowering
 from armnn_py.backends.accelerated.plan.placement import JOINS
 from armnn_py.backends.accelerated.plan.planner import Planner
-from armnn_py.backends.accelerated.plan.target import current_target
+from armnn_py.backends.accelerated.plan.target import current_target, target_named
 from armnn_py.backends.base import Backend, OptimizationViews, SubstitutionPair
 from armnn_py.errors import UnsupportedError
 from armnn_py.graph import AnyLayer, ConstantDescriptor, Workload
@@ -64,4 +64,10 @@ def _only_leads_to_joins(layer: AnyLayer, depth: int) -> bool:
 
 def _compile(view: SubgraphView, options: Mapping[str, Any]) -> Workload:
     inputs = [slot.source for slot in view.input_slots]
-    return Planner(current_target(), options, view.layers, inputs, view.output_slots).compile(lowering.lower)
+    target = current_target()
+    if not target.keeps_denormals:
+        from armnn_py.backends.accelerated.denormals import has_denormal_constant
+
+        if any(map(has_denormal_constant, view.layers)):
+            target = target_named("portable")
+    return Planner(target, options, view.layers, inputs, view.output_slots).compile(lowering.lower)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 import numpy as np
@@ -37,7 +38,7 @@ def attention(node: Node[AttentionDescriptor], *inputs: Array) -> list[Array]:
     given = given._replace(keys=_for_each_head(given.keys, shape), values=_for_each_head(given.values, shape))
     shapes = descriptor.output_shapes([each.shape for each in inputs])
     outputs = [np.empty(each, given.queries.dtype) for each in shapes]
-    height = max(_SCORES_AT_ONCE * shape[-2] // max(np.prod(shape), 1), 1)
+    height = max(_SCORES_AT_ONCE * shape[-2] // max(math.prod(shape), 1), 1)
     for first in range(0, shape[-2], height):
         rows = np.s_[..., first : first + height, :]
         masks = [(kind, np.broadcast_to(mask, shape)[rows]) for kind, mask in given.masks]
@@ -54,7 +55,7 @@ def _for_each_head(x: Array, scores: tuple[int, ...]) -> Array:
 def _reach(descriptor: AttentionDescriptor, band: AttentionOperands[Array], first: int) -> Any:
     """Whether each query of a band reaches each key."""
     keys = np.arange(band.keys.shape[-2])
-    positions = descriptor.first_position + first + np.arange(band.queries.shape[-2])[:, None]
+    positions = descriptor.first_position + first + np.arange(band.queries.shape[-2], dtype=np.int64)[:, None]
     reaches = np.ones((len(positions), len(keys)), bool)
     if band.key_counts is not None:
         counts = band.key_counts.astype(np.int64)[..., None, None]

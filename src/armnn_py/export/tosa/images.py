@@ -112,7 +112,8 @@ def _sampling(descriptor: layers.ResizeDescriptor, length: int, target: int) -> 
     # float32, so it may be that none does.
     for start in (centred, Fraction(0), -half):
         if sampling := _in_units(start, step, last, target):
-            nearest = (2 * (np.arange(target) * sampling.step + sampling.offset) + sampling.unit) // (2 * sampling.unit)
+            places = np.arange(target, dtype=np.int64) * sampling.step + sampling.offset
+            nearest = (2 * places + sampling.unit) // (2 * sampling.unit)
             if np.array_equal(nearest.clip(0, last), descriptor.nearest_inputs(length, target)):
                 return sampling
     return None

@@ -122,7 +122,7 @@ def _sparse_positions(sparsity: Fields, shape: Shape, most: int) -> Array:
         counts = np.diff(segments)
         _require_sparse(segments.size == positions.size + 1 and segments[0] == 0 and segments[-1] == indices.size)
         _require_sparse((counts >= 0).all() and ((indices >= 0) & (indices < sizes[axis])).all())
-        positions = np.repeat(positions, counts) + indices * strides[axis]
+        positions = np.repeat(positions, counts.astype(np.intp)) + indices * strides[axis]
     return positions
 
 

@@ -166,5 +166,6 @@ class _Reader:
             return None
         start = values.item(0)
         ramp = _Ramp(values[:2, 0].item(-1) - start, values[0, :2].item(-1) - start, start)
-        even = np.add.outer(np.arange(rows) * ramp.per_row + start, np.arange(columns) * ramp.per_column)
+        row, column = np.indices((rows, columns), np.int64, sparse=True)
+        even = start + row * ramp.per_row + column * ramp.per_column
         return ramp if np.array_equal(values, even) else None

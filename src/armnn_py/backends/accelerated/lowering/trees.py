@@ -45,7 +45,7 @@ def _packed(forest: Forest, dtype: np.dtype[Any], features: int) -> dict[str, An
     distinct, columns = np.unique(np.append(-1, reads), return_inverse=True)
     originals = np.zeros(count + len(forest.weights), _NODE)
     originals["bound"][:count] = _bounds(forest.thresholds, dtype)
-    originals["bound"][count:] = np.arange(len(forest.weights)) << 32 | forest.first_targets
+    originals["bound"][count:] = np.arange(len(forest.weights), dtype=np.int64) << 32 | forest.first_targets
     originals["column"][:count] = columns[1:]
     originals["next"][:count] = trees + 2 * np.arange(count)
     nodes = originals[np.append(forest.roots, forest.branches[:, 1:3])]

@@ -9,7 +9,8 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from armnn_py.backends.accelerated import _native
-from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.backends.accelerated.plan.views import ABSOLUTE, View
+from armnn_py.errors import UnsupportedError
 from armnn_py.graph import Array
 from armnn_py.sizes import Size
 
@@ -26,6 +27,7 @@ _CODES = {
     "ann_tensor": _TENSOR,
 }
 _SIGNED = "bhiqn"
+_ADDRESS_WIDTH = _native.shared_constant("PATCH_ADDRESS")
 _DECLARATION = re.compile(r"(?:const )?(\w+) ([^;]+);")
 _DECLARATOR = re.compile(r"(\*?)(\w+)(?:\[(\d+)\])?")
 
@@ -105,7 +107,10 @@ class Arguments:
         self.grids: list[tuple[int, Grid]] = []
         self.traced: list[tuple[int, int, Size]] = []
         """With their widths, the fields that are patched for each set of sizes."""
-        self._fill(layout, 0, values)
+        try:
+            self._fill(layout, 0, values)
+        except struct.error as error:
+            raise UnsupportedError(f"a size or a parameter is too large for CpuAcc's kernels: {error}") from error
 
     def _fill(self, layout: Layout, start: int, values: Mapping[str, Any]) -> None:
         scalars = layout.scalars
@@ -146,4 +151,10 @@ class Arguments:
         """Writes where the tensors are, once the arena has been laid out."""
         for offset, view in self.tensors:
             struct.pack_into(_OFFSET, self.bytes, offset, view.buffer.base)
-            self._put(_OFFSET, offset + struct.calcsize(_OFFSET), view.buffer.offset + view.offset)
+            at, place = offset + struct.calcsize(_OFFSET), view.buffer.offset + view.offset
+            if view.buffer.base != ABSOLUTE:
+                self._put(_OFFSET, at, place)
+            elif type(place) is Size:  # an address is unsigned, and one of 32 bits needs them all
+                self.traced.append((at, _ADDRESS_WIDTH, place))
+            else:
+                struct.pack_into(_POINTER, self.bytes, at, place)

@@ -22,6 +22,7 @@ class Kernel(NamedTuple):
 class Target:
     def __init__(self, name: str) -> None:
         self.name = name
+        self.keeps_denormals = name != "armv7"
         self.vector_bytes = _native.vector_bytes(name)
         self.l1_bytes, self.l2_bytes = _native.cache_bytes(1), _native.cache_bytes(2)
         self._kernels = _native.kernels(name)

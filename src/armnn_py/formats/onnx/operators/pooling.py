@@ -107,7 +107,7 @@ def max_pool(
     best = op.add(ArgMinMaxDescriptor(ArgMinMaxFunction.MAX), _gather(op, x, taps), output=TensorInfo(None, np.int64))
     if storage_order:
         taps = np.ravel_multi_index(np.unravel_index(taps, lengths), lengths, order="F")
-    table = op.constant(np.broadcast_to(taps, (batch, channels, *taps.shape)))
+    table = op.constant(np.broadcast_to(taps.astype(np.int64), (batch, channels, *taps.shape)))
     in_plane = op.squeeze(op.add(GatherElementsDescriptor(-1), table, op.unsqueeze(best, [-1])), [-1])
     planes = op.reshape(op.positions(batch * channels), (batch, channels, *[1] * len(lengths)))
     return [values, op.plus(in_plane, op.times(planes, math.prod(lengths)))]
@@ -117,7 +117,7 @@ def _taps(op: Builder, lengths: Sequence[int], windows: Sequence[Window]) -> tup
     """For each output and tap: the nearest position in the flattened image, and whether the tap is inside it."""
     outputs, sizes = [each.output for each in windows], [each.size for each in windows]
     reserve_table(op.network, [*outputs, *sizes], "a table of pooling windows")
-    grids = np.indices([*outputs, *sizes], sparse=True)
+    grids = np.indices([*outputs, *sizes], np.int64, sparse=True)
     flat, is_inside = np.zeros((), np.int64), np.ones((), bool)
     for axis, (length, window) in enumerate(zip(lengths, windows, strict=True)):
         at = grids[axis] * window.stride + grids[len(windows) + axis] * window.dilation - window.before
