@@ -142,7 +142,7 @@ def _has_root_table(data: memoryview) -> bool:
         (root,) = struct.unpack_from("<I", data)
         vtable = root - struct.unpack_from("<i", data, root)[0]
         size: int = struct.unpack_from("<H", data, max(vtable, 0))[0]
-    except struct.error:
+    except (struct.error, OverflowError):
         return False
     return root >= 4 and root % 4 == 0 and vtable >= 4 and size in range(4, 34, 2)
 

@@ -30,7 +30,7 @@ def read_flatbuffer(data: memoryview | bytes, root: Table) -> Fields:
     """The root table, decoded as `schema.py` describes. Arrays are views of `data`."""
     try:
         return _Reader(data).table(0, root)
-    except (struct.error, IndexError):
+    except (struct.error, IndexError, OverflowError):  # the last from an offset over 2 GB, on a 32-bit system
         raise _past_end(len(data)) from None
 
 

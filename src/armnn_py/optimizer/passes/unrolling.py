@@ -137,7 +137,7 @@ def _no_items(network: Network, joined: TensorInfo, axis: int) -> OutputSlot | N
 
 def _ends_within(layer: AnyLayer, descriptor: LoopDescriptor, most_turns: int) -> bool:
     """Runs ahead through just the part of the body that the condition depends on."""
-    if len(_turn_numbers(layer)) <= most_turns and results_of(descriptor.network)[0].is_constant:
+    if _turn_numbers(layer).stop <= most_turns and results_of(descriptor.network)[0].is_constant:
         return True
     for number, goes_on in enumerate(_conditions(layer, descriptor), 1):
         if number > most_turns or goes_on is None:
