@@ -45,6 +45,7 @@ ANN_ARGUMENTS(product_args, {
     ptrdiff_t panel_vectors;
     int32_t weight_zero_point;
     bool has_extreme_weights;
+    float magnitude;
     epilogue_args epilogue;
     // Float filters that are shifted copies, filled out with zeros: for each copy, the first operand of a run that it
     // really reads and the one after its last.

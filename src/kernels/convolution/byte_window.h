@@ -1,77 +1,108 @@
-// A 3x3 window on a vector of byte channels. Each instruction set that gains by it defines:
+// A square window on a vector of byte channels. Each instruction set that gains by it defines:
 //
-//   byte_column                           the three rows of one column, in the form that it multiplies
-//   make_column(rows, is_filter), uniform_filter_column(weight)
-//   add_window(sums, pixels, filter)      adds three columns' products to four vectors, in `narrow_blocks`' order
+//   LARGEST_WINDOW                             3, or 5 if it takes that size too
+//   PIXEL_OFFSET                               what it adds to each pixel
+//   byte_column, filter_column                 the rows of one column, in the form that it multiplies
+//   make_column(rows, size), make_filter_column(rows, size)
+//   add_window(sums, pixels, filter, size)     adds the columns' products to four vectors, in `narrow_blocks`' order
 #pragma once
 
-#include "simd/simd.h"
+#include "simd/shuffles.h"
 
 #if defined(ANN_AVX512) || defined(ANN_DOTPROD)
 #define HAS_BYTE_WINDOW
-enum { TAKES_WEIGHT_ZERO_POINT = true };
+enum { LARGEST_WINDOW = 5 };
 
-// A lane holds one channel's rows, which a dot product sums. The filter's fourth byte is zero.
+// A lane of a quad holds up to four rows of one channel, which a dot product sums. A lane of the fifth row holds a
+// channel of each quad, and the filter's has zeros for all but one of them.
 typedef struct {
-    vb quads[4];
+    vb quads[4], fifth;
 } byte_column;
+
+typedef struct {
+    vb quads[4], fifths[4];
+} filter_column;
 
 #if defined(ANN_AVX512)
 #define interleave_low(bits, a, b) (vb) _mm512_unpacklo_epi##bits((__m512i)(a), (__m512i)(b))
 #define interleave_high(bits, a, b) (vb) _mm512_unpackhi_epi##bits((__m512i)(a), (__m512i)(b))
+#define pick_in_blocks(bytes, index) \
+    (vb) _mm512_shuffle_epi8((__m512i)(bytes), _mm512_broadcast_i32x4((__m128i)(index)))
 #define add_dot_products(total, pixels, weights) add_quad_products(total, (vi)(pixels), weights)
-enum { PIXEL_FLIP = INT8_MIN };  // vpdpbusd wants them unsigned
+enum { PIXEL_OFFSET = 128 };  // vpdpbusd wants them unsigned
 #else
 typedef vb lanes_8;
 typedef vs lanes_16;
 #define interleave_low(bits, a, b) (vb) vzip1q_s##bits((lanes_##bits)(a), (lanes_##bits)(b))
 #define interleave_high(bits, a, b) (vb) vzip2q_s##bits((lanes_##bits)(a), (lanes_##bits)(b))
-#define add_dot_products vdotq_s32
-enum { PIXEL_FLIP = 0 };
+#define pick_in_blocks vqtbl1q_s8
+enum { PIXEL_OFFSET = 0 };
+
+// In the total's own register, which GCC does not keep to with the intrinsic.
+ANN_INLINE vi add_dot_products(vi total, vb pixels, vb weights) {
+    __asm__("sdot %0.4s, %1.16b, %2.16b" : "+w"(total) : "w"(pixels), "w"(weights));
+    return total;
+}
 #endif
 
-ANN_INLINE byte_column make_column(const vb rows[3], const bool is_filter) {
-    const int8_t flip = is_filter ? 0 : PIXEL_FLIP;
-    const vb top = rows[0] ^ flip, middle = rows[1] ^ flip, bottom = rows[2] ^ flip;
-    const vb spare = is_filter ? vb_set(0) : bottom;
-    const vb upper[] = {interleave_low(8, top, middle), interleave_high(8, top, middle)};
-    const vb lower[] = {interleave_low(8, bottom, spare), interleave_high(8, bottom, spare)};
-    return (byte_column){{interleave_low(16, upper[0], lower[0]), interleave_high(16, upper[0], lower[0]),
-                          interleave_low(16, upper[1], lower[1]), interleave_high(16, upper[1], lower[1])}};
-}
-
-ANN_INLINE byte_column uniform_filter_column(int8_t weight) {
-    const vb quads = (vb)vi_set((uint8_t)weight * 0x010101);
-    return (byte_column){{quads, quads, quads, quads}};
-}
-
-ANN_INLINE void add_window(vi sums[4], const byte_column pixels[3], const byte_column filter[3]) {
+ANN_INLINE void make_quads(vb quads[4], vb first, vb second, vb third, vb fourth) {
+    const vb upper[] = {interleave_low(8, first, second), interleave_high(8, first, second)};
+    const vb lower[] = {interleave_low(8, third, fourth), interleave_high(8, third, fourth)};
+    quads[0] = interleave_low(16, upper[0], lower[0]), quads[1] = interleave_high(16, upper[0], lower[0]);
+    quads[2] = interleave_low(16, upper[1], lower[1]), quads[3] = interleave_high(16, upper[1], lower[1]);
     ANN_UNROLL
-    for (int x = 0; x < 3; x++) {
+    for (int v = 0; v < 4; v++) quads[v] = in_register(quads[v]);  // or GCC keeps each twice, once for each type
+}
+
+ANN_INLINE vb make_fifth(vb row) {
+    return pick_in_blocks(row, ((bytes16){0, 4, 8, 12, 1, 5, 9, 13, 2, 6, 10, 14, 3, 7, 11, 15}));
+}
+
+ANN_INLINE byte_column make_column(const vb rows[], const int size) {
+    const int8_t flip = PIXEL_OFFSET ? INT8_MIN : 0;
+    byte_column column;
+    make_quads(column.quads, rows[0] ^ flip, rows[1] ^ flip, rows[2] ^ flip, rows[size > 3 ? 3 : 2] ^ flip);
+    column.fifth = make_fifth(rows[size - 1] ^ flip);
+    return column;
+}
+
+ANN_INLINE filter_column make_filter_column(const vb rows[], const int size) {
+    filter_column column;
+    make_quads(column.quads, rows[0], rows[1], rows[2], size > 3 ? rows[3] : vb_set(0));
+    ANN_UNROLL
+    for (int v = 0; v < 4 && size > 3; v++) column.fifths[v] = (vb)((vu)make_fifth(rows[4]) & 0xFFu << 8 * v);
+    return column;
+}
+
+ANN_INLINE void add_window(vi sums[4], const byte_column pixels[], const filter_column filter[], const int size) {
+    ANN_UNROLL
+    for (int x = 0; x < size; x++) {
         ANN_UNROLL
         for (int v = 0; v < 4; v++) sums[v] = add_dot_products(sums[v], pixels[x].quads[v], filter[x].quads[v]);
+        ANN_UNROLL
+        for (int v = 0; v < 4 && size > 3; v++)
+            sums[v] = add_dot_products(sums[v], pixels[x].fifth, filter[x].fifths[v]);
     }
 }
 
 #elif defined(ANN_NEON)
 #define HAS_BYTE_WINDOW
-enum { TAKES_WEIGHT_ZERO_POINT = false, PIXEL_FLIP = 0 };
+enum { LARGEST_WINDOW = 3, PIXEL_OFFSET = 0 };
 
 typedef struct {
     vb rows[3];
-} byte_column;
+} byte_column, filter_column;
 
-ANN_INLINE byte_column make_column(const vb rows[3], const bool is_filter) {
-    (void)is_filter;
+ANN_INLINE byte_column make_column(const vb rows[], const int size) {
+    (void)size;
     return (byte_column){{rows[0], rows[1], rows[2]}};
 }
 
-ANN_INLINE byte_column uniform_filter_column(int8_t weight) {
-    return (byte_column){{vb_set(weight), vb_set(weight), vb_set(weight)}};
-}
+#define make_filter_column make_column
 
 // Two products fit 16 bits, as no weight is -128.
-ANN_INLINE void add_window(vi sums[4], const byte_column pixels[3], const byte_column filter[3]) {
+ANN_INLINE void add_window(vi sums[4], const byte_column pixels[], const filter_column filter[], const int size) {
+    (void)size;
     ANN_UNROLL
     for (int tap = 0; tap < 9; tap += 2) {
         vb a = pixels[tap / 3].rows[tap % 3], w = filter[tap / 3].rows[tap % 3];

@@ -3,6 +3,7 @@
 #include "convolution/plane.h"
 
 #include "gemm/chains.h"
+#include "gemm/requantizer.h"
 #include "simd/turn.h"
 
 enum { MAX_PIXELS = 8, NARROW_PIXELS = 4, MAX_FILTER_WIDTH = 5, ANY = 0 };
@@ -14,16 +15,16 @@ enum { MAX_PIXELS = 8, NARROW_PIXELS = 4, MAX_FILTER_WIDTH = 5, ANY = 0 };
 ANN_INLINE ptrdiff_t tap_count(const window_args *window) { return window->passes * window->height * window->width; }
 
 #if defined(ANN_Q8)
-typedef struct {
-    quantizer bytes;
-    vf offset, scale;
-} finisher;
+typedef requantizer finisher;
 
 ANN_INLINE finisher make_finisher(const plane_job *job) {
-    const epilogue_args *epilogue = job->epilogue;
-    const vf *terms = (const vf *)job->weights + 1 + tap_count(job->window);
-    return (finisher){make_quantizer(epilogue->zero_point, (int)epilogue->low, (int)epilogue->high), terms[0],
-                      terms[1]};
+    const ptrdiff_t taps = tap_count(job->window);
+    const vf *terms = (const vf *)job->weights + 1 + taps;
+    requantizer r;
+    set_output(&r, job->epilogue->zero_point, job->epilogue->low, job->epilogue->high);
+    r.offset[0] = terms[0], r.scale[0] = terms[1];
+    set_bound(&r, (vf_abs(terms[0]) + ((float)taps * 255 * 255 + LOW_BIAS_BITS)) * terms[1]);
+    return r;
 }
 
 ANN_INLINE void store_pixels(const vr sums[], const finisher *f, char *out, ptrdiff_t stride, const int pixels) {
@@ -32,8 +33,8 @@ ANN_INLINE void store_pixels(const vr sums[], const finisher *f, char *out, ptrd
         vf values[4];
         ANN_UNROLL
         for (int part = 0; part < 4; part++)
-            values[part] = (sums[ann_min(first + part, pixels - 1)] + f->offset) * f->scale;
-        const vb bytes = vb_quantize(values, &f->bytes);
+            values[part] = scaled_sum(f, (vi)sums[ann_min(first + part, pixels - 1)], 0, true);
+        const vb bytes = requantize(f, values);
         ANN_UNROLL
         for (int part = 0; part < 4; part++) {
             if (first + part < pixels) vb_store_quarters(out + (first + part) * stride, bytes, part, 1);

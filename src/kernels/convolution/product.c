@@ -66,6 +66,7 @@ void begin_product(gemm_job *job, const product_args *product, const char *pixel
         .depth = product->depth,
         .panel_vectors = product->panel_vectors,
         .has_extreme_weights = product->has_extreme_weights,
+        .magnitude = product->magnitude,
         .c_offsets = product->output_offsets,
         .low = product->epilogue.low,
         .high = product->epilogue.high,

@@ -17,7 +17,6 @@ ANN_ARGUMENTS(separable_args, {
     bool has_byte_planes;
     const char *weights;
     ptrdiff_t plane_weight_bytes;
-    int32_t weight_zero_point;
     const int8_t *ceilings;  // in q8, if any: the most that each channel of the depthwise output holds
     epilogue_args epilogue;
     image_args output;
@@ -208,8 +207,6 @@ static void run_band(const separable_args *args, const ann_task *task, const blo
                        &args->epilogue,
                        .pitch = range.pitch,
                        .weights = args->weights + part->first_column / step * args->plane_weight_bytes,
-                       .input_zero_point = args->source.zero_point,
-                       .weight_zero_point = args->weight_zero_point,
                        .row_stride = target.row_stride,
                        .pixel_stride = target.pixel_stride,
                        .rows = part->rows,
@@ -246,17 +243,17 @@ static void separable(const void *arguments, const ann_task *task) {
     }
 }
 
-ANN_ARGUMENTS(plane_facts_args, { bool *facts; });
+ANN_ARGUMENTS(plane_facts_args, { ptrdiff_t *facts; });
 
-// Says whether planes can hold bytes, and whether their weights may then have a zero point or be -128.
+// Gives the largest window on a plane of bytes, and what is added to its pixels.
 static void describe_planes(const void *arguments, const ann_task *task) {
     const plane_facts_args *args = arguments;
     (void)task;
 #if defined(HAS_BYTE_WINDOW)
-    args->facts[0] = true;
-    args->facts[1] = TAKES_WEIGHT_ZERO_POINT;
+    args->facts[0] = LARGEST_WINDOW;
+    args->facts[1] = PIXEL_OFFSET;
 #else
-    args->facts[0] = args->facts[1] = false;
+    args->facts[0] = args->facts[1] = 0;
 #endif
 }
 

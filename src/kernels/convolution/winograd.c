@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "convolution/winograd_guard.h"
+#include "gemm/requantizer.h"
 
 enum { INPUT_LANES = VECTOR_BYTES / sizeof(operand) };
 
@@ -14,10 +15,18 @@ ANN_INLINE inputs read_inputs(const element *source, ptrdiff_t count, int zero_p
     return vs_load_bytes(count < INPUT_LANES ? padded : source) - (int16_t)zero_point;
 }
 
-typedef quantizer finisher;
+typedef requantizer finisher;
 
-ANN_INLINE finisher make_finisher(const epilogue_args *epilogue) {
-    return make_quantizer(epilogue->zero_point, (int)epilogue->low, (int)epilogue->high);
+ANN_INLINE finisher make_finisher(const winograd_args *args, ptrdiff_t first_column, ptrdiff_t end) {
+    vf largest = {0};
+    for (ptrdiff_t column = first_column; column < end; column += LANES) {
+        const vf bias = vf_from_int(vi_load(args->biases + column / LANES * VECTOR_BYTES));
+        largest = vf_max(largest, (vf_abs(bias) + args->largest_sum) * vf_load(args->scales + column));
+    }
+    requantizer r;
+    set_output(&r, args->epilogue.zero_point, args->epilogue.low, args->epilogue.high);
+    set_bound(&r, largest);
+    return r;
 }
 
 ANN_INLINE void write_outputs(const winograd_args *args, const finisher *f, const outputs y[], char *const pixels[],
@@ -32,7 +41,7 @@ ANN_INLINE void write_outputs(const winograd_args *args, const finisher *f, cons
             const vi sum = size == 2 ? (vi)y[4 * group + part] >> 2 : (vi)(y[4 * group + part] * inverse_of_nine) >> 6;
             values[part] = vf_from_int((vi)((vu)sum + (vu)bias)) * scale;
         }
-        const vb bytes = vb_quantize(values, f);
+        const vb bytes = requantize(f, values);
         EACH(part, 4) {
             char *target = pixels[4 * group + part] + column;
             if (count < LANES)
@@ -52,8 +61,9 @@ typedef struct {
     vr low, high;
 } finisher;
 
-ANN_INLINE finisher make_finisher(const epilogue_args *epilogue) {
-    return (finisher){vr_set(epilogue->low), vr_set(epilogue->high)};
+ANN_INLINE finisher make_finisher(const winograd_args *args, ptrdiff_t first_column, ptrdiff_t end) {
+    (void)first_column, (void)end;
+    return (finisher){vr_set(args->epilogue.low), vr_set(args->epilogue.high)};
 }
 
 ANN_INLINE void write_outputs(const winograd_args *args, const finisher *f, outputs y[], char *const pixels[],
@@ -141,7 +151,7 @@ ANN_INLINE void transform_batch_in(const winograd_args *args, const ann_task *ta
 ANN_INLINE void transform_batch_out(const winograd_args *args, const ann_task *task, const tile_batch *batch,
                                     ptrdiff_t first_column, ptrdiff_t end, const int size) {
     const epilogue_args *epilogue = &args->epilogue;
-    const finisher f = make_finisher(epilogue);
+    const finisher f = make_finisher(args, first_column, end);
     const ptrdiff_t height = args->bands.height, width = args->bands.width, image = batch->band->image;
     char *pixels[MAX_SIZE * MAX_SIZE], *addends[MAX_SIZE * MAX_SIZE], *discard = task->scratch + args->discard_at;
     char **residuals = adds_first(epilogue) ? addends : NULL;

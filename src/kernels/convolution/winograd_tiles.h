@@ -13,6 +13,7 @@ ANN_ARGUMENTS(winograd_args, {
     ptrdiff_t panel_vectors, position_bytes;
     const char *biases;  // reals, or in q8 int32, up to a whole vector
     const float *scales;
+    float largest_sum;  // q8, without the bias
     // In the scratch, inputs and products are [position][tile][channel]. The offsets are those of the tiles.
     const ptrdiff_t *input_offsets, *product_offsets;
     ptrdiff_t inputs_at, inputs_stride, products_at, products_stride;

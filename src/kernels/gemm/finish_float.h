@@ -11,6 +11,7 @@ ANN_INLINE void begin_job(finisher *f, const gemm_job *job) {
 }
 
 #define begin_panel(f, s, vectors)
+#define begin_short_panel(f, s, vectors)
 
 ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
                            const int rows, const int vectors) {

@@ -9,23 +9,31 @@ enum { FEWEST_ROWS_TO_BOUND = 6 };  // fewer do not repay working out the short 
 
 ANN_INLINE void begin_job(finisher *f, const gemm_job *job) { set_output(f, job->zero_point, job->low, job->high); }
 
+ANN_INLINE void begin_short_panel(finisher *f, const strip *s, int vectors) {
+    set_unbounded_channels(f, s->panel, s->panel + vectors * VECTOR_BYTES, vectors);
+}
+
 ANN_INLINE void begin_panel(finisher *f, const strip *s, int vectors) {
     const gemm_job *job = s->job;
     const char *biases = s->panel, *scales = biases + vectors * VECTOR_BYTES;
     if (job->output == GEMM_SUMS || job->rows < FEWEST_ROWS_TO_BOUND) {
-        set_unbounded_channels(f, biases, scales, vectors);
+        begin_short_panel(f, s, vectors);
         return;
     }
-    const float largest_product = (128 + OPERAND_OFFSET) * (job->row_terms ? 255 : 128);
-    set_channels(f, biases, scales, vectors, largest_product * (float)(job->tap_count * job->depth));
+    const float any_weights = (job->row_terms ? 255 : 128) * (float)(job->tap_count * job->depth);
+    const float largest_sum = (128 + OPERAND_OFFSET) * (job->magnitude > 0 ? job->magnitude : any_weights);
+    set_channels(f, biases, scales, vectors, largest_sum, job->output == GEMM_TENSOR && !s->is_ragged);
 }
 
 ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
                            const int rows, const int vectors) {
-    if (s->job->row_terms)
-        EACH_SUM(tile[m][v] = (vi)((vu)f->start[v] + (uint32_t)s->job->row_terms[row + m]))
-    else
-        EACH_SUM(tile[m][v] = f->start[v])
+    (void)s, (void)row;
+    EACH_SUM(tile[m][v] = f->start[v])
+}
+
+#define ADDS_ROW_TERMS
+ANN_INLINE void add_row_terms(sums tile[][MAX_TILE_VECTORS], const int32_t *terms, const int rows, const int vectors) {
+    EACH_SUM(tile[m][v] = (vi)((vu)tile[m][v] + (uint32_t)terms[m]))
 }
 
 static void finish_ragged(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row, int rows) {
@@ -39,8 +47,11 @@ static void finish_ragged(sums tile[][MAX_TILE_VECTORS], const strip *s, const f
 }
 
 // Four vectors of sums make one of bytes, so rows of the tile share a conversion if they are narrower than that.
-ANN_INLINE void store_bytes(sums tile[][MAX_TILE_VECTORS], char *const out[], const vs zero_point, const int rows,
-                            const int vectors) {
+ANN_INLINE void store_bytes(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
+                            const int rows, const int vectors, const bool rectifies) {
+    const vs zero_point = f->zero_point;
+    char *out[MAX_TILE_ROWS];
+    locate_rows(out, s->c, s->job->c_offsets + row, rows);
     ANN_UNROLL
     for (int first = 0; first < rows * vectors; first += 4) {
         vf values[4];
@@ -49,7 +60,7 @@ ANN_INLINE void store_bytes(sums tile[][MAX_TILE_VECTORS], char *const out[], co
             const int index = (int)ann_min(first + part, rows * vectors - 1);
             values[part] = (vf)tile[index / vectors][index % vectors];
         }
-        const vb bytes = narrow(values, zero_point);
+        const vb bytes = rectifies ? rectified_bytes(values) : narrow(values, zero_point);
         const int parts_per_store = vectors == 3 ? 1 : vectors;
         ANN_UNROLL
         for (int part = 0; part < 4; part += parts_per_store) {
@@ -61,8 +72,13 @@ ANN_INLINE void store_bytes(sums tile[][MAX_TILE_VECTORS], char *const out[], co
 
 ANN_INLINE void finish_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
                             const int rows, const int vectors) {
+    if (rows > 1) f = opaque(f);  // the sums have had the registers
+    if (CAN_RECTIFY && f->rectifies) {
+        EACH_SUM(tile[m][v] = (vi)rectified_sum(f, tile[m][v], v))
+        store_bytes(tile, s, f, row, rows, vectors, true);
+        return;
+    }
     const gemm_output output = s->job->output;
-    f = opaque(f);
     if (output != GEMM_SUMS) {
         if (AVOIDS_CONVERSIONS && f->sums_are_floats)
             EACH_SUM(tile[m][v] = (vi)scaled_sum(f, tile[m][v], v, true))
@@ -71,9 +87,7 @@ ANN_INLINE void finish_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const
         if (f->clamps || output == GEMM_REALS) EACH_SUM(tile[m][v] = (vi)vf_clamp((vf)tile[m][v], f->low, f->high))
     }
     if (output == GEMM_TENSOR) {
-        char *out[MAX_TILE_ROWS];
-        locate_rows(out, s->c, s->job->c_offsets + row, rows);
-        store_bytes(tile, out, f->zero_point, rows, vectors);
+        store_bytes(tile, s, f, row, rows, vectors, false);
         return;
     }
     if (output == GEMM_REALS) EACH_SUM(tile[m][v] = (vi)vf_round_small((vf)tile[m][v]))

@@ -10,11 +10,13 @@ ANN_INLINE void run_tile(const strip *s, const finisher *f, lookahead *ahead, pt
     open_tile(tile, s, f, row, rows, vectors);
     const weight *w = (const weight *)(s->panel + vectors * REAL_LANES * HEADER_BYTES);
     const ptrdiff_t *tap = job->taps, *const last_tap = tap + job->tap_count;
-    do {
-        const operand *a[MAX_TILE_ROWS];
-        locate_rows((char **)a, job->a + *tap, job->a_offsets + row, rows);
+    const operand *a[MAX_TILE_ROWS];
+    locate_rows((char **)a, job->a + *tap, job->a_offsets + row, rows);
+    for (;;) {
         w = add_products(job, tile, a, w, job->depth, ahead, rows, vectors);
-    } while (++tap != last_tap);
+        if (++tap == last_tap) break;
+        locate_rows((char **)a, job->a + *tap, job->a_offsets + row, rows);
+    }
     close_tile(tile, s, f, row, rows, vectors);
 }
 
@@ -56,15 +58,13 @@ static void multiply_panels(const gemm_job *job) {
     finisher f;
     begin_job(&f, job);
     const ptrdiff_t width = job->panel_vectors * REAL_LANES;
-    const ptrdiff_t panel_bytes = panel_stride(job);
-    const ptrdiff_t c_step =
-        job->output == GEMM_TENSOR ? width * ELEMENT_BYTES : job->panel_vectors * job->vector_stride;
+    const strip_steps steps = steps_of(job);
 #if defined(ANN_WIDE_GEMM)
     const ptrdiff_t done = 0;
 #else
     const ptrdiff_t done = job->rows == 1 ? gemm_one_row(job) : 0;
 #endif
-    strip s = whole_strip(job, done);
+    strip s = whole_strip(job, steps, done);
     tiling tiles = tile_column(job->rows, job->panel_vectors);
     for (ptrdiff_t left = job->columns - done * width; left > 0; left -= width) {
         if (left < width) {
@@ -74,12 +74,11 @@ static void multiply_panels(const gemm_job *job) {
         }
         begin_panel(&f, &s, (int)ann_divide_up(s.columns, REAL_LANES));
         const uintptr_t next =
-            left <= width && job->upcoming ? (uintptr_t)job->upcoming : (uintptr_t)(s.panel + panel_bytes);
+            left <= width && job->upcoming ? (uintptr_t)job->upcoming : (uintptr_t)(s.panel + steps.panel);
         lookahead ahead = {next, tiles.pace};
         if (tiles.tall) tiles.tall(&s, &f, &ahead, 0, tiles.tall_rows);
         tiles.short_(&s, &f, &ahead, tiles.tall_rows, job->rows);
-        s.panel += panel_bytes, s.c += c_step;
-        if (s.residual) s.residual += width * ELEMENT_BYTES;
+        move_on(&s, steps);
     }
 }
 

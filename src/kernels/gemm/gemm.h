@@ -18,7 +18,9 @@ typedef struct {
     ptrdiff_t pace;  // for each prefetch
 } lookahead;
 
+// `ahead` may be NULL, as a constant.
 ANN_INLINE void prefetch_for(lookahead *ahead, const int bytes_read) {
+    if (!ahead) return;
     const int count = (bytes_read + BYTES_PER_PREFETCH - 1) / BYTES_PER_PREFETCH;
     ANN_UNROLL
     for (int index = 0; index < count; index++) {
@@ -84,6 +86,7 @@ typedef struct {
     ptrdiff_t panel_stride;    // if the job takes only a part of each panel's depth; else 0
     const char *upcoming;      // the panel that the next job starts with, if that is not the one after this job's last
     bool has_extreme_weights;  // q8: some weight is -128
+    float magnitude;           // q8: the greatest sum of the sizes of a column's weights, or 0 if unknown
     bool omits_bias;           // floats: the headers are not read, so a panel may be any run of rows of weights
 
     char *c;

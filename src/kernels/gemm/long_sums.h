@@ -42,9 +42,9 @@ static void multiply_in_parts(const gemm_job *job) {
     memset(totals, 0, (size_t)(rows * width) * sizeof(float));  // for the lanes beyond the last column
     for (ptrdiff_t row = 0; row < rows; row++) offsets[row] = row * width * (ptrdiff_t)sizeof(float);
     gemm_job some = *job;
-    some.panel_stride = panel_stride(job);
+    some.panel_stride = steps_of(job).panel;
     for (ptrdiff_t column = 0, left = job->columns; left > 0; column += some.columns, left -= some.columns) {
-        const strip first = whole_strip(job, column / width);
+        const strip first = whole_strip(job, steps_of(job), column / width);
         some.columns = left < width ? left : ann_min(left - left % width, widest);
         some.panels = first.panel, some.c = first.c, some.residual = first.residual;
         some.upcoming = some.columns < left || !job->upcoming ? first.panel + some.panel_stride : job->upcoming;

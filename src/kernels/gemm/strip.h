@@ -67,6 +67,9 @@ ANN_INLINE void close_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const 
 #if defined(REGROUPS_TILE)
     regroup(tile, rows, vectors);
 #endif
+#if defined(ADDS_ROW_TERMS)
+    if (s->job->row_terms) add_row_terms(tile, s->job->row_terms + row, rows, vectors);
+#endif
     if (ANN_UNLIKELY(s->is_ragged)) {
         sums spilled[MAX_TILE_ROWS][MAX_TILE_VECTORS];
         EACH_SUM(spilled[m][v] = tile[m][v])
@@ -76,22 +79,33 @@ ANN_INLINE void close_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const 
     }
 }
 
-ANN_INLINE ptrdiff_t panel_stride(const gemm_job *job) {
-    if (job->panel_stride) return job->panel_stride;
-    return job->panel_vectors * REAL_LANES * gemm_column_bytes(job->tap_count, job->depth);
+// The bytes from one whole panel's part of a job to the next's.
+typedef struct {
+    ptrdiff_t panel, residual, c;
+} strip_steps;
+
+ANN_INLINE strip_steps steps_of(const gemm_job *job) {
+    const ptrdiff_t width = job->panel_vectors * REAL_LANES;
+    return (strip_steps){
+        job->panel_stride ? job->panel_stride : width * gemm_column_bytes(job->tap_count, job->depth),
+        width * ELEMENT_BYTES,
+        job->output == GEMM_TENSOR ? width * ELEMENT_BYTES : job->panel_vectors * job->vector_stride,
+    };
 }
 
 // The part of a job that its panel of this number makes, if that is a whole one.
-ANN_INLINE strip whole_strip(const gemm_job *job, ptrdiff_t number) {
-    const ptrdiff_t width = job->panel_vectors * REAL_LANES, column = number * width;
-    const ptrdiff_t c_step =
-        job->output == GEMM_TENSOR ? width * ELEMENT_BYTES : job->panel_vectors * job->vector_stride;
+ANN_INLINE strip whole_strip(const gemm_job *job, strip_steps steps, ptrdiff_t number) {
     return (strip){job,
-                   job->panels + number * panel_stride(job),
-                   job->residual ? job->residual + column * ELEMENT_BYTES : NULL,
-                   job->c + number * c_step,
-                   width,
+                   job->panels + number * steps.panel,
+                   job->residual ? job->residual + number * steps.residual : NULL,
+                   job->c + number * steps.c,
+                   job->panel_vectors * REAL_LANES,
                    false};
+}
+
+ANN_INLINE void move_on(strip *s, strip_steps steps) {
+    s->panel += steps.panel, s->c += steps.c;
+    if (s->residual) s->residual += steps.residual;
 }
 
 // Does as many of the first panels of a job with one row as it can do faster than tiles, and gives their number.

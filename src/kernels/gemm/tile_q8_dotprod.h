@@ -7,22 +7,26 @@ typedef vi sums;
 
 enum { DEPTH_GROUP = 4, DEPTH_STEP = 4, OPERAND_OFFSET = 0, STAGED_PER_VECTOR = VECTOR_BYTES, MACS_PER_CYCLE = 32 };
 
-#define TILE_ROWS {8, 8, 6, 5}
+#define TILE_ROWS \
+    { 8, 8, 6, 5 }
 #define PREFERRED_VECTORS 4
 
 ANN_INLINE void stage_vector(operand *target, const element *source) { vb_store(target, vb_load(source)); }
 
 ANN_INLINE vi add_operands(vi total, vb operands) { return vdotq_s32(total, operands, vdupq_n_s8(1)); }
 
-// The lane must be a literal.
-#define STEP(lane)                                                                                        \
-    ANN_UNROLL                                                                                            \
-    for (int v = 0; v < vectors; v++) b[v] = vb_load(w + v * VECTOR_BYTES);                               \
-    ANN_UNROLL                                                                                            \
-    for (int m = 0; m < rows; m++) {                                                                      \
-        ANN_UNROLL                                                                                        \
-        for (int v = 0; v < vectors; v++) tile[m][v] = vdotq_laneq_s32(tile[m][v], b[v], quads[m], lane); \
-    }                                                                                                     \
+// In the total's own register, which GCC does not keep to with the intrinsic. The lane must be a literal.
+#define ADD_DOTS(total, weights, quads, lane) \
+    __asm__("sdot %0.4s, %1.16b, %2.4b[" #lane "]" : "+w"(total) : "w"(weights), "w"(quads))
+
+#define STEP(lane)                                                                    \
+    ANN_UNROLL                                                                        \
+    for (int v = 0; v < vectors; v++) b[v] = vb_load(w + v * VECTOR_BYTES);           \
+    ANN_UNROLL                                                                        \
+    for (int m = 0; m < rows; m++) {                                                  \
+        ANN_UNROLL                                                                    \
+        for (int v = 0; v < vectors; v++) ADD_DOTS(tile[m][v], b[v], quads[m], lane); \
+    }                                                                                 \
     w += vectors * VECTOR_BYTES;
 
 ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *const a[], const weight *w,
@@ -43,3 +47,4 @@ ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *
 }
 
 #undef STEP
+#undef ADD_DOTS

@@ -9,7 +9,6 @@ import numpy as np
 
 from armnn_py.backends.accelerated._native import shared_constant
 from armnn_py.backends.accelerated.gemm.filters import Filter
-from armnn_py.backends.accelerated.gemm.packing import signed_form
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
 from armnn_py.backends.accelerated.plan.steps import run_now
 from armnn_py.backends.accelerated.plan.target import Target
@@ -21,6 +20,7 @@ from armnn_py.pages import allocate
 _WIDEST_PANEL = 128  # bytes per pixel in all of a panel's planes
 _BYTE_PLANE_COST = 1.5  # in planes of reals, which have a quarter of the channels
 _LONGEST_EXACT_SUM = 256  # of products of bytes in float32, which must give what the GEMM does
+_LARGEST_TAP = 127
 _LOW_BIAS_BITS = shared_constant("LOW_BIAS_BITS")
 
 
@@ -35,10 +35,10 @@ class Planes(NamedTuple):
 
 
 @cache
-def _plane_facts(target: Target) -> list[bool]:
-    facts = np.zeros(2, bool)
+def _plane_facts(target: Target) -> list[int]:
+    facts = np.zeros(2, np.intp)
     run_now(target, 1, "describe_planes_q8", 1, 0, facts=facts)
-    return list(map(bool, facts))
+    return list(map(int, facts))
 
 
 def suits_planes(target: Target, filter: Filter, channels: int) -> bool:
@@ -53,28 +53,34 @@ def suits_planes(target: Target, filter: Filter, channels: int) -> bool:
 def choose_planes(target: Target, filter: Filter, vertical: Window, horizontal: Window) -> Planes:
     tiles = tiles_of(target, filter.precision)
     reals = Planes(False, tiles.lanes, tiles.panel_vectors(filter.columns, _WIDEST_PANEL // target.vector_bytes))
-    stride = horizontal.stride
-    slides = vertical.size == horizontal.size == 3 and (stride == 1 or (stride == 2 and horizontal.dilation == 1))
-    has_byte_window, takes_any_weights = _plane_facts(target)
-    if filter.precision != "q8" or filter.shape[3] > 1 or not slides or not has_byte_window:
+    if filter.precision != "q8" or filter.shape[3] > 1:
         return reals
-    _, zero_point, has_extreme_weights = signed_form(filter)
-    if zero_point == -128 or (not takes_any_weights and (zero_point or has_extreme_weights)):
+    size, stride = horizontal.size, horizontal.stride
+    largest_window, _ = _plane_facts(target)
+    if vertical.size != size or size not in (3, 5) or size > largest_window:
+        return reals
+    if stride > 2 or (stride == 2 and horizontal.dilation > 1):
+        return reals
+    if _largest_weight(filter) > (2 if size == 3 else 1) * _LARGEST_TAP:
         return reals
     if ceil_div(filter.columns, target.vector_bytes) * _BYTE_PLANE_COST >= ceil_div(filter.columns, tiles.lanes):
         return reals
     return Planes(True, target.vector_bytes, 4)
 
 
+def _largest_weight(filter: Filter) -> int:
+    values, zero_point = filter.values, filter.zero_point()
+    return max(int(values.max()) - zero_point, zero_point - int(values.min()))
+
+
 class PlaneWeights(NamedTuple):
     weights: Array
     plane_weight_bytes: int
-    weight_zero_point: int = 0
 
 
 def plane_weights(target: Target, planes: Planes, filter: Filter, group: int) -> PlaneWeights:
     def pack() -> PlaneWeights:
-        return _for_bytes(planes, filter) if planes.hold_bytes else _for_reals(target, planes, filter, group)
+        return _for_bytes(target, planes, filter) if planes.hold_bytes else _for_reals(target, planes, filter, group)
 
     return filter.made_once(("planes", planes, target.vector_bytes), pack)
 
@@ -100,13 +106,19 @@ def _in_passes(bias: Array, taps: Array, group: int) -> list[Array]:
     return [bias[outputs[0]], *(taps[each, :, :, places].reshape(len(taps), -1) for each in outputs)]
 
 
-def _for_bytes(planes: Planes, filter: Filter) -> PlaneWeights:
-    shift, zero_point, _ = signed_form(filter)
-    taps = (filter.values.reshape(filter.columns, -1).astype(np.int16) + shift).astype(np.int8)
-    terms = _by_plane(np.column_stack([filter.integer_bias(), filter.multipliers().view(np.int32)]), planes.channels)
+def _for_bytes(target: Target, planes: Planes, filter: Filter) -> PlaneWeights:
+    weights = filter.values.reshape(filter.columns, -1).astype(np.int32) - filter.zero_point()
+    taps = weights.clip(-_LARGEST_TAP, _LARGEST_TAP)
+    excess = weights - taps
+    _, pixel_offset = _plane_facts(target)
+    biases = filter.integer_bias() - (filter.input_zero_point + pixel_offset) * weights.sum(1, np.int32)
+    terms = _by_plane(np.column_stack([biases, filter.multipliers().view(np.int32)]), planes.channels)
     # Each block of 16 channels is spread over four vectors of sums.
     spread = terms.reshape(len(terms), 2, -1, 4, 4).swapaxes(2, 3)
-    return PlaneWeights(*_joined([_by_plane(taps, planes.channels), spread]), zero_point)
+    by_channel = np.column_stack([np.abs(weights).sum(1), excess.any(1)]).astype(np.float32)
+    bounds = _by_plane(by_channel, planes.channels).max(2, keepdims=True).repeat(planes.channels // 4, 2)
+    filters = np.hstack([taps, excess] if filter.shape[1] == 3 else [taps]).astype(np.int8)
+    return PlaneWeights(*_joined([spread, bounds, _by_plane(filters, planes.channels)]))
 
 
 def _by_plane(table: Array, lanes: int) -> Array:

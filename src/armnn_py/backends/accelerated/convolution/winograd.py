@@ -92,20 +92,23 @@ def _cycles(steps: StepList, tiles: Tiles, convolution: Convolution, size: int) 
 
 def _exact_sizes(steps: StepList, filter: Filter) -> list[int]:
     """The sizes of tile that give the true sums of these 8-bit weights, whatever the input."""
+    largest_sum, largest_weight = _bounds(steps, filter)
+    return [size for size in (2, 4) if largest_sum < _RECOVERABLE_SUM[size] and largest_weight <= _LARGEST_WEIGHT[size]]
 
-    def prove() -> list[int]:
+
+def _bounds(steps: StepList, filter: Filter) -> tuple[float, int]:
+    """The largest sum that these 8-bit weights can give, and the largest of them."""
+
+    def survey() -> tuple[float, int]:
         totals, magnitudes, largest = np.zeros((3, filter.columns), np.int32)
         # The order of a column's weights does not matter, so they are read as they lie.
         in_order = filter.values.transpose(0, *1 + np.argsort(filter.values.strides[1:])[::-1])
         results = {"totals": totals, "magnitudes": magnitudes, "largest": largest}
         run_now(steps.target, 1, "survey_q8", filter.columns, 0, **_source(filter, in_order), **results)
         middle = -0.5 - filter.input_zero_point  # inputs lie within 127.5 of this
-        largest_sum, largest_weight = (magnitudes * 127.5 + np.abs(totals * middle)).max(), largest.max()
-        return [
-            size for size in (2, 4) if largest_sum < _RECOVERABLE_SUM[size] and largest_weight <= _LARGEST_WEIGHT[size]
-        ]
+        return float((magnitudes * 127.5 + np.abs(totals * middle)).max()), int(largest.max())
 
-    return filter.made_once("exact Winograd sizes", prove)
+    return filter.made_once("bounds", survey)
 
 
 def _source(filter: Filter, values: Array) -> dict[str, Any]:
@@ -225,6 +228,7 @@ def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, 
         position_bytes=weights.position_bytes,
         biases=weights.biases,
         scales=weights.scales,
+        largest_sum=_bounds(steps, filter)[0] if filter.precision == "q8" else 0,
         **places,
     )
 

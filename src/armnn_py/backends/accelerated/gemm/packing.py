@@ -6,12 +6,15 @@ from typing import Any
 
 import numpy as np
 
+from armnn_py.backends.accelerated._native import shared_constant
 from armnn_py.backends.accelerated.gemm.filters import Filter
 from armnn_py.backends.accelerated.gemm.panels import ByteTerms, Panels, pack_windows, unpacker
 from armnn_py.backends.accelerated.gemm.tiles import Tiles
 from armnn_py.backends.accelerated.plan.constants import release
 from armnn_py.backends.accelerated.plan.steps import StepList
 from armnn_py.graph import Array
+
+_LARGEST_SHORT, _LONGEST_BOUNDED_SUM = shared_constant("LARGEST_SHORT"), 256
 
 
 def pack_filter(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
@@ -23,7 +26,9 @@ def pack_filter(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, v
 def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors: int) -> Panels:
     if tiles.precision == "q8":
         values, bias, (shift, zero_point, is_extreme) = filter.values, filter.integer_bias(), signed_form(filter)
-        terms = ByteTerms(zero_point, filter.input_zero_point, filter.multipliers(), shift, is_extreme)
+        terms = ByteTerms(
+            zero_point, filter.input_zero_point, filter.multipliers(), shift, is_extreme, _magnitude(filter)
+        )
     else:
         dtype, terms = np.float16 if tiles.precision == "f16" else np.float32, ByteTerms(has_extreme_weights=False)
         values, bias = filter.real_values().astype(dtype, copy=False), filter.real_bias().astype(dtype)
@@ -33,6 +38,14 @@ def _pack(steps: StepList, tiles: Tiles, filter: Filter, tap_count: int, vectors
     if filter.is_whole and values.dtype == filter.weights.info.dtype:
         release(filter.weights, unpacker(steps, panels, values.dtype), filter.axes)
     return panels
+
+
+def _magnitude(filter: Filter) -> int:
+    """A bound on the sums, where it may spare short ones their clamp. It is 0 if they are long or need none anyway."""
+    depth = filter.size // filter.columns
+    if depth > _LONGEST_BOUNDED_SUM or depth * 255 * 255 * float(filter.multipliers().max()) < _LARGEST_SHORT:
+        return 0
+    return int(np.abs(filter.values.astype(np.int16) - filter.zero_point()).sum((1, 2, 3)).max())
 
 
 def _bfloat16(values: Array) -> Array:

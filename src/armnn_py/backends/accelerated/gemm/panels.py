@@ -29,6 +29,7 @@ class ByteTerms(NamedTuple):
     scales: Array | None = None  # one, or one for each column
     shift: int = 0
     has_extreme_weights: bool = True  # -128 may be among them
+    magnitude: float = 0  # the greatest sum of the sizes of a column's weights, if that is worked out
 
 
 class Panels(NamedTuple):
