@@ -32,18 +32,34 @@ ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const 
 }
 
 #define ADDS_ROW_TERMS
-ANN_INLINE void add_row_terms(sums tile[][MAX_TILE_VECTORS], const int32_t *terms, const int rows, const int vectors) {
-    EACH_SUM(tile[m][v] = (vi)((vu)tile[m][v] + (uint32_t)terms[m]))
+ANN_INLINE void add_row_terms(sums tile[][MAX_TILE_VECTORS], const int32_t *terms, const int rows,
+                              const int vectors){EACH_SUM(tile[m][v] = (vi)((vu)tile[m][v] + (uint32_t)terms[m]))}
+
+ANN_INLINE void store_ragged_rows(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
+                                  int rows, const int vectors) {
+    char *const c = s->c;
+    const ptrdiff_t columns = s->columns, *offsets = s->job->c_offsets + row;
+    const bool are_floats = AVOIDS_CONVERSIONS && f->sums_are_floats;
+    for (int m = 0; m < rows; m++) {
+        vf values[4];
+        ANN_UNROLL
+        for (int v = 0; v < 4; v++) {
+            values[v] =
+                v < vectors ? vf_clamp(scaled_sum(f, tile[m][v], v, are_floats), f->low, f->high) : values[v % vectors];
+        }
+        vb_store_n(c + offsets[m], narrow(values, f->zero_point), columns);
+    }
 }
 
 static void finish_ragged(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row, int rows) {
-    const int vectors = (int)ann_min(ann_divide_up(s->columns, LANES), MAX_TILE_VECTORS);
-    vf values[4] = {0};
-    for (int m = 0; m < rows; m++) {
-        for (int v = 0; v < vectors; v++)
-            values[v] = vf_clamp(scaled_sum(f, tile[m][v], v, f->sums_are_floats), f->low, f->high);
-        vb_store_n(s->c + s->job->c_offsets[row + m], narrow(values, f->zero_point), s->columns);
-    }
+    if (s->columns < LANES)
+        store_ragged_rows(tile, s, f, row, rows, 1);
+    else if (s->columns < 2 * LANES)
+        store_ragged_rows(tile, s, f, row, rows, 2);
+    else if (s->columns < 3 * LANES)
+        store_ragged_rows(tile, s, f, row, rows, 3);
+    else
+        store_ragged_rows(tile, s, f, row, rows, 4);
 }
 
 // Four vectors of sums make one of bytes, so rows of the tile share a conversion if they are narrower than that.

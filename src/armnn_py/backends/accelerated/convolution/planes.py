@@ -20,6 +20,7 @@ from armnn_py.pages import allocate
 _WIDEST_PANEL = 128  # bytes per pixel in all of a panel's planes
 _BYTE_PLANE_COST = 1.5  # in planes of reals, which have a quarter of the channels
 _LONGEST_EXACT_SUM = 256  # of products of bytes in float32, which must give what the GEMM does
+_DEEPEST_BYTE_GROUP = 4
 _LARGEST_TAP = 127
 _LOW_BIAS_BITS = shared_constant("LOW_BIAS_BITS")
 
@@ -46,7 +47,10 @@ def suits_planes(target: Target, filter: Filter, channels: int) -> bool:
     columns, height, width, depth = filter.shape
     if columns != channels or depth == 1:
         return columns == channels
-    fits = depth < channels and tiles_of(target, filter.precision).lanes % depth == 0
+    tiles = tiles_of(target, filter.precision)
+    if filter.precision == "q8" and depth > _DEEPEST_BYTE_GROUP and tiles.macs_per_cycle >= 4 * tiles.lanes:
+        return False  # planes multiply floats, and dot products of bytes are faster even with lanes to spare
+    fits = depth < channels and tiles.lanes % depth == 0
     return fits and height * width * depth <= _LONGEST_EXACT_SUM
 
 
