@@ -8,6 +8,13 @@
 
 enum { MAX_PIXELS = 8, NARROW_PIXELS = 4, MAX_FILTER_WIDTH = 5, ANY = 0 };
 
+// On x86 a loop over the rows of a wider filter is as fast, in a fraction of the code.
+#if defined(ANN_NEON)
+enum { WIDEST_UNROLLED = 5 };
+#else
+enum { WIDEST_UNROLLED = 3 };
+#endif
+
 #define EACH_PIXEL \
     ANN_UNROLL     \
     for (int p = 0; p < pixels; p++)
@@ -96,9 +103,13 @@ ANN_INLINE void add_any_filter_row(vr sums[], const char *in, const real *weight
 // Returns the weights after those that it has used.
 ANN_INLINE const real *add_filter(vr sums[], const char *in, ptrdiff_t pitch, const real *weights,
                                   const window_args *window, const int pixels, const int width, const int stride) {
-    ANN_UNROLL
-    for (int row = 0; row < width; row++, in += pitch, weights += width * REAL_LANES) {
-        add_filter_row(sums, in, weights, pixels, width, stride);
+    if (width <= WIDEST_UNROLLED) {
+        ANN_UNROLL
+        for (int row = 0; row < width; row++, in += pitch, weights += width * REAL_LANES)
+            add_filter_row(sums, in, weights, pixels, width, stride);
+    } else {
+        for (int row = 0; row < width; row++, in += pitch, weights += width * REAL_LANES)
+            add_filter_row(sums, in, weights, pixels, width, stride);
     }
     for (ptrdiff_t row = 0; width == ANY && row < window->height; row++) {
         add_any_filter_row(sums, in, weights, pixels, window);
@@ -119,7 +130,7 @@ ANN_INLINE void run_tiles(const plane_job *shared, ptrdiff_t begin, ptrdiff_t en
             const char *in = job.plane + y * window.stride_y * job.pitch + x * window.stride_x * VECTOR_BYTES;
             const real *weights = (const real *)job.weights + REAL_LANES;
             vr sums[MAX_PIXELS];
-            EACH_PIXEL sums[p] = vr_load(job.weights);
+            EACH_PIXEL sums[p] = vr_load_again(job.weights);
             for (ptrdiff_t left = passes == ANY ? window.passes : 1;;) {
                 weights = add_filter(sums, in, job.pitch, weights, &window, pixels, width, stride);
                 if (--left == 0) break;

@@ -4,10 +4,19 @@
 typedef struct {
     vr low, high;
     bool has_low, has_high;
+    ptrdiff_t vector_stride;
 } finisher;
 
+// A Cortex-A72 takes two cycles to store a vector, in which its arithmetic is free.
+#if defined(ANN_NEON)
+enum { CLAMPS_AS_IT_STORES = sizeof(element) == sizeof(real) };
+#else
+enum { CLAMPS_AS_IT_STORES = false };
+#endif
+
 ANN_INLINE void begin_job(finisher *f, const gemm_job *job) {
-    *f = (finisher){vr_set(job->low), vr_set(job->high), job->low > -INFINITY, job->high < INFINITY};
+    *f = (finisher){vr_set(job->low), vr_set(job->high), job->low > -INFINITY, job->high < INFINITY,
+                    job->output == GEMM_TENSOR ? VECTOR_BYTES : job->vector_stride};
 }
 
 #define begin_panel(f, s, vectors)
@@ -40,6 +49,20 @@ static void finish_ragged(sums tile[][MAX_TILE_VECTORS], const strip *s, const f
     }
 }
 
+// Where elements are reals, a tensor's vectors too are just a stride apart, and one piece of code stores every output.
+ANN_INLINE void store_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
+                           const int rows, const int vectors, const bool raises_to_low) {
+    const vr low = f->low;
+    ptrdiff_t offsets[MAX_TILE_VECTORS] = {0};
+    ANN_UNROLL
+    for (int v = 1; v < vectors; v++) offsets[v] = opaque(v * f->vector_stride);
+    char *out[MAX_TILE_ROWS];
+    locate_rows(out, s->c, s->job->c_offsets + row, rows);
+    ANN_UNROLL
+    for (int m = 0; m < rows; m++) out[m] = opaque(out[m]);
+    EACH_SUM(vr_store(out[m] + offsets[v], raises_to_low ? vr_max(low, tile[m][v]) : tile[m][v]))
+}
+
 ANN_INLINE void finish_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
                             const int rows, const int vectors) {
     const gemm_job *job = s->job;
@@ -49,10 +72,14 @@ ANN_INLINE void finish_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const
         locate_rows(out, s->residual, job->residual_offsets + row, rows);
         EACH_SUM(tile[m][v] += vr_read((const element *)out[m] + v * REAL_LANES))
     }
-    if (bounds.has_low) EACH_SUM(tile[m][v] = vr_max(bounds.low, tile[m][v]))
     if (bounds.has_high) EACH_SUM(tile[m][v] = vr_min(bounds.high, tile[m][v]))
-    if (job->output != GEMM_TENSOR) {
-        store_vectors(tile, s, row, rows, vectors);
+    if (bounds.has_low && CLAMPS_AS_IT_STORES) {
+        store_tile(tile, s, f, row, rows, vectors, true);
+        return;
+    }
+    if (bounds.has_low) EACH_SUM(tile[m][v] = vr_max(bounds.low, tile[m][v]))
+    if (sizeof(element) == sizeof(real) || job->output != GEMM_TENSOR) {
+        store_tile(tile, s, f, row, rows, vectors, false);
         return;
     }
     locate_rows(out, s->c, job->c_offsets + row, rows);

@@ -9,13 +9,16 @@ enum { DEPTH_GROUP = 1, DEPTH_STEP = 1, OPERAND_OFFSET = 0, STAGED_PER_VECTOR = 
 enum { MACS_PER_CYCLE = VECTOR_BYTES == 64 ? 20 : 2 * REAL_LANES };  // many cores have one 512-bit multiplier
 
 #if defined(ANN_AVX512)
-#define TILE_ROWS {8, 8, 8, 6}
+#define TILE_ROWS \
+    { 8, 8, 8, 6 }
 #define PREFERRED_VECTORS 4
 #elif defined(ANN_NEON)
-#define TILE_ROWS {8, 8, 6, 5}
+#define TILE_ROWS \
+    { 8, 8, 6, 5 }
 #define PREFERRED_VECTORS 4
 #else
-#define TILE_ROWS {8, 6, 4, 0}
+#define TILE_ROWS \
+    { 8, 6, 4, 0 }
 #define PREFERRED_VECTORS 2
 #endif
 
@@ -36,13 +39,15 @@ ANN_INLINE void multiply_one(sums tile[][MAX_TILE_VECTORS], const operand *const
 
 #if defined(ANN_NEON)
 // NEON multiplies by a lane, so one load serves several steps. The lane must be a literal. In float16 the factor must
-// be in one of the first 16 registers, and given the intrinsic GCC would rather copy each lane than put it there.
+// be in one of the first 16 registers, and given the intrinsic GCC would rather copy each lane than put it there. In
+// float32 it would let the sums wander through the registers.
 #if defined(ANN_NATIVE_F16)
 #define FMA_LANE(total, b, factor, lane) \
     __asm__("fmla %0.8h, %1.8h, %2.h[" #lane "]" : "+w"(total) : "w"(b), "x"(factor))
 #define EACH_LANE(step) step(0) step(1) step(2) step(3) step(4) step(5) step(6) step(7)
 #else
-#define FMA_LANE(total, b, factor, lane) total = vfmaq_laneq_f32(total, b, factor, lane)
+#define FMA_LANE(total, b, factor, lane) \
+    __asm__("fmla %0.4s, %1.4s, %2.s[" #lane "]" : "+w"(total) : "w"(b), "w"(factor))
 #define EACH_LANE(step) step(0) step(1) step(2) step(3)
 #endif
 

@@ -80,4 +80,14 @@ ANN_INLINE vr vr_accumulate(vr total, vr a, vr b) {
 #endif
 }
 
+// A load that stays one, though a register holds the same value. To copy that would take an Arm core's multiplier a
+// turn.
+ANN_INLINE vr vr_load_again(const void *source) {
+#if defined(ANN_NEON)
+    return (vr) * (const volatile vb_unaligned *)source;
+#else
+    return vr_load(source);
+#endif
+}
+
 ANN_INLINE vr vr_clamp(vr x, vr low, vr high) { return vr_min(high, vr_max(low, x)); }
