@@ -59,6 +59,21 @@ def test_relative_error_is_under_1e_5(descriptor, exact, low, high):
         np.testing.assert_allclose(got, list(map(exact, x.tolist())), rtol=1e-5, atol=0, err_msg=isa)
 
 
+@pytest.mark.parametrize("function", ["sigmoid", "swish"])
+def test_sigmoid_of_every_float16(function):
+    x = np.arange(1 << 16, dtype=np.uint16).view(np.float16)
+    with np.errstate(all="ignore"):
+        wide = x.astype(np.float64)
+        exact = (wide if function == "swish" else 1) / (1 + np.exp(-wide))
+    is_faint = wide < -10.7
+    for isa in available_instruction_sets():
+        network = one_layer(ann.ActivationDescriptor(function), ann.TensorInfo(x.shape, x.dtype))
+        (got,) = compile_network(network, isa)([x])
+        np.testing.assert_allclose(got[~is_faint], exact[~is_faint], rtol=2e-3, atol=2.0**-24, err_msg=isa)
+        is_finite = is_faint & np.isfinite(x)
+        assert (abs(got[is_finite]) <= 1.002 * abs(exact[is_finite]) + 2.0**-24).all()
+
+
 @pytest.mark.parametrize("descriptor", [FUNCTIONS[0], FUNCTIONS[1], *FUNCTIONS[-9:-6]], ids=repr)
 def test_limits_at_infinity(descriptor):
     values = np.array([np.inf, -np.inf, 1e30, -1e30, 200, -200], np.float32)

@@ -68,6 +68,25 @@ def test_resize(method, data, info, layout, channels, sliced):
     )
 
 
+@pytest.mark.parametrize("sliced", [False, True])
+@pytest.mark.parametrize("channels", [3, 17, 37])
+def test_float16_is_resized_and_averaged(channels, sliced):
+    info = ann.TensorInfo((2, 9, 8, channels), "float16")
+    for descriptor in (
+        ann.ResizeDescriptor(13, 20, "bilinear", "NHWC"),
+        ann.Pooling2dDescriptor("average", 1, 1, 1, 1, 3, 3, 2, 1, data_layout="NHWC"),
+    ):
+        check_among_channels(descriptor, info, info.with_shape(None), sliced)
+
+
+def test_a_flat_float16_image_stays_flat():
+    levels = np.float16([*range(256), 65504])
+    image = np.tile(levels, (1, 3, 5, 1))
+    network = one_layer(ann.ResizeDescriptor(23, 7, "bilinear", "NHWC"), ann.TensorInfo(image.shape, image.dtype))
+    for isa in available_instruction_sets():
+        assert (compile_network(network, isa)([image])[0] == levels).all()
+
+
 @given(st.data(), types(["float32", *BYTES, "int16"]), layouts, st.sampled_from([1, 2, 5, 21]), widths)
 def test_labelling_an_enlarged_image_gives_what_two_steps_give(data, info, layout, channels, width):
     source = info.with_shape(layout.pack(2, (3, data.draw(st.integers(2, 6))), channels))

@@ -131,3 +131,10 @@ def test_integers_are_reduced_exactly(dtype, operation, axes):
     values = np.random.default_rng(0).integers(-(2**25), 2**25, (3, 2, 7), dtype) << 25 * (dtype == "int64") | 1
     network = one_layer(ann.ReduceDescriptor(axes, False, operation), ann.TensorInfo(values.shape, dtype))
     assert "reduce_integers_any" in check_against_reference(network, [values])
+
+
+@pytest.mark.parametrize("channels", [7, 16, 72])
+def test_the_mean_of_a_float16_image_does_not_overflow(channels):
+    x = np.random.default_rng(0).uniform(2e4, 6e4, (1, 13, 11, channels)).astype(np.float16)
+    network = one_layer(ann.MeanDescriptor((1, 2)), ann.TensorInfo(x.shape, x.dtype))
+    check_against_reference(network, [x], tolerance=1e-3)

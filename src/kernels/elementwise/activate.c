@@ -22,6 +22,26 @@
 
 ANN_INLINE vr saturate(vr x) { return vr_clamp(x, vr_set(0), vr_set(1)); }
 
+#if defined(ANN_NATIVE_F16)
+// 1 + exp(-x), within two units of the last place. From -10.75 down it is infinite.
+ANN_INLINE vr one_plus_exp_of_negated(vr x) {
+    const vr magic = vr_set(0x1.8p10f + 15);  // leaves the rounded, biased exponent in the low bits
+    const vr leading = vr_set(0x1.714p0f), trailing = vr_set(LOG2_E - 0x1.714p0f);
+    x = vr_clamp(x, vr_set(-11), vr_set(10));
+    const vr rounded = vfmsq_f16(magic, x, leading);
+    const vr fraction = vfmsq_f16(vfmsq_f16(magic - rounded, x, leading), x, trailing);
+    const vr slope = vr_fma(vr_fma(fraction, vr_set(0.0555f), vr_set(0.2422f)), fraction, vr_set(0.6933f));
+    const vr scale = (vr)vshlq_n_s16((vs)rounded, 10);
+    return vr_fma(vr_fma(slope, fraction, vr_set(1)), scale, vr_set(1));
+}
+
+ANN_INLINE vr vr_sigmoid(vr x) { return vr_set(1) / one_plus_exp_of_negated(x); }
+ANN_INLINE vr vr_swish(vr x) { return x / one_plus_exp_of_negated(x); }
+#else
+#define vr_sigmoid vf_sigmoid
+ANN_INLINE vr vr_swish(vr x) { return x * vf_sigmoid(x); }
+#endif
+
 ANN_INLINE vf round_down(vf x) {
     const vf nearest = vf_round(x);
     return vf_select(nearest > x, nearest - 1, nearest);
@@ -67,9 +87,9 @@ ANN_INLINE void apply_function(const activation_args *args, const element *in, e
         case FUNCTION_SOFT_SIGN:    MAP_FLOATS(x / (1 + vf_abs(x)))
         case FUNCTION_THRESHOLDED_RELU: MAP_FLOATS(vf_select(x > a, x, vf_set(0)))
         case FUNCTION_SQUARE:       MAP_REALS(x * x)
-        case FUNCTION_SIGMOID:      MAP_FLOATS(vf_sigmoid(x))
+        case FUNCTION_SIGMOID:      MAP_REALS(vr_sigmoid(x))
         case FUNCTION_TANH:         MAP_FLOATS(a * vf_tanh(b * x))
-        case FUNCTION_SWISH:        MAP_FLOATS(x * vf_sigmoid(x))
+        case FUNCTION_SWISH:        MAP_REALS(vr_swish(x))
         case FUNCTION_GELU:         MAP_FLOATS(vf_gelu(x))
         case FUNCTION_GELU_TANH:    MAP_FLOATS(gelu_tanh(x))
         case FUNCTION_ELU:          MAP_FLOATS(vf_select(x < 0, a * vf_expm1_of_negative(x), x))

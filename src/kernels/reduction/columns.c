@@ -11,6 +11,13 @@ enum {
     LONGEST_BYTE_SUM = 1 << 23,  // and in 32
 };
 
+// Whether sums have code of their own for float16, which widens it in registers.
+#if defined(ANN_NEON)
+enum { SUMS_FLOAT16 = true };
+#else
+enum { SUMS_FLOAT16 = false };
+#endif
+
 ANN_INLINE void combine_vectors(reduction op, int vectors, const char *source, ptrdiff_t stride, ptrdiff_t rows,
                                 float *totals) {
     vf total[4];
@@ -50,6 +57,30 @@ static void reduce_floats(reduction op, const void *source, ptrdiff_t stride, pt
     if (op == REDUCE_MAX) combine_floats(REDUCE_MAX, source, stride, rows, columns, totals);
     if (op == REDUCE_MIN) combine_floats(REDUCE_MIN, source, stride, rows, columns, totals);
     if (op == REDUCE_PROD) combine_floats(REDUCE_PROD, source, stride, rows, columns, totals);
+}
+
+ANN_INLINE void sum_float16(int vectors, const char *source, ptrdiff_t stride, ptrdiff_t rows, float *totals) {
+    vf total[4];
+    ANN_UNROLL
+    for (int part = 0; part < vectors; part++) total[part] = vf_load_half((const half *)source + part * LANES);
+    for (ptrdiff_t row = 1; row < rows; row++) {
+        ANN_UNROLL
+        for (int part = 0; part < vectors; part++)
+            total[part] += vf_load_half((const half *)(source + row * stride) + part * LANES);
+    }
+    ANN_UNROLL
+    for (int part = 0; part < vectors; part++) vf_store(totals + part * LANES, total[part]);
+}
+
+// For at least a vector of columns.
+static void sum_float16_columns(const char *source, ptrdiff_t stride, ptrdiff_t rows, ptrdiff_t columns,
+                                float *totals) {
+    ptrdiff_t at = 0;
+    for (; at + 4 * LANES <= columns; at += 4 * LANES) sum_float16(4, source + at * 2, stride, rows, totals + at);
+    for (; at < columns; at += LANES) {
+        at = ann_min(at, columns - LANES);
+        sum_float16(1, source + at * 2, stride, rows, totals + at);
+    }
 }
 
 // Exact, for `halves` half vectors of columns.
@@ -101,6 +132,10 @@ void ANN_SHARED(reduce_columns)(reduction op, const format_args *format, const c
         sum_byte_columns(format, source, stride, rows, columns, totals);
         return;
     }
+    if (SUMS_FLOAT16 && format->type == TYPE_FLOAT16 && op == REDUCE_SUM && columns >= LANES) {
+        sum_float16_columns(source, stride, rows, columns, totals);
+        return;
+    }
     _Alignas(64) float batch[BATCH][COLUMN_CHUNK];  // after the first batch, row 0 carries the totals so far
     for (ptrdiff_t at = 0; at < columns; at += COLUMN_CHUNK) {
         const ptrdiff_t count = ann_min(COLUMN_CHUNK, columns - at);
@@ -115,7 +150,6 @@ void ANN_SHARED(reduce_columns)(reduction op, const format_args *format, const c
 }
 
 // Rows are added in pairs, which is exact for equal values, and those sums in float64.
-ANN_INLINE void add_batch(const float *const lines[], const int rows, ptrdiff_t columns, vd *totals) {
 #define ADD_VECTOR(load)                                                                             \
     {                                                                                                \
         vf x[BATCH];                                                                                 \
@@ -124,10 +158,18 @@ ANN_INLINE void add_batch(const float *const lines[], const int rows, ptrdiff_t 
         if (rows == BATCH) x[0] = ((x[0] + x[1]) + (x[2] + x[3])) + ((x[4] + x[5]) + (x[6] + x[7])); \
         vd_accumulate(totals, x[0]);                                                                 \
     }
+
+ANN_INLINE void add_batch(const float *const lines[], const int rows, ptrdiff_t columns, vd *totals) {
     ptrdiff_t at = 0;
     for (; at + LANES <= columns; at += LANES, totals += 2) ADD_VECTOR(vf_load(lines[row] + at))
     if (at < columns) ADD_VECTOR(vf_load_n(lines[row] + at, columns - at))
-#undef ADD_VECTOR
+}
+
+// For whole vectors of columns.
+static void add_float16_batch(const char *source, ptrdiff_t stride, ptrdiff_t columns, vd *totals) {
+    const int rows = BATCH;
+    for (ptrdiff_t at = 0; at < columns; at += LANES, totals += 2)
+        ADD_VECTOR(vf_load_half((const half *)(source + row * stride) + at))
 }
 
 // Adds up to COLUMN_CHUNK columns to their totals.
@@ -139,6 +181,10 @@ static void add_columns(const format_args *format, const char *source, ptrdiff_t
         sum_byte_columns(format, source, stride, rows, columns, batch[0]);
         add_batch(lines, 1, columns, totals);
         return;
+    }
+    if (SUMS_FLOAT16 && format->type == TYPE_FLOAT16 && columns % LANES == 0) {
+        for (; rows >= BATCH; rows -= BATCH, source += BATCH * stride)
+            add_float16_batch(source, stride, columns, totals);
     }
     while (rows > 0) {
         const int count = rows < BATCH ? 1 : BATCH;

@@ -1,8 +1,13 @@
-// Bilinear resizing of NHWC images in float32. Input rows are stretched once and kept while output rows need them.
+// Bilinear resizing of NHWC images. Input rows are stretched once and kept while output rows need them.
+//
+// As `any` it takes every type through float32. As f16 it serves the CPUs that have that arithmetic.
 #include <math.h>
 
 #include "movement/walk.h"
 #include "reduction/lanes.h"
+#include "simd/precision.h"
+
+#if !defined(ANN_F16) || defined(ANN_NATIVE_F16)
 
 // Output `i` along an axis lies between inputs `pairs[2 * i]` and `pairs[2 * i + 1]`, `weights[i]` of the way. The
 // input is dense. A unit is one output row. The scratch holds four rooms: a room is a multiple of LANE_GROUP floats,
@@ -18,32 +23,53 @@ ANN_ARGUMENTS(bilinear_args, {
 enum { PIECE_FLOATS = 1024, MOST_ROWS = 8 };
 
 typedef struct {
-    float *stretched[2], *line, *spare;
+    real *stretched[2], *line, *spare;
     ptrdiff_t held[2];  // a row's parity gives its place, so neighbours never evict each other
-    ptrdiff_t plane;    // the floats between a stretched row's channels, or 0 to keep its pixels whole
+    ptrdiff_t plane;    // the reals between a stretched row's channels, or 0 to keep its pixels whole
 } row_cache;
 
 static row_cache start_cache(const bilinear_args *args, const ann_task *task, ptrdiff_t plane_length) {
-    float *first = (float *)task->scratch;
+    real *first = (real *)task->scratch;
     const ptrdiff_t room = args->room;
     return (row_cache){{first, first + room}, first + 2 * room, first + 3 * room, {-1, -1}, plane_length};
 }
 
-ANN_INLINE vf blend(vf first, vf second, float weight) { return first * (1 - weight) + second * weight; }
+#if defined(ANN_NATIVE_F16)
+// In steps of 2^-11 both weights are exact in float16, so that a flat image stays flat.
+ANN_INLINE vr blend(vr first, vr second, float weight) {
+    const float rounded = (weight + 0x1p12f) - 0x1p12f;
+    return vr_fma(second, vr_set(rounded), first * vr_set(1 - rounded));
+}
+
+#define read_reals(format, source, buffer, count) (const real *)(source)
+#define reals_for(format, target, buffer) (real *)(target)
+
+ANN_INLINE void write_reals(const format_args *format, char *target, ptrdiff_t stride, const real *values,
+                            ptrdiff_t pixels, ptrdiff_t channels) {
+    const size_t bytes = (size_t)(channels * format->element_bytes);
+    if ((const char *)values == target) return;
+    for (; pixels > 0; pixels--, target += stride, values += channels) memcpy(target, values, bytes);
+}
+#else
+ANN_INLINE vr blend(vr first, vr second, float weight) { return first * (1 - weight) + second * weight; }
+
+#define read_reals ANN_SHARED(read_floats)
+#define reals_for floats_for
+#define write_reals write_pixels
+#endif
 
 // Each pixel is written as whole vectors, and the next one covers the excess.
-static void stretch(const bilinear_args *args, const ann_task *task, const char *source, float *line,
-                    float *stretched) {
+static void stretch(const bilinear_args *args, const ann_task *task, const char *source, real *line, real *stretched) {
     const ptrdiff_t channels = args->channels, count = args->input_width * channels, width = args->width;
     const int32_t *pairs = ann_address(task, args->column_pairs);
     const float *weights = ann_address(task, args->column_weights);
-    const float *values = ANN_SHARED(read_floats)(&args->source, source, line, count);
-    if (values != line && channels % LANES != 0) values = memcpy(line, values, (size_t)count * sizeof(float));
+    const real *values = read_reals(&args->source, source, line, count);
+    if (values != line && channels % REAL_LANES != 0) values = memcpy(line, values, (size_t)count * sizeof(real));
     for (ptrdiff_t x = 0; x < width; x++, stretched += channels) {
-        const float *left = values + pairs[2 * x] * channels, *right = values + pairs[2 * x + 1] * channels;
+        const real *left = values + pairs[2 * x] * channels, *right = values + pairs[2 * x + 1] * channels;
         const float weight = weights[x];
-        _Pragma("GCC unroll 2") for (ptrdiff_t at = 0; at < channels; at += LANES) {
-            vf_store(stretched + at, blend(vf_load(left + at), vf_load(right + at), weight));
+        _Pragma("GCC unroll 2") for (ptrdiff_t at = 0; at < channels; at += REAL_LANES) {
+            vr_store(stretched + at, blend(vr_load(left + at), vr_load(right + at), weight));
         }
     }
 }
@@ -57,10 +83,10 @@ static const float *row_weight(const bilinear_args *args, const ann_task *task, 
 }
 
 // The row above (side 0) or below (side 1) an output row, at the output's width.
-static const float *stretched_row(const bilinear_args *args, const ann_task *task, row_cache *cache, ptrdiff_t unit,
-                                  int side) {
+static const real *stretched_row(const bilinear_args *args, const ann_task *task, row_cache *cache, ptrdiff_t unit,
+                                 int side) {
     const ptrdiff_t row = unit / args->height * args->input_height + row_pair(args, task, unit)[side];
-    float *place = cache->stretched[row % 2];
+    real *place = cache->stretched[row % 2];
     if (cache->held[row % 2] == row) return place;
     cache->held[row % 2] = row;
     const ptrdiff_t row_bytes = args->input_width * args->channels * args->source.element_bytes;
@@ -76,14 +102,14 @@ static const float *stretched_row(const bilinear_args *args, const ann_task *tas
 
 // A store that spans two cache lines costs more than such a load, so the first one is cut short. The rows take turns,
 // which the hardware prefetcher does not follow, so each fetches its own next piece.
-static void blend_rows(float *out, const float *above, const float *below, float weight, ptrdiff_t count) {
+static void blend_rows(real *out, const real *above, const real *below, float weight, ptrdiff_t count) {
     ptrdiff_t at = ann_min((ptrdiff_t)(-(uintptr_t)out % VECTOR_BYTES / sizeof *out), count);
-    if (at > 0) vf_store_n(out, blend(vf_load(above), vf_load(below), weight), at);
-    _Pragma("GCC unroll 4") for (; at + LANES <= count; at += LANES) {
+    if (at > 0) vr_write_n(out, blend(vr_load(above), vr_load(below), weight), at);
+    _Pragma("GCC unroll 4") for (; at + REAL_LANES <= count; at += REAL_LANES) {
         __builtin_prefetch(out + at + count, 1, 2);
-        vf_store(out + at, blend(vf_load(above + at), vf_load(below + at), weight));
+        vr_store(out + at, blend(vr_load(above + at), vr_load(below + at), weight));
     }
-    if (at < count) vf_store_n(out + at, blend(vf_load(above + at), vf_load(below + at), weight), count - at);
+    if (at < count) vr_write_n(out + at, blend(vr_load(above + at), vr_load(below + at), weight), count - at);
 }
 
 // How many output rows from `unit` on lie between the same two input rows.
@@ -102,21 +128,23 @@ static void bilinear(const void *arguments, const ann_task *task) {
     const bool is_dense = stride == channels * args->target.element_bytes;
     row_cache cache = start_cache(args, task, 0);
     for (ptrdiff_t unit = task->begin, rows; unit < task->end; unit += rows) {
-        const float *above = stretched_row(args, task, &cache, unit, 0);
-        const float *below = stretched_row(args, task, &cache, unit, 1), *weights = row_weight(args, task, unit);
+        const real *above = stretched_row(args, task, &cache, unit, 0);
+        const real *below = stretched_row(args, task, &cache, unit, 1);
+        const float *weights = row_weight(args, task, unit);
         rows = rows_alike(args, task, unit);
         for (ptrdiff_t x = 0; x < width; x += piece) {
             const ptrdiff_t pixels = ann_min(piece, width - x);
             for (ptrdiff_t row = 0; row < rows; row++) {
                 char *target = (char *)ann_address(task, args->output) + ((unit + row) * width + x) * stride;
-                float *out = is_dense ? floats_for(&args->target, target, cache.spare) : cache.spare;
+                real *out = is_dense ? reals_for(&args->target, target, cache.spare) : cache.spare;
                 blend_rows(out, above + x * channels, below + x * channels, weights[row], pixels * channels);
-                write_pixels(&args->target, target, stride, out, pixels, channels);
+                write_reals(&args->target, target, stride, out, pixels, channels);
             }
         }
     }
 }
 
+#if !defined(ANN_F16)
 // With `in_steps` the values are integers' and are rounded as storing them would, which decides the ties.
 ANN_INLINE void label_strip(float *labels, const float *above, const float *below, float weight, ptrdiff_t channels,
                             ptrdiff_t plane_length, bool in_steps) {
@@ -153,3 +181,9 @@ static void bilinear_arg_max(const void *arguments, const ann_task *task) {
 }
 
 ANN_EXPORT(bilinear, ANN_KERNEL(bilinear, bilinear_args), ANN_KERNEL(bilinear_arg_max, bilinear_args));
+#else
+ANN_EXPORT(bilinear, ANN_KERNEL(bilinear, bilinear_args));
+#endif
+#else
+ANN_EXPORT(bilinear, {0});  // no kernel
+#endif

@@ -97,7 +97,8 @@ def _bilinear(planner: Planner, layer: Layer[ResizeDescriptor]) -> None:
         kernel, cycles, output_stride = "bilinear_arg_max_any", 4, output.dtype.itemsize
     else:
         output, target = image_output(planner, layer.output, descriptor.data_layout), format_of(info) | in_steps
-        kernel, cycles, output_stride = "bilinear_any", 6, output.row_stride or 0
+        is_native = source.info.dtype == info.dtype == np.float16 and planner.target.has("bilinear_f16")
+        kernel, cycles, output_stride = "bilinear_f16" if is_native else "bilinear_any", 6, output.row_stride or 0
     row_pairs, row_weights = _positions(planner, descriptor, input_height, height)
     column_pairs, column_weights = _positions(planner, descriptor, input_width, width)
     room = round_up(larger(width, input_width), LANE_GROUP) * channels + LANE_GROUP
