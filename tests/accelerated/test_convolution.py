@@ -20,7 +20,7 @@ from armnn_py.layers import (
 from tests.support.accelerated import check_against_reference, compile_network, random_values
 from tests.support.convolutions import Builder, channel_counts, dtypes, geometries, seeds
 
-activations = st.sampled_from([None, "relu", "relu6", "hard_swish", "sigmoid"])
+activations = st.sampled_from([None, "relu", "relu6", "hard_swish", "sigmoid", "prelu"])
 batches = st.integers(1, 2)
 
 # One step of difference in a layer may become several in the next, so chains are also compared with their own parts.

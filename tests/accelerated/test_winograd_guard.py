@@ -12,7 +12,7 @@ from armnn_py.backends.accelerated.convolution.winograd_guard import looks_learn
 from armnn_py.layers import Convolution2dDescriptor
 from tests.support.accelerated import compile_network
 from tests.support.convolutions import Builder, seeds
-from tests.support.planting import planted, plants
+from tests.support.planting import PLANTS, planted, plants
 from tests.support.promises import check_own_terms, in_float64, network_of, results_everywhere
 
 PADDED = Convolution2dDescriptor(1, 1, 1, 1, data_layout="NHWC")
@@ -36,6 +36,22 @@ def test_outputs_keep_to_their_own_terms(dtype, size, image, channels, pad, plan
     descriptor = Convolution2dDescriptor(pad, pad, pad, pad, data_layout="NHWC")
     with preferring(size):
         assert check_own_terms(descriptor, [planted(x, plant, rng)], [weights]) == {"winograd"}
+
+
+@pytest.mark.parametrize("plant", PLANTS)
+def test_the_larger_tile_in_float16(plant):
+    rng = np.random.default_rng(0)
+    x, weights = np.float16(np.maximum(normal(1, 9, 7, 96), 0)), np.float16(normal(40, 3, 3, 96, seed=1) / 20)
+    with preferring(4):
+        assert check_own_terms(PADDED, [planted(x, plant, rng)], [weights]) == {"winograd"}
+
+
+def test_short_chains_keep_the_larger_tile_as_exact_as_plain_float16_sums():
+    x, weights = np.float16(np.maximum(normal(1, 4, 8, 512), 0)), np.float16(normal(16, 3, 3, 512, seed=1) / 48)
+    exact = in_float64(PADDED, [x], [weights])
+    with preferring(4):
+        (result,) = compile_network(network_of(PADDED, [x], [weights]))([x])
+    assert (result - exact).std() < 0.007 * exact.std()  # what the direct kernel has, on a CPU that sums in float16
 
 
 def uneven_inputs(kind, rng):
@@ -86,9 +102,11 @@ def test_uneven_inputs_and_weights(inputs, weights):
 
 
 @pytest.mark.parametrize("dtype", ["float32", "float16"])
-def test_the_transforms_make_no_overflow(dtype):
-    x = (np.sign(normal(1, 8, 8, 16)) * np.finfo(dtype).max / 2).astype(dtype)
-    with preferring(2):
+@pytest.mark.parametrize("size", [2, 4])
+@pytest.mark.parametrize("below_the_largest", [2, 16, 64])
+def test_the_transforms_make_no_overflow(dtype, size, below_the_largest):
+    x = (np.sign(normal(1, 8, 8, 16)) * np.finfo(dtype).max / below_the_largest).astype(dtype)
+    with preferring(size):
         assert check_own_terms(PADDED, [x], [(normal(8, 3, 3, 16) / 256).astype(dtype)]) == {"winograd"}
 
 

@@ -11,6 +11,7 @@ from armnn_py.layers import (
     Convolution3dDescriptor,
     DepthwiseConvolution2dDescriptor,
     FullyConnectedDescriptor,
+    PreluDescriptor,
     TransposeConvolution2dDescriptor,
 )
 
@@ -74,11 +75,21 @@ class Builder:
     def activation(self, x, function):
         if function is None:
             return x
+        if function == "prelu":
+            return self.prelu(x)
         if function == "relu6":
             return self.network.add(ActivationDescriptor("bounded_relu", 1.5, 0.0), x)
         return self.network.add(
             ActivationDescriptor(function), x, output_info=x.info if function == "relu" else self.info()
         )
+
+    def prelu(self, x, shape=None):
+        """With a slope for each channel, unless they have another `shape`."""
+        info = self.info(x.shape[-1:] if shape is None else shape)
+        slopes = self.rng.uniform(-1, 1, info.shape)
+        stored = info.quantize(slopes) if info.quantization else slopes.astype(self.dtype)
+        constant = self.network.add_constant(np.asarray(stored), info.quantization)
+        return self.network.add(PreluDescriptor(), x, constant, output_info=self.info())
 
     def add(self, a, b):
         return self.network.add(AdditionDescriptor(), a, b, output_info=self.info())

@@ -3,6 +3,8 @@
 
 #include "elementwise/runs.h"
 
+enum { MOST_BATCH_TILES = 48 };  // that Winograd's kernel multiplies at once
+
 // NHWC with contiguous channels.
 ANN_ARGUMENTS(image_args, {
     ann_tensor data;
@@ -23,11 +25,13 @@ ANN_ARGUMENTS(bands_args, {
     ptrdiff_t count, rows, group_columns;
 });
 
-// In order: the residual, the clamp, the activation; or with `adds_last` the residual at the end.
+// In order: the residual, the clamp, the activation or PReLU; or with `adds_last` the residual at the end.
 ANN_ARGUMENTS(epilogue_args, {
     float low, high;
     int32_t zero_point;
     activation_args activation;
+    const char *slopes;  // of PReLU, if any: an element for each column, and a vector to spare
+    operation_args prelu;
     image_args residual;
     bool adds_last;
     add_args add;

@@ -113,7 +113,25 @@ void finish_product(gemm_job *job, const product_args *product, const image_args
     finish_block(epilogue, output, part, task);
 }
 
+static void apply_slopes(const epilogue_args *epilogue, const image_args *output, const block *part,
+                         const ann_task *task) {
+    const ptrdiff_t stride = part->width == 1 ? output->row_stride : output->pixel_stride;
+    const bool rows_join = output->row_stride == part->width * stride;
+    char *row = block_start(output, part, task);
+    for (ptrdiff_t left = rows_join ? 1 : part->rows; left > 0; left--, row += output->row_stride) {
+        const binary_rows pixels = {row,
+                                    row,
+                                    epilogue->slopes + part->first_column * ELEMENT_BYTES,
+                                    part->columns,
+                                    rows_join ? part->rows * part->width : part->width,
+                                    stride,
+                                    stride};
+        ANN_NAME(combine_rows)(&epilogue->prelu, &pixels);
+    }
+}
+
 void finish_block(const epilogue_args *epilogue, const image_args *output, const block *part, const ann_task *task) {
+    if (epilogue->slopes) apply_slopes(epilogue, output, part, task);
     const bool activates = epilogue->activation.function != 0, adds = epilogue->adds_last;
     if (!activates && !adds) return;
     const image_args *residual = adds ? &epilogue->residual : output;

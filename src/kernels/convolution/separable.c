@@ -29,6 +29,7 @@ ANN_ARGUMENTS(separable_args, {
 typedef struct {
     ptrdiff_t top, inherited, first, end, bottom;
     ptrdiff_t pitch, shared_rows;
+    bool is_last;
 } row_range;
 
 static row_range rows_for(const separable_args *args, const block *part, bool follows_last_band) {
@@ -40,6 +41,7 @@ static row_range rows_for(const separable_args *args, const block *part, bool fo
     range.inherited = range.top + (follows_last_band ? range.shared_rows : 0);
     range.first = ann_min(ann_max(range.inherited, 0), range.bottom);
     range.end = ann_max(ann_min(range.bottom, args->source.height), range.first);
+    range.is_last = part->first_row + part->rows == args->bands.height;
     return range;
 }
 
@@ -130,11 +132,17 @@ static void gather_frames(const separable_args *args, const ann_task *task, cons
 }
 
 // The planner asks for this only where planes hold elements.
-static void activate_plane(const separable_args *args, const row_range *range, char *row) {
+static void activate_plane(const separable_args *args, const row_range *range, ptrdiff_t channel, char *row) {
+    const epilogue_args *epilogue = &args->expand.epilogue;
+    const ptrdiff_t width = args->source.width, lanes = VECTOR_BYTES / ELEMENT_BYTES;
     for (ptrdiff_t y = range->first; y < range->end; y++, row += range->pitch) {
-        ANN_NAME(activate)
-        (&args->expand.epilogue.activation, (element *)row, (element *)row,
-         args->source.width * VECTOR_BYTES / ELEMENT_BYTES);
+        if (epilogue->slopes) {
+            const char *slopes = epilogue->slopes + channel * ELEMENT_BYTES;
+            const binary_rows pixels = {row, row, slopes, lanes, width, VECTOR_BYTES, VECTOR_BYTES};
+            ANN_NAME(combine_rows)(&epilogue->prelu, &pixels);
+        } else {
+            ANN_NAME(activate)(&epilogue->activation, (element *)row, (element *)row, width * lanes);
+        }
     }
 }
 
@@ -159,12 +167,13 @@ static void fill_planes(const separable_args *args, const ann_task *task, gemm_j
         if (!args->expands) {
             const char *pixels = image_row(&args->source.image, task, image, 0) + channel * ELEMENT_BYTES;
             gather_plane(args, pixels, range, end - channel, plane + fresh_at);
-        } else if (args->expand.epilogue.activation.function != 0) {
-            activate_plane(args, range, plane + fresh_at);
+        } else if (args->expand.epilogue.activation.function != 0 || args->expand.epilogue.slopes) {
+            activate_plane(args, range, channel, plane + fresh_at);
         }
         pad_rows(args, range, plane);
-        if (shared_bytes == 0 || args->bands.count == 1) continue;
+        if (shared_bytes == 0) continue;
         if (range->inherited > range->top) memcpy(plane, shared, (size_t)shared_bytes);
+        if (range->is_last) continue;
         memcpy(shared, plane + (range->bottom - range->top) * range->pitch - shared_bytes, (size_t)shared_bytes);
     }
 }

@@ -131,7 +131,7 @@ ANN_INLINE void transform_batch_in(const winograd_args *args, const ann_task *ta
         const int rows = (int)ann_min(size, args->bands.height - top),
                   columns = (int)ann_min(size, args->bands.width - left);
         tile_sums watched = start_watching(rows, columns);
-        operand *target = (operand *)(task->scratch + args->inputs_at + args->input_offsets[index]);
+        operand *target = (operand *)(task->scratch + args->inputs_at + index * args->input_pitch);
         ptrdiff_t channel = 0;
         for (; channel + INPUT_LANES <= source->channels; channel += INPUT_LANES) {
             input_vector(args, &watched, pixels, channel, INPUT_LANES, (char *)(target + channel), size);
@@ -164,7 +164,7 @@ ANN_INLINE void transform_batch_out(const winograd_args *args, const ann_task *t
             locate(residuals, image_row(&epilogue->residual, task, image, 0), &epilogue->residual, top, left, height,
                    width, discard, size);
         }
-        const char *products = task->scratch + args->products_at + args->product_offsets[index];
+        const char *products = task->scratch + args->products_at + index * args->product_pitch;
         ptrdiff_t column = first_column;
         for (; column + REAL_LANES <= end; column += REAL_LANES, products += VECTOR_BYTES) {
             output_vector(args, &f, products, pixels, residuals, column, REAL_LANES, size);
@@ -175,41 +175,67 @@ ANN_INLINE void transform_batch_out(const winograd_args *args, const ann_task *t
     }
 }
 
-static void multiply_batch(const winograd_args *args, const ann_task *task, ptrdiff_t tiles, ptrdiff_t column,
+// The last position along a tile's side serves only its last output, which a tile at the image's edge may not have.
+typedef struct {
+    ptrdiff_t count, above_the_edge;
+    ptrdiff_t input_offsets[MOST_BATCH_TILES], product_offsets[MOST_BATCH_TILES];
+} tile_list;
+
+// Lists all of a batch's tiles, or those that have a last column of outputs.
+static void list_tiles(tile_list *list, const winograd_args *args, const tile_batch *batch, bool with_last_column) {
+    const ptrdiff_t size = args->size, whole_per_row = with_last_column ? args->bands.width / size : batch->per_row;
+    const ptrdiff_t whole_rows = (args->bands.height - batch->band->first_row) / size;
+    list->count = list->above_the_edge = 0;
+    for (ptrdiff_t index = 0, at = batch->first % batch->per_row; index < batch->count; index++) {
+        if (at < whole_per_row) {
+            list->input_offsets[list->count] = index * args->input_pitch;
+            list->product_offsets[list->count++] = index * args->product_pitch;
+            if (batch->first + index < whole_rows * batch->per_row) list->above_the_edge = list->count;
+        }
+        if (++at == batch->per_row) at = 0;
+    }
+}
+
+static void multiply_batch(const winograd_args *args, const ann_task *task, const tile_list lists[2], ptrdiff_t column,
                            ptrdiff_t columns) {
-    static const ptrdiff_t one_tap = 0;
     gemm_job job = {
-        .rows = tiles,
         .columns = columns,
         .a = task->scratch + args->inputs_at,
-        .a_offsets = args->input_offsets,
-        .taps = &one_tap,
-        .tap_count = 1,
-        .depth = args->depth,
+        .taps = args->chains,
+        .tap_count = args->chain_count,
+        .depth = args->chain_length,
+        .sums_taps_apart = true,
         .panels = gemm_panel(args->panels, column, 1, args->depth),
         .panel_vectors = args->panel_vectors,
         .c = task->scratch + args->products_at,
-        .c_offsets = args->product_offsets,
         .output = GEMM_SUMS,
         .vector_stride = VECTOR_BYTES,
         .low = -INFINITY,
         .high = INFINITY,
     };
-    for (ptrdiff_t left = (args->size + 2) * (args->size + 2); left > 0; left--) {
-        job.upcoming =
-            left > 1 ? job.panels + args->position_bytes : gemm_panel(args->panels, column + columns, 1, args->depth);
-        gemm(&job);
-        job.a += args->inputs_stride, job.panels += args->position_bytes, job.c += args->products_stride;
+    const char *next_chunk = gemm_panel(args->panels, column + columns, 1, args->depth);
+    for (ptrdiff_t y = 0, last = args->size + 1; y <= last; y++) {
+        for (ptrdiff_t x = 0; x <= last; x++) {
+            const tile_list *tiles = &lists[x == last];
+            job.rows = y == last ? tiles->above_the_edge : tiles->count;
+            job.a_offsets = tiles->input_offsets, job.c_offsets = tiles->product_offsets;
+            job.upcoming = x == last && y == last ? next_chunk : job.panels + args->position_bytes;
+            if (job.rows > 0) gemm(&job);
+            job.a += args->inputs_stride, job.panels += args->position_bytes, job.c += args->products_stride;
+        }
     }
 }
 
 static void run_batch(const winograd_args *args, const ann_task *task, const tile_batch *batch, bool has_inputs) {
     if (!has_inputs && args->size == 2) transform_batch_in(args, task, batch, 2);
     if (!has_inputs && args->size == 4) transform_batch_in(args, task, batch, 4);
+    tile_list lists[2];
+    list_tiles(&lists[0], args, batch, false);
+    list_tiles(&lists[1], args, batch, true);
     const ptrdiff_t last = batch->band->first_column + batch->band->columns;
     for (ptrdiff_t column = batch->band->first_column; column < last; column += args->chunk_columns) {
         const ptrdiff_t end = ann_min(column + args->chunk_columns, last);
-        multiply_batch(args, task, batch->count, column, end - column);
+        multiply_batch(args, task, lists, column, end - column);
         if (args->size == 2)
             transform_batch_out(args, task, batch, column, end, 2);
         else

@@ -35,10 +35,12 @@ ANN_INLINE void transform_inputs(const inputs d[], inputs t[], const int size) {
         t[0] = d[0] - d[2], t[1] = d[1] + d[2], t[2] = d[2] - d[1], t[3] = d[3] - d[1];
         return;
     }
+    // NEON's multiply-add overwrites its addend. In this order the fewest must be copied first.
+    const inputs last = times_plus(-INNER * INNER, d[3], d[5]);
     const inputs even = times_plus(-OUTER * OUTER, d[2], d[4]), odd = times_plus(-OUTER * OUTER, d[1], d[3]);
     const inputs outer_even = times_plus(-INNER * INNER, d[2], d[4]),
                  outer_odd = times_plus(-INNER * INNER, d[1], d[3]);
-    const inputs first = times_plus(-INNER * INNER, d[0], d[2]), last = times_plus(-INNER * INNER, d[3], d[5]);
+    const inputs first = times_plus(-INNER * INNER, d[0], d[2]);
     t[0] = times_plus(-OUTER * OUTER, first, outer_even);
     t[1] = times_plus(INNER, odd, even), t[2] = times_plus(-INNER, odd, even);
     t[3] = times_plus(OUTER, outer_odd, outer_even), t[4] = times_plus(-OUTER, outer_odd, outer_even);

@@ -48,7 +48,16 @@ ANN_INLINE vf widened(vr x, int part) {
 #endif
 }
 
-ANN_INLINE vr magnitude_of(vr x) { return sizeof(real) == 2 ? (vr)((vs)x & INT16_MAX) : (vr)vf_abs((vf)x); }
+// NEON clears a bit only in place, which would take a copy.
+ANN_INLINE vr magnitude_of(vr x) {
+#if defined(ANN_NATIVE_F16)
+    return vabsq_f16(x);
+#elif defined(ANN_NEON)
+    return vabsq_f32(x);
+#else
+    return vf_abs(x);
+#endif
+}
 
 // A quadrant that is in no window of the image has all that it could need.
 ANN_INLINE tile_sums start_watching(int rows, int columns) {

@@ -9,13 +9,15 @@ ANN_ARGUMENTS(winograd_args, {
     bands_args bands;  // of whole rows of tiles
     epilogue_args epilogue;
     ptrdiff_t size, batch_tiles, chunk_columns, depth;
+    const ptrdiff_t *chains;  // where each of the equal parts of the depth starts, whose sums are made apart
+    ptrdiff_t chain_count, chain_length;
     const char *panels;
     ptrdiff_t panel_vectors, position_bytes;
     const char *biases;  // reals, or in q8 int32, up to a whole vector
     const float *scales;
     float largest_sum;  // q8, without the bias
-    // In the scratch, inputs and products are [position][tile][channel]. The offsets are those of the tiles.
-    const ptrdiff_t *input_offsets, *product_offsets;
+    // In the scratch, inputs and products are [position][tile][channel]. A pitch is from tile to tile.
+    ptrdiff_t input_pitch, product_pitch;
     ptrdiff_t inputs_at, inputs_stride, products_at, products_stride;
     ptrdiff_t padding_at, discard_at;  // one pixel each, standing in for those outside the image
 

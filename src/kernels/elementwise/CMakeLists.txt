@@ -1,5 +1,6 @@
 ann_sources(activate.c f32 bf16 f16)
 ann_sources(table.c q8)
 ann_sources(add.c f32 bf16 f16 q8)
+ann_sources(binary.c f32 bf16 f16 q8)
 ann_kernels(arithmetic.c f32 f16 q8)
 ann_kernels(exact.c any)

@@ -1,4 +1,4 @@
-// What the kernels of arithmetic.c and exact.c can be asked to do.
+// What the kernels of binary.c and exact.c can be asked to do.
 #pragma once
 
 #include "kernel.h"

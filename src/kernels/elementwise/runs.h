@@ -65,9 +65,27 @@ ANN_ARGUMENTS(add_args, {
     bool is_fixed_point;
 });
 
+// `kind` is a `binary_operation`, and `add` bounds every one. The scales and zero points are for q8: the result's, and
+// then the operands'.
+ANN_ARGUMENTS(operation_args, {
+    int32_t kind;
+    add_args add;
+    float scales[3];
+    int32_t zero_points[3];
+});
+
+// Rows of `count` elements, each of which meets the same run `b`. The strides are in bytes.
+typedef struct {
+    char *out;
+    const char *a;
+    const void *b;
+    ptrdiff_t count, rows, out_stride, a_stride;
+} binary_rows;
+
 #if defined(ANN_F32) || defined(ANN_F16) || defined(ANN_Q8)
 #include "simd/precision.h"
 
 void ANN_NAME(activate)(const activation_args *args, const element *in, element *out, ptrdiff_t count);
 void ANN_NAME(add_run)(const add_args *args, const element *a, const element *b, element *out, ptrdiff_t count);
+void ANN_NAME(combine_rows)(const operation_args *args, const binary_rows *job);
 #endif

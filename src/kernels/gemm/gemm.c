@@ -1,4 +1,5 @@
 // The loops around a tile. Each panel is run down all the rows, so that it is fetched once and stays in cache.
+#include "gemm/short_chains.h"
 #include "gemm/strip.h"
 
 static const int tile_rows[MAX_TILE_VECTORS] = TILE_ROWS;
@@ -11,12 +12,15 @@ ANN_INLINE void run_tile(const strip *s, const finisher *f, lookahead *ahead, pt
     const weight *w = (const weight *)(s->panel + vectors * REAL_LANES * HEADER_BYTES);
     const ptrdiff_t *tap = job->taps, *const last_tap = tap + job->tap_count;
     const operand *a[MAX_TILE_ROWS];
+    earlier_taps earlier;
     locate_rows((char **)a, job->a + *tap, job->a_offsets + row, rows);
     for (;;) {
         w = add_products(job, tile, a, w, job->depth, ahead, rows, vectors);
         if (++tap == last_tap) break;
+        put_aside(&earlier, job, tile, tap == job->taps + 1, rows, vectors);
         locate_rows((char **)a, job->a + *tap, job->a_offsets + row, rows);
     }
+    take_back(&earlier, job, tile, rows, vectors);
     close_tile(tile, s, f, row, rows, vectors);
 }
 

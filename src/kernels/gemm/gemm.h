@@ -79,6 +79,7 @@ typedef struct {
     const char *a;
     const ptrdiff_t *a_offsets, *taps;
     ptrdiff_t tap_count, depth;
+    bool sums_taps_apart;      // float16: each tap's products are added up by themselves, which rounds less
     const int32_t *row_terms;  // q8, optional: added to each row's sums
 
     const char *panels;

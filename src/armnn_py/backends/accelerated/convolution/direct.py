@@ -2,17 +2,34 @@
 
 from __future__ import annotations
 
+from typing import Any, NamedTuple
+
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.images import FEWEST_PIXELS, bands_arguments, image_arguments
 from armnn_py.backends.accelerated.convolution.product import Convolution, product_arguments, upright
 from armnn_py.backends.accelerated.gemm.tiles import Tiles, product_tiles
 from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.steps import StepList
-from armnn_py.backends.accelerated.plan.views import View
+from armnn_py.backends.accelerated.plan.views import ABSOLUTE, View
+from armnn_py.graph import Shape
 from armnn_py.integers import ceil_div, even_part
 from armnn_py.sizes import if_less, is_one, larger, smaller
+from armnn_py.sizes.substitution import presumed
 
 _MOST_PIXELS = 512  # in a band, to keep the tables of offsets short
+_TYPICAL_SIDE = 224  # of a model's input, where it is open
+
+
+class Scaling(NamedTuple):
+    """Factors for the channels of a pointwise convolution's input, which is one image of evenly spaced pixels."""
+
+    factors: View
+    operation: dict[str, Any]
+
+
+def repays_scaling(image: Shape) -> bool:
+    """Threads share a small image and split the columns, so that each would scale all of it."""
+    return presumed(image[1] * image[2], _TYPICAL_SIDE) >= 4 * FEWEST_PIXELS
 
 
 def as_column(view: View) -> View | None:
@@ -20,7 +37,9 @@ def as_column(view: View) -> View | None:
     return view.reshaped((1, view.size // view.shape[-1], 1, view.shape[-1]))
 
 
-def add_direct(steps: StepList, convolution: Convolution, epilogue: Epilogue, output: View) -> None:
+def add_direct(
+    steps: StepList, convolution: Convolution, epilogue: Epilogue, output: View, scaling: Scaling | None = None
+) -> None:
     if convolution.is_pointwise:
         convolution = convolution.without_strides()
         source, result, residual = (
@@ -37,6 +56,16 @@ def add_direct(steps: StepList, convolution: Convolution, epilogue: Epilogue, ou
     vectors, cycles, scratch = _panel_vectors(tiles, convolution), convolution.cycles(tiles), Scratch()
     rows, group_columns = _cut(steps, tiles, convolution, vectors, steps.tasks_for(cycles))
     units, bands = bands_arguments(output.shape, rows, group_columns)
+    macs, unscaled = convolution.macs, {}
+    if scaling:  # the product reads each band from the scratch
+        image = convolution.source
+        band = View.dense((1, rows, *image.shape[2:]), image.dtype, ABSOLUTE)
+        convolution = Convolution.pointwise(band, convolution.filter)
+        unscaled = {
+            "unscaled": image_arguments(image),
+            "scaled_at": scratch.take(band.buffer.size),
+            **scaling._asdict(),
+        }
     product = product_arguments(
         steps,
         tiles,
@@ -52,10 +81,11 @@ def add_direct(steps: StepList, convolution: Convolution, epilogue: Epilogue, ou
         units,
         cycles,
         scratch=scratch.size,
-        macs=convolution.macs,
+        macs=macs,
         product=product,
         output=image_arguments(output),
         bands=bands,
+        **unscaled,
     )
 
 

@@ -4,21 +4,32 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from armnn_py.backends.accelerated.convolution.images import image_arguments
 from armnn_py.backends.accelerated.elementwise.runs import (
     absorb_clamp,
     absorb_rescaling,
     activation_arguments,
     add_arguments,
+    operation_arguments,
     stored_as,
 )
+from armnn_py.backends.accelerated.gemm.filters import Filter
 from armnn_py.backends.accelerated.plan.agenda import other_operand
 from armnn_py.backends.accelerated.plan.planner import Planner
-from armnn_py.backends.accelerated.plan.storage import precision_of, shared_precision, stored_zero_point
+from armnn_py.backends.accelerated.plan.storage import precision_of, shared_precision, stored_values, stored_zero_point
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Array, OutputSlot
 from armnn_py.layers.convolution import ConvolutionBase
-from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation, ElementwiseBase
+from armnn_py.layers.elementwise import ArithmeticBase, BinaryOperation, ElementwiseBase, PreluDescriptor
+
+_WIDEST_VECTOR = 64  # elements
+
+
+class Prelu(NamedTuple):
+    slopes: Array  # as the plan stores them: one for each channel, or one for all
+    operation: dict[str, Any]
 
 
 class Epilogue(NamedTuple):
@@ -32,9 +43,18 @@ class Epilogue(NamedTuple):
     residual: View | None = None
     add: dict[str, Any] | None = None
     ceilings: Array | None = None  # for the depthwise kernel alone
+    prelu: Prelu | None = None
 
-    def arguments(self) -> dict[str, Any]:
+    @property
+    def activates(self) -> bool:
+        """Whether a function other than the clamp is applied."""
+        return self.activation is not None or self.prelu is not None
+
+    def arguments(self, filter: Filter) -> dict[str, Any]:
+        """For the kernel that makes this filter's columns."""
         return {
+            "slopes": self.prelu and np.pad(filter.per_column(self.prelu.slopes), (0, _WIDEST_VECTOR)),
+            "prelu": self.prelu and self.prelu.operation,
             "low": self.low,
             "high": self.high,
             "zero_point": self.zero_point,
@@ -66,6 +86,8 @@ def absorb_epilogue(planner: Planner, slot: OutputSlot, *, adds_first: bool = Tr
         planner.agenda.absorb(activation)
         result, rescaling = absorb_rescaling(planner, activation.output)
         epilogue = epilogue._replace(result=result, activation=function | rescaling)
+    else:
+        epilogue = _absorb_prelu(planner, epilogue)
 
     if residual is None and (addition := _residual_addition(planner, epilogue.result)):
         layer, other = addition
@@ -76,13 +98,33 @@ def absorb_epilogue(planner: Planner, slot: OutputSlot, *, adds_first: bool = Tr
     return epilogue
 
 
+def _absorb_prelu(planner: Planner, epilogue: Epilogue) -> Epilogue:
+    layer = planner.agenda.follower(epilogue.result, PreluDescriptor)
+    if layer is None or not _is_per_channel(layer.inputs[1], epilogue.result):
+        return epilogue
+    source, slopes = layer.inputs
+    if not shared_precision(source.info, slopes.info, layer.output.info):
+        return epilogue
+    planner.agenda.absorb(layer)
+    result, low, high = absorb_clamp(planner, layer.output)
+    operation = operation_arguments("prelu", source.info, slopes.info, result.info, low, high)
+    return epilogue._replace(result=result, prelu=Prelu(stored_values(slopes.read(), slopes.info), operation))
+
+
+def _is_per_channel(operand: OutputSlot, slot: OutputSlot) -> bool:
+    """Whether an operand is a constant that has a value for each of a tensor's channels, or one for all."""
+    if not operand.is_constant or operand.info.rank > slot.info.rank:
+        return False
+    return operand.info.size == 1 or operand.shape[-1] == operand.info.size == slot.shape[-1]
+
+
 def absorb_ceilings(planner: Planner, epilogue: Epilogue) -> Epilogue:
     """Takes over an 8-bit Minimum with a constant per channel: what equalising a network's channels makes of ReLU6."""
     slot, layer = epilogue.result, planner.agenda.follower(epilogue.result, ArithmeticBase)
     if layer is None or layer.descriptor.operation is not BinaryOperation.MINIMUM or layer.output.info != slot.info:
         return epilogue
     limits = other_operand(slot)
-    if epilogue.activation or epilogue.residual or {precision_of(slot.info), precision_of(limits.info)} != {"q8"}:
+    if epilogue.activates or epilogue.residual or {precision_of(slot.info), precision_of(limits.info)} != {"q8"}:
         return epilogue
     if not limits.is_constant or limits.shape[-1:] != slot.shape[-1:] or limits.info.size != slot.shape[-1]:
         return epilogue

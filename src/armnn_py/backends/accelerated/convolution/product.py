@@ -140,7 +140,7 @@ def product_arguments(
         "weight_zero_point": panels.terms.zero_point,
         "has_extreme_weights": panels.terms.has_extreme_weights,
         "magnitude": panels.terms.magnitude,
-        "epilogue": epilogue.arguments(),
+        "epilogue": epilogue.arguments(convolution.filter),
         "columns_per_group": columns if is_grouped else 0,
         "channels_per_group": filter.shape[3] if is_grouped else 0,
         **_copies_arguments(tiles, filter, scratch),

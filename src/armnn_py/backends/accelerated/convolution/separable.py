@@ -163,7 +163,7 @@ def add_separable(steps: StepList, depthwise: Depthwise, projection: Projection 
         },
         has_byte_planes=planes.hold_bytes,
         ceilings=epilogue.ceilings,
-        epilogue=epilogue.arguments(),
+        epilogue=epilogue.arguments(filter),
         output=image_arguments(output),
         bands=bands,
         panel_planes=planes.per_panel,

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from armnn_py.backends.accelerated._native import shared_constant
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue
 from armnn_py.backends.accelerated.convolution.images import (
     bands_arguments,
@@ -16,7 +17,7 @@ from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.winograd_guard import FEWEST_CHANNELS, Guard, guard_for, looks_learned
 from armnn_py.backends.accelerated.gemm.filters import Filter
 from armnn_py.backends.accelerated.gemm.packing import pack_filter, stored_weights
-from armnn_py.backends.accelerated.gemm.tiles import Tiles, product_tiles, tiles_of
+from armnn_py.backends.accelerated.gemm.tiles import Tiles, computes_in_fp16, product_tiles, tiles_of
 from armnn_py.backends.accelerated.plan.arguments import Grid
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import Scratch
@@ -30,7 +31,8 @@ from armnn_py.sizes import if_less, is_traced, larger, smaller
 
 _MEMORY_BYTES_PER_CYCLE = 5  # a model's weights seldom stay in cache from one call to the next
 _CYCLES_PER_TRANSFORMED_VECTOR = 3
-_FEWEST_TILES, _MOST_TILES = 16, 48  # per batch
+_FEWEST_TILES, _MOST_TILES = 16, shared_constant("MOST_BATCH_TILES")  # per batch
+_FP16_CHAIN = 32  # channels
 _TYPICAL_SIDES = (7, 14)
 _RECOVERABLE_SUM = {2: 2**29, 4: 2**25}
 _LARGEST_WEIGHT = {2: 255, 4: 227}  # whose transform fits 16 bits
@@ -49,10 +51,22 @@ def _by_cost(planner: Planner, convolution: Convolution) -> list[int | None]:
     direct = product_tiles(planner, filter.precision, convolution.source.shape[3])
     costs: dict[int | None, float] = {None: _overlapped(convolution.cycles(direct), filter.size * direct.weight_bytes)}
     tiles = tiles_of(planner.target, filter.precision, winograd=True)
-    for size in (2,) if filter.precision == "f16" else (2, 4):  # float16 is too coarse for the larger transform
+    for size in _sizes_for(planner, filter):
         weight_bytes = (size + 2) ** 2 * filter.size // 9 * tiles.weight_bytes
         costs[size] = 1.1 * _overlapped(_cycles(planner, tiles, convolution, size), weight_bytes)
     return sorted(costs, key=costs.__getitem__)
+
+
+def _sizes_for(steps: StepList, filter: Filter) -> tuple[int, ...]:
+    """In float16 the larger tile is about as exact as a plain sum only with many channels, added in short chains."""
+    channels = filter.shape[3]
+    has_chains = channels > _FP16_CHAIN and channels % _FP16_CHAIN == 0
+    return (2, 4) if filter.precision != "f16" or has_chains or steps.fast_math else (2,)
+
+
+def _chain_length(steps: StepList, filter: Filter, size: int, depth: int) -> int:
+    is_coarse = filter.precision == "f16" and size == 4 and computes_in_fp16(steps.target)
+    return _FP16_CHAIN if is_coarse and depth % _FP16_CHAIN == 0 else depth
 
 
 def _typical(convolution: Convolution) -> Convolution:
@@ -163,7 +177,7 @@ def _pack(steps: StepList, filter: Filter, size: int) -> _Weights | None:
     )
     guard, real = None, f"f{tiles.operand_bytes}"
     if magnitudes is not None:
-        guard = guard_for(magnitudes[:, :columns], values.dtype, real, steps.target.vector_bytes // 4)
+        guard = guard_for(magnitudes[:, :columns], values.dtype, real, steps.target.vector_bytes // 4, size)
         if guard is None:
             return None
     biases = filter.integer_bias() if is_q8 else filter.real_bias().astype(real)
@@ -182,6 +196,8 @@ def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, 
     vector_bytes, vectors = steps.target.vector_bytes, tiles.panel_vectors(columns)
     weights = _packed(steps, filter, size)
     assert weights is not None
+    depth = round_up(channels, tiles.depth_step)
+    chain = _chain_length(steps, filter, size, depth)
 
     cycles, panel = _cycles(steps, tiles, convolution, size), vectors * tiles.lanes
     input_bytes = round_up(channels * tiles.operand_bytes, vector_bytes)
@@ -214,14 +230,17 @@ def add_winograd(steps: StepList, convolution: Convolution, epilogue: Epilogue, 
         source={"image": image_arguments(source), **geometry},
         output=image_arguments(output),
         bands=bands,
-        epilogue=epilogue.arguments(),
+        epilogue=epilogue.arguments(filter),
         size=size,
         batch_tiles=batch,
         chunk_columns=chunk,
-        depth=round_up(channels, tiles.depth_step),
+        depth=depth,
+        chains=Grid(depth // chain, 1, chain * tiles.operand_bytes, 0),
+        chain_count=depth // chain,
+        chain_length=chain,
         panel_vectors=vectors,
-        input_offsets=Grid(batch, 1, input_bytes, 0),
-        product_offsets=Grid(batch, 1, chunk * sum_bytes, 0),
+        input_pitch=input_bytes,
+        product_pitch=chunk * sum_bytes,
         inputs_stride=inputs_stride,
         products_stride=products_stride,
         panels=weights.panels,

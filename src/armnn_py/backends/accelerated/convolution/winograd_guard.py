@@ -58,7 +58,7 @@ class Guard(NamedTuple):
     most_squares: float
 
 
-def guard_for(magnitudes: Array, dtype: np.dtype[np.floating], sum_dtype: str, lanes: int) -> Guard | None:
+def guard_for(magnitudes: Array, dtype: np.dtype[np.floating], sum_dtype: str, lanes: int, size: int) -> Guard | None:
     """`magnitudes` has the sum over each 3x3 kernel, as [I, O]. None if the guard would reject most outputs."""
     channels, totals = len(magnitudes), magnitudes.sum(0)
     is_live = totals >= _negligible(dtype) * channels
@@ -73,7 +73,7 @@ def guard_for(magnitudes: Array, dtype: np.dtype[np.floating], sum_dtype: str, l
         return None
     # By Cauchy's inequality no sum exceeds the norm of a tile's inputs times that of a filter, but for a small factor.
     norm = math.sqrt(np.einsum("io,io->o", magnitudes, magnitudes).max())
-    most_squares = (float(np.finfo(sum_dtype).max) / 4 / max(norm, 1)) ** 2 / lanes
+    most_squares = (float(np.finfo(sum_dtype).max) / (2 * size) / max(norm, 1)) ** 2 / lanes
     tables = np.zeros((2, channels + 2 * lanes), np.float32)
     tables[:, :channels] = gains, error_gains
     return Guard(tables[0], tables[1], min(most_squares, float(np.finfo(np.float32).max)))

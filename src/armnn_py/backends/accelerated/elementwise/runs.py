@@ -18,6 +18,7 @@ from armnn_py.graph import AnyLayer, Array, Descriptor, InputDescriptor, Layer, 
 from armnn_py.layers.elementwise import ActivationDescriptor, ActivationFunction, ElementwiseBase, clamp_bounds
 
 _FUNCTIONS = shared_enum("activation_function")
+_OPERATIONS = shared_enum("binary_operation")
 _BYTES = np.arange(256, dtype=np.uint8).view(np.int8)
 _ADD_FRACTION_BITS = shared_constant("ADD_FRACTION_BITS")
 _LARGEST_EXPONENT = 64  # an exponent multiplies the rounding errors
@@ -139,6 +140,18 @@ def power_arguments(layer: AnyLayer) -> dict[str, Any] | None:
         return None
     kind = "whole_power" if real.is_integer() else "half_power" if real == 0.5 else "fractional_power"
     return {"function": _FUNCTIONS[kind], "a": real}
+
+
+def operation_arguments(
+    operation: str, a: TensorInfo, b: TensorInfo, out: TensorInfo, low: float, high: float
+) -> dict[str, Any]:
+    """The `operation_args` for tensors of one precision, with bounds from `absorb_clamp`."""
+    return {
+        "kind": _OPERATIONS[operation],
+        "add": add_arguments(a, b, out, low, high, subtract=operation == "sub"),
+        "scales": [scale_of(info) for info in (out, a, b)],
+        "zero_points": [stored_zero_point(info) for info in (out, a, b)],
+    }
 
 
 def add_arguments(

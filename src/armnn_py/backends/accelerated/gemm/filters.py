@@ -109,7 +109,7 @@ class Filter(NamedTuple):
         geometry = (self.axes, self.shape, self.first_column, repr(self.taps), self.is_blank, self.copies, self.spacing)
         return derived(self.weights, (form, geometry, bias, *types), make)
 
-    def _per_column(self, values: Array) -> Array:
+    def per_column(self, values: Array) -> Array:
         if values.size == 1:
             return values.repeat(self.columns)
         if self.copies:
@@ -118,7 +118,7 @@ class Filter(NamedTuple):
 
     def weight_scales(self) -> Array:
         quantization = self.weights.info.quantization
-        return self._per_column(quantization.scales if quantization else np.ones(1, np.float32))
+        return self.per_column(quantization.scales if quantization else np.ones(1, np.float32))
 
     def zero_point(self) -> int:
         quantization = self.weights.info.quantization
@@ -133,9 +133,9 @@ class Filter(NamedTuple):
         """As float64. Plain integers count steps of the sums, if both operands are quantised."""
         if self.bias is None:
             return np.zeros(self.columns)
-        values, quantization = self._per_column(self.bias.read()).astype(np.float64), self.bias.info.quantization
+        values, quantization = self.per_column(self.bias.read()).astype(np.float64), self.bias.info.quantization
         if quantization is not None:
-            return (values - self._per_column(quantization.zero_points)) * self._per_column(quantization.scales)
+            return (values - self.per_column(quantization.zero_points)) * self.per_column(quantization.scales)
         counts_steps = self.bias.info.dtype.kind != "f" and self.source.quantization and self.weights.info.quantization
         return values * self._sum_scales() if counts_steps else values
 

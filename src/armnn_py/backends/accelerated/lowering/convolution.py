@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from armnn_py.backends.accelerated.convolution.choice import add_convolution, is_depthwise, winograd_size
-from armnn_py.backends.accelerated.convolution.direct import add_direct
+from armnn_py.backends.accelerated.convolution.direct import Scaling, add_direct, repays_scaling
 from armnn_py.backends.accelerated.convolution.epilogue import Epilogue, absorb_ceilings, absorb_epilogue
 from armnn_py.backends.accelerated.convolution.narrow import in_groups
 from armnn_py.backends.accelerated.convolution.planes import choose_planes, suits_planes
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.separable import Depthwise, Expansion, Frames, Projection, add_separable
+from armnn_py.backends.accelerated.elementwise.runs import absorb_clamp, operation_arguments
 from armnn_py.backends.accelerated.elementwise.widening import kernel_input, kernel_output
 from armnn_py.backends.accelerated.gemm.filters import Filter, filter_refusal
 from armnn_py.backends.accelerated.gemm.tiles import tiles_of
@@ -17,7 +18,7 @@ from armnn_py.backends.accelerated.movement.rearranging import reshaped
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.storage import precision_of
 from armnn_py.backends.accelerated.plan.views import View
-from armnn_py.graph import Layer, OutputSlot, Shape
+from armnn_py.graph import AnyLayer, Layer, OutputSlot, Shape
 from armnn_py.layers.convolution import (
     Convolution2dDescriptor,
     Convolution3dDescriptor,
@@ -28,7 +29,7 @@ from armnn_py.layers.convolution import (
 from armnn_py.layers.elementwise import ActivationDescriptor
 from armnn_py.layers.movement import ReshapeDescriptor
 from armnn_py.layers.window import Window
-from armnn_py.sizes import provably_equal
+from armnn_py.sizes import is_one, provably_equal
 
 
 def _refusal(layer: Layer[ConvolutionBase]) -> str | None:
@@ -90,7 +91,7 @@ def _can_expand(
     """Whether the convolution can write straight into a depthwise one's planes."""
     if epilogue.residual or convolution.filter.shape[3] != convolution.source.shape[3]:
         return False
-    if epilogue.activation is None:
+    if not epilogue.activates:
         return True
     planes = choose_planes(planner.target, _filter(depthwise), *_windows(depthwise))
     return planes.channels * convolution.source.dtype.itemsize == planner.target.vector_bytes  # they hold elements
@@ -131,6 +132,26 @@ def _can_project(planner: Planner, layer: Layer[Convolution2dDescriptor]) -> boo
         return False
     activation = planner.agenda.follower(layer.output, ActivationDescriptor)
     return _depthwise_after(planner, (activation or layer).output) is None
+
+
+def scale_and_project(planner: Planner, product: AnyLayer, pointwise: Layer[Convolution2dDescriptor]) -> bool:
+    """Lowers a product of one large image and a factor for each channel, with the convolution that reads it."""
+    image, factors = product.inputs
+    if not provably_equal(image.shape, product.output.shape):
+        factors, image = image, factors
+    shape = product.output.shape
+    if not (provably_equal(image.shape, shape) and provably_equal(factors.shape, (1, 1, 1, shape[3]))):
+        return False
+    if not (is_one(shape[0]) and repays_scaling(shape) and _can_project(planner, pointwise)):
+        return False
+    planner.agenda.absorb(pointwise)
+    _, low, high = absorb_clamp(planner, product.output)
+    operation = operation_arguments("mul", image.info, factors.info, product.output.info, low, high)
+    scaling = Scaling(planner.dense(factors), operation)
+    convolution = Convolution.pointwise(planner.rows(image), _filter(pointwise))
+    epilogue = absorb_epilogue(planner, pointwise.output)
+    add_direct(planner, convolution, epilogue, planner.output(epilogue.result), scaling)
+    return True
 
 
 @lowers(TransposeConvolution2dDescriptor, refusal=_refusal)

@@ -11,8 +11,8 @@ from armnn_py.backends.accelerated.elementwise.exact import INTEGER_OPERATIONS, 
 from armnn_py.backends.accelerated.elementwise.runs import (
     absorb_clamp,
     activation_arguments,
-    add_arguments,
     function_arguments,
+    operation_arguments,
     power_arguments,
     stored_as,
 )
@@ -22,9 +22,10 @@ from armnn_py.backends.accelerated.plan.agenda import other_operand
 from armnn_py.backends.accelerated.plan.arguments import shared_enum
 from armnn_py.backends.accelerated.plan.copying import map_elements
 from armnn_py.backends.accelerated.plan.planner import Planner
-from armnn_py.backends.accelerated.plan.storage import precision_of, scale_of, shared_precision, stored_zero_point
+from armnn_py.backends.accelerated.plan.storage import precision_of, shared_precision
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import AnyLayer, Layer, OutputSlot, TensorInfo
+from armnn_py.layers.convolution import Convolution2dDescriptor
 from armnn_py.layers.elementwise import (
     ActivationDescriptor,
     ArithmeticBase,
@@ -153,15 +154,15 @@ def binary(planner: Planner, layer: AnyLayer) -> None:
         if not lower_as_table(planner, layer):
             _apply_function(planner, layer, power_arguments(layer))
     elif precision is None:
-        unbounded = {"low": -np.inf, "high": np.inf}
-        _through_floats(planner, layer, "binary_f32", a, b, operation=_OPERATIONS[operation], add=unbounded)
-    elif not (lower_as_table(planner, layer) or _lower_with_normalization(planner, layer)):
+        unbounded = operation_arguments(operation, FLOAT32, FLOAT32, FLOAT32, -np.inf, np.inf)
+        _through_floats(planner, layer, "binary_f32", a, b, operation=unbounded)
+    elif not any(lower(planner, layer) for lower in (lower_as_table, _lower_with_normalization, _lower_as_scaling)):
         _binary_step(planner, layer, operation, precision)
 
 
 def _binary_step(planner: Planner, layer: AnyLayer, operation: str, precision: str) -> None:
     (a, b), (output, low, high) = layer.inputs, absorb_clamp(planner, layer.output)
-    first, second, infos = planner.tensor(a), planner.tensor(b), (output.info, a.info, b.info)
+    first, second = planner.tensor(a), planner.tensor(b)
     if precision == "q8" and operation in ("maximum", "minimum"):
         stored_a, stored_b = _stored_as(planner, a, output.info), _stored_as(planner, b, output.info)
         if stored_a and stored_b:
@@ -173,10 +174,7 @@ def _binary_step(planner: Planner, layer: AnyLayer, operation: str, precision: s
         planner.output(output),
         first,
         second,
-        operation=_OPERATIONS[operation],
-        add=add_arguments(a.info, b.info, output.info, low, high, subtract=operation == "sub"),
-        scales=list(map(scale_of, infos)),
-        zero_points=list(map(stored_zero_point, infos)),
+        operation=operation_arguments(operation, a.info, b.info, output.info, low, high),
     )
 
 
@@ -194,6 +192,15 @@ def _lower_with_normalization(planner: Planner, layer: AnyLayer) -> bool:
     planner.agenda.absorb(norm)
     standardize_sum(planner, norm, a, b)
     return True
+
+
+def _lower_as_scaling(planner: Planner, layer: AnyLayer) -> bool:
+    """Squeeze-excite's product, which only a pointwise convolution reads, is never stored."""
+    if _operation(layer) != "mul" or not (reader := planner.agenda.follower(layer.output, Convolution2dDescriptor)):
+        return False
+    from armnn_py.backends.accelerated.lowering.convolution import scale_and_project
+
+    return scale_and_project(planner, layer, reader)
 
 
 def _comparison_refusal(layer: Layer[ComparisonDescriptor]) -> str | None:
