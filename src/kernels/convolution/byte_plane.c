@@ -38,6 +38,16 @@ ANN_INLINE void load_rows(vb rows[], const void *top, ptrdiff_t pitch, const int
     for (int y = 0; y < size; y++) rows[y] = vb_load((const char *)top + y * pitch);
 }
 
+// One row of outputs. The steps include the dilation.
+typedef struct {
+    const char *in;
+    char *out;
+    ptrdiff_t in_step, pitch, out_step, channels, width;
+} row_cursor;
+
+#if defined(ANN_ARMV7)
+#include "convolution/byte_slide_armv7.h"
+#else
 ANN_INLINE vb finish_pixel(const vi sums[4], const requantizer *r, const finish way) {
     vf values[4];
     ANN_UNROLL
@@ -47,13 +57,6 @@ ANN_INLINE vb finish_pixel(const vi sums[4], const requantizer *r, const finish 
     if (way == GENERAL) clamp_steps(r, values);
     return way == RECTIFYING ? rectified_bytes(values) : narrow_blocks(values, r->zero_point);
 }
-
-// One row of outputs. The steps include the dilation.
-typedef struct {
-    const char *in;
-    char *out;
-    ptrdiff_t in_step, pitch, out_step, channels, width;
-} row_cursor;
 
 ANN_INLINE byte_column next_column(row_cursor *row, const int size) {
     vb rows[LARGEST_WINDOW];
@@ -98,6 +101,7 @@ ANN_INLINE void slide(row_cursor row, const filter_column held[], const filter *
 #undef GOES_ON
 #undef NEXT
 }
+#endif
 
 // Each row starts with columns that give no output, so in a narrow plane the window slides down instead.
 ANN_INLINE bool slides_down(const plane_job *job) {

@@ -15,7 +15,9 @@
 enum { MAGIC_BITS = 0x4B400000, RECTIFIED_BITS = 0x4B000000, LOW_BIAS_BITS = 0xFFF, LARGEST_SHORT = 32000 };
 static const float MAGIC = 0x1.8p23f, RECTIFIED = 0x1p23f, LARGEST_SMALL_SUM = 0x1p22f - LOW_BIAS_BITS - 1;
 
-#if defined(ANN_NEON)
+#if defined(ANN_ARMV7)  // which has no registers to spare for the offsets
+enum { AVOIDS_CONVERSIONS = false, LARGEST_UNCLAMPED = LARGEST_SHORT };
+#elif defined(ANN_NEON)
 enum { AVOIDS_CONVERSIONS = true, LARGEST_UNCLAMPED = LARGEST_SHORT };
 #else
 enum { AVOIDS_CONVERSIONS = false, LARGEST_UNCLAMPED = 1 << 30 };
@@ -100,10 +102,9 @@ ANN_INLINE vf rectified_sum(const requantizer *r, vi sum, int v) {
 #elif defined(ANN_NEON)
 // Two vectors rounded to 16 bits. What is added before rounding must be even, or halves would round the other way.
 ANN_INLINE vs rounded_words(vf first, vf second, const int even_addend) {
-    return vuzp1q_s16((vs)(first + (MAGIC + (float)even_addend)), (vs)(second + (MAGIC + (float)even_addend)));
+    const vf magic = vf_set(MAGIC + (float)even_addend);
+    return vuzp1q_s16((vs)(first + magic), (vs)(second + magic));
 }
-
-ANN_INLINE vb saturated_bytes(vs first, vs second) { return vqmovn_high_s16(vqmovn_s16(first), second); }
 #endif
 
 // Rounds values below LARGEST_UNCLAMPED, adds the zero point and saturates. Each 16 bytes of the result come from the

@@ -12,7 +12,6 @@
 #define vmull_high_s8(a, b) vmull_s8(vget_high_s8(a), vget_high_s8(b))
 #define vmull_high_s16(a, b) vmull_s16(vget_high_s16(a), vget_high_s16(b))
 #define vmlal_high_s8(total, a, b) vmlal_s8(total, vget_high_s8(a), vget_high_s8(b))
-#define vqmovn_high_s16(low, x) vcombine_s8(low, vqmovn_s16(x))
 #define vqmovn_high_s32(low, x) vcombine_s16(low, vqmovn_s32(x))
 #define vqshrn_high_n_s16(low, x, shift) vcombine_s8(low, vqshrn_n_s16(x, shift))
 
@@ -21,8 +20,9 @@
 
 // GCC would make each half elsewhere and then move it.
 ANN_INLINE int16x8_t vuzp1q_s16(int16x8_t a, int16x8_t b) {
-    __asm__("vmovn.i32 %e0, %q0\n\tvmovn.i32 %f0, %q1" : "+&w"(a) : "w"(b));
-    return a;
+    int16x8_t evens;
+    __asm__("vmovn.i32 %e0, %q1\n\tvmovn.i32 %f0, %q2" : "=&w"(evens) : "w"(a), "w"(b));
+    return evens;
 }
 
 #define PAIRWISE_SUMS(vector, type)                                                    \

@@ -58,7 +58,22 @@ ANN_INLINE vb vb_lookup(byte_table table, vb x) {
     return select_by_bit(x, 7, lookup_128(table + 128, x), lookup_128(table, x));
 }
 
-#elif defined(ANN_NEON) && !defined(ANN_ARMV7)  // where a table would fill every register
+#elif defined(ANN_ARMV7)
+// A table would fill every register. The bytes go through memory, since a move to a general register stalls the core.
+typedef const int8_t *byte_table;
+ANN_INLINE byte_table load_byte_table(const int8_t *entries) { return entries; }
+
+ANN_INLINE vb vb_lookup(byte_table table, vb x) {
+    uint8_t *bytes = opaque((uint8_t *)&x);
+    ANN_UNROLL
+    for (int lane = 0; lane < VECTOR_BYTES; lane += 2) {
+        const int8_t first = table[bytes[lane]], second = table[bytes[lane + 1]];
+        bytes[lane] = (uint8_t)first, bytes[lane + 1] = (uint8_t)second;
+    }
+    return vb_load(bytes);
+}
+
+#elif defined(ANN_NEON)
 // Four variables, because GCC keeps a struct of them in memory and copies it for every lookup.
 #define LOAD_BYTE_TABLE(name, entries)                                                         \
     const int8x16x4_t name##_0 = vld1q_s8_x4(entries), name##_1 = vld1q_s8_x4((entries) + 64), \

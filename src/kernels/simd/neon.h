@@ -13,6 +13,12 @@ ANN_INLINE vb load_word_into_vector(const int8_t *source) { return (vb)vdupq_n_s
 
 // To the nearest integer, or from 2^22 up to some integer of that sign and at least that size.
 ANN_INLINE vi round_for_narrowing(vf x) { return vqsubq_s32((vi)(x + 0x1.8p23f), (vi)vdupq_n_f32(0x1.8p23f)); }
+
+ANN_INLINE vb saturated_bytes(vs first, vs second) {
+    vb bytes;
+    __asm__("vqmovn.s16 %e0, %q1\n\tvqmovn.s16 %f0, %q2" : "=&w"(bytes) : "w"(first), "w"(second));
+    return bytes;
+}
 #else
 ANN_INLINE vf vf_fma(vf a, vf b, vf c) { return vfmaq_f32(c, a, b); }
 
@@ -24,6 +30,8 @@ ANN_INLINE vb load_word_into_vector(const int8_t *source) {
 }
 
 #define round_for_narrowing vcvtnq_s32_f32
+
+ANN_INLINE vb saturated_bytes(vs first, vs second) { return vqmovn_high_s16(vqmovn_s16(first), second); }
 #endif
 
 ANN_INLINE vf vf_min(vf a, vf b) { return vminq_f32(a, b); }
@@ -60,6 +68,6 @@ ANN_INLINE int16x8_t quantize_pair(vf a, vf b, const quantizer *q) {
 }
 
 ANN_INLINE vb vb_quantize(const vf x[4], const quantizer *q) {
-    const int8x16_t bytes = vqmovn_high_s16(vqmovn_s16(quantize_pair(x[0], x[1], q)), quantize_pair(x[2], x[3], q));
+    const int8x16_t bytes = saturated_bytes(quantize_pair(x[0], x[1], q), quantize_pair(x[2], x[3], q));
     return vminq_s8(vmaxq_s8(bytes, q->low), q->high);
 }

@@ -120,6 +120,11 @@ VECTOR_BASICS(vb, int8_t)
 #define in_register(vector) (vector)
 #endif
 
+#if defined(ANN_ARMV7)  // where GCC would make a constant anew for each use
+ANN_INLINE vf vf_set_once(float value) { return in_register(vf_set(value)); }
+#define vf_set vf_set_once
+#endif
+
 ANN_INLINE vf vf_from_int(vi x) { return __builtin_convertvector(x, vf); }
 ANN_INLINE vf vf_abs(vf x) { return (vf)((vi)x & INT32_MAX); }
 ANN_INLINE vf vf_clamp(vf x, vf low, vf high) { return vf_min(high, vf_max(low, x)); }
@@ -128,7 +133,7 @@ ANN_INLINE vf vf_clamp(vf x, vf low, vf high) { return vf_min(high, vf_max(low, 
 #if defined(ANN_AVX2) || defined(ANN_AVX512)
 #define vf_round_small vf_round
 #else
-ANN_INLINE vf vf_round_small(vf x) { return (x + 0x1.8p23f) - 0x1.8p23f; }
+ANN_INLINE vf vf_round_small(vf x) { return (x + vf_set(0x1.8p23f)) - vf_set(0x1.8p23f); }
 #endif
 
 // `mask` is the result of a comparison.
@@ -137,6 +142,18 @@ ANN_INLINE vf vf_select(vi mask, vf yes, vf no) { return (vf)((mask & (vi)yes) |
 // Stores `count` quarters of a vector, from quarter `first`; both are constants.
 ANN_INLINE void vb_store_quarters(void *target, vb value, int first, int count) {
     typedef int64_t vl __attribute__((vector_size(VECTOR_BYTES)));
+#if defined(ANN_ARMV7)  // a move to a general register would stall the core
+    if (count < 4) {
+        const int8x8_t part = first < 2 ? vget_low_s8(value) : vget_high_s8(value);
+        if (count == 2)
+            vst1_s8(target, part);
+        else if (first % 2)
+            vst1_lane_s32(target, (int32x2_t)part, 1);
+        else
+            vst1_lane_s32(target, (int32x2_t)part, 0);
+        return;
+    }
+#endif
     if (count * LANES == 4) {
         const int32_t word = ((vi)value)[first];
         memcpy(target, &word, 4);
