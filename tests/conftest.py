@@ -20,6 +20,15 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_configure():
+    """Narrows the list that tests loop over. The package itself can still use every instruction set."""
+    if count := int(os.environ.get("ARMNN_PY_TEST_BEST_SETS", "0")):
+        from armnn_py.backends import accelerated
+
+        best = accelerated.available_instruction_sets()[-count:]
+        accelerated.available_instruction_sets = lambda: best
+
+
 @pytest.fixture
 def fp16_on_any_cpu(monkeypatch):
     """`reduce_fp32_to_fp16` does on CpuAcc what it does where the CPU has float16 arithmetic."""

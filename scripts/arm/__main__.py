@@ -60,7 +60,8 @@ def _check_alignment(machine: Machine, library: Path) -> None:
 def _test_on(name: str, pytest_args: list[str]) -> bool:
     core = CORES[name]
     python = core.machine.launcher(name, core.qemu_cpu)
-    environment = {"ARMNN_PY_TEST_EXAMPLES": "3", **os.environ, "ARMNN_PY_ISA": ""}
+    # A core compares its own instruction set with the one before, which an older core has compared with the rest.
+    environment = {"ARMNN_PY_TEST_EXAMPLES": "3", "ARMNN_PY_TEST_BEST_SETS": "2", **os.environ, "ARMNN_PY_ISA": ""}
     steps = [["scripts.arm.same_bytes", str(_RECORDINGS), core.instruction_set]]
     if pytest_args:
         temporary = f"--basetemp={WORK / f'tmp-{name}'}"
