@@ -11,7 +11,22 @@ from tests.support.accelerated import check_against_reference, compile_network, 
 from tests.support.convolutions import Builder
 from tests.support.tensors import BYTES, like, one_layer, shapes, types
 
-UNARY = ["abs", "neg", "exp", "log", "erf", "sqrt", "rsqrt", "reciprocal", "floor", "ceil", "round", "sin", "cos"]
+UNARY = [
+    "abs",
+    "neg",
+    "exp",
+    "log",
+    "erf",
+    "sqrt",
+    "rsqrt",
+    "reciprocal",
+    "floor",
+    "ceil",
+    "round",
+    "sin",
+    "cos",
+    "atan",
+]
 FUNCTIONS = [ann.ActivationDescriptor(function, 0.7, -0.4) for function in ann.ActivationFunction]
 FUNCTIONS += [ann.ElementwiseUnaryDescriptor(operation) for operation in UNARY]
 BINARY = [
@@ -43,6 +58,7 @@ def test_float_functions(descriptor, dtype):
         (ann.ElementwiseUnaryDescriptor("log"), math.log, 1e-30, 1e30),
         (ann.ElementwiseUnaryDescriptor("sin"), math.sin, -1e30, 1e30),
         (ann.ElementwiseUnaryDescriptor("cos"), math.cos, -1e30, 1e30),
+        (ann.ElementwiseUnaryDescriptor("atan"), math.atan, -1e30, 1e30),
         (ann.ActivationDescriptor("tanh", 1, 1), math.tanh, -1e9, 1e9),
         (ann.ActivationDescriptor("sigmoid"), lambda x: 1 / (1 + math.exp(-x)), -82, 1e9),
         (ann.ActivationDescriptor("elu", 1), math.expm1, -1e9, 0),

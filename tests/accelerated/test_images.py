@@ -46,6 +46,17 @@ def test_pooling_slides_along_rows_of_few_channels(pool_type, info, size, pads, 
     check_against_reference(one_layer(descriptor, info.with_shape((2, 3, width, channels))))
 
 
+@given(data=st.data(), info=types(), channels=widths, rounding=st.sampled_from(ann.OutputShapeRounding))
+def test_dilated_max_pooling(data, info, channels, rounding):
+    height, width, stride_y, stride_x, down, across = (data.draw(st.integers(1, 3)) for _ in range(6))
+    extents = (height - 1) * down + 1, (width - 1) * across + 1
+    pads = [data.draw(st.integers(0, extents[axis] // 2)) for axis in (1, 1, 0, 0)]
+    fields = {"data_layout": "NHWC", "dilation_x": across, "dilation_y": down}
+    descriptor = ann.Pooling2dDescriptor("max", *pads, width, height, stride_x, stride_y, rounding, **fields)
+    spatial = (extent + data.draw(st.integers(2, 20)) for extent in extents)
+    check_against_reference(one_layer(descriptor, info.with_shape((2, *spatial, channels))))
+
+
 @pytest.mark.parametrize("dtype", ["int8", "uint8"])
 def test_an_8_bit_average_differs_from_cpuref_only_at_exact_halves(dtype):
     info = ann.TensorInfo((1, 20, 20, 9), dtype, ann.Quantization(0.02, 7))

@@ -105,6 +105,7 @@ ANN_INLINE void apply_function(const activation_args *args, const element *in, e
         case FUNCTION_ROUND:        MAP_FLOATS(vf_round(x))
         case FUNCTION_SIN:          MAP_FLOATS(sinusoid(x, false))
         case FUNCTION_COS:          MAP_FLOATS(sinusoid(x, true))
+        case FUNCTION_ATAN:         MAP_FLOATS(vf_atan(x))
         case FUNCTION_WHOLE_POWER:  MAP_FLOATS(whole_power(x, (int)a))
         case FUNCTION_HALF_POWER:   MAP_FLOATS(vf_sqrt(base_of_root(x)))
         case FUNCTION_FRACTIONAL_POWER: MAP_FLOATS(fractional_power(x, a))

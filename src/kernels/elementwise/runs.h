@@ -36,6 +36,7 @@ ANN_ENUM(activation_function, {
     FUNCTION_ROUND,
     FUNCTION_SIN,
     FUNCTION_COS,
+    FUNCTION_ATAN,
     FUNCTION_WHOLE_POWER,       // x to the a
     FUNCTION_HALF_POWER,        // likewise
     FUNCTION_FRACTIONAL_POWER,  // likewise

@@ -63,7 +63,7 @@ static void pool_down(element *line, const element *in, ptrdiff_t stride, ptrdif
 
 static void max_pool(const void *arguments, const ann_task *task) {
     const pool_args pool = ((const max_pool_args *)arguments)->pool;
-    const ptrdiff_t channels = pool.channels;
+    const ptrdiff_t channels = pool.channels, tap_stride = channels * pool.x.dilation;
     const span sliding = sliding_outputs(&pool.x);
     const bool slides = sliding.count * channels >= STEP && pool.output_stride == channels * ELEMENT_BYTES;
     element *line = (element *)task->scratch;
@@ -77,12 +77,12 @@ static void max_pool(const void *arguments, const ann_task *task) {
             const span taps = inputs_of(&pool.x, x);
             element *out = (element *)(band.output + x * pool.output_stride);
             if (slides && x == sliding.first) {
-                pool_run(out, line, channels, taps.count, sliding.count * channels);
+                pool_run(out, line, tap_stride, taps.count, sliding.count * channels);
                 x += sliding.count - 1;
             } else if (channels >= STEP) {
-                pool_run(out, line + taps.first * channels, channels, taps.count, channels);
+                pool_run(out, line + taps.first * channels, tap_stride, taps.count, channels);
             } else {
-                WRITE_N(out, largest_of(line + taps.first * channels, channels, taps.count), channels);
+                WRITE_N(out, largest_of(line + taps.first * channels, tap_stride, taps.count), channels);
             }
         }
     }

@@ -4,7 +4,8 @@
 #include "kernel.h"
 
 // Every window holds at least one input. An average counts the positions from `counted_from` up to `counted_to`.
-ANN_ARGUMENTS(pool_axis_args, { ptrdiff_t length, size, stride, before, outputs, counted_from, counted_to; });
+// Only a maximum may have a dilation.
+ANN_ARGUMENTS(pool_axis_args, { ptrdiff_t length, size, stride, dilation, before, outputs, counted_from, counted_to; });
 
 // NHWC images whose pixels are a number of bytes apart. A unit is one row of the output.
 ANN_ARGUMENTS(pool_args, {
@@ -23,12 +24,16 @@ ANN_INLINE span clip_window(const pool_axis_args *axis, ptrdiff_t output, ptrdif
 }
 
 ANN_INLINE span inputs_of(const pool_axis_args *axis, ptrdiff_t output) {
-    return clip_window(axis, output, 0, axis->length);
+    if (axis->dilation == 1) return clip_window(axis, output, 0, axis->length);
+    const ptrdiff_t start = output * axis->stride - axis->before;
+    const ptrdiff_t skipped = ann_divide_up(ann_max(-start, 0), axis->dilation),
+                    first = start + skipped * axis->dilation;
+    return (span){first, ann_min(axis->size - skipped, ann_divide_up(axis->length - first, axis->dilation))};
 }
 
 // The outputs whose windows are whole and one input apart. Their channels can be pooled as one run.
 ANN_INLINE span sliding_outputs(const pool_axis_args *axis) {
-    const ptrdiff_t count = ann_min(axis->length - axis->size + 1, axis->outputs - axis->before);
+    const ptrdiff_t count = ann_min(axis->length - (axis->size - 1) * axis->dilation, axis->outputs - axis->before);
     return (span){axis->before, axis->stride == 1 ? ann_max(count, 0) : 0};
 }
 
@@ -48,7 +53,7 @@ ANN_INLINE pool_band band_of(const pool_args *pool, const ann_task *task, ptrdif
                  (unit / pool->y.outputs * pool->y.length + rows.first) * row_stride,
         .output = (char *)ann_address(task, pool->output) + unit * pool->x.outputs * pool->output_stride,
         .rows = rows.count,
-        .row_stride = row_stride,
+        .row_stride = row_stride * pool->y.dilation,
         .runs = is_dense ? 1 : pool->x.length,
         .run_length = is_dense ? pool->x.length * pool->channels : pool->channels,
     };

@@ -97,6 +97,14 @@ ANN_INLINE vf vf_gelu(vf x) {
     return vf_fma(-size, evaluate_power(split_power(log2_tail, 1)), vf_max(vf_set(0), x));
 }
 
+// Beyond 1, it is a right angle less the arctangent of the reciprocal.
+ANN_INLINE vf vf_atan(vf x) {
+    const vf size = vf_abs(x), z = vf_select(size > 1, 1 / size, size);
+    const vf angle = z * POLYNOMIAL(z * z, -0.00455979199f, 0.0237805186f, -0.0588297531f, 0.0986886546f, -0.140032902f,
+                                    0.199669618f, -0.333318127f, 1);
+    return vf_with_sign_of(vf_abs(vf_select(size > 1, 1.57079633f - angle, angle)), x);
+}
+
 // For u from -0.5 to 1, by the series of 2 * atanh(u / (2 + u)).
 ANN_INLINE vf vf_log1p_near_zero(vf u) {
     const vf z = u / (u + 2);

@@ -19,9 +19,11 @@ def _refusal(layer: Layer[Pooling2dDescriptor]) -> str | None:
     descriptor, source = layer.descriptor, layer.inputs[0]
     lengths = descriptor.data_layout.unpack(source.shape)[1]
     for window, length in zip(descriptor.windows(source.shape), lengths, strict=True):
-        if window.dilation != 1:
-            return "there is no kernel for dilated pooling"
-        if window.before >= window.size or (window.output - 1) * window.stride - window.before >= length:
+        if window.dilation != 1 and descriptor.pool_type is not PoolingAlgorithm.MAX:
+            return "there is no kernel for a dilated mean"
+        if window.dilation > 1 and window.dilation > length:
+            return "a window may step over the whole input"
+        if window.before >= window.extent or (window.output - 1) * window.stride - window.before >= length:
             return "a window holds padding alone"
     if descriptor.pool_type is PoolingAlgorithm.L2:
         return "there is no kernel for L2 pooling"
@@ -34,6 +36,7 @@ def _axis(window: Window, length: int, method: PaddingMethod) -> dict[str, int]:
         "length": length,
         "size": window.size,
         "stride": window.stride,
+        "dilation": window.dilation,
         "before": window.before,
         "outputs": window.output,
         "counted_from": -window.before if counts_padding else 0,
