@@ -154,7 +154,7 @@ class Arguments:
             at, place = offset + struct.calcsize(_OFFSET), view.buffer.offset + view.offset
             if view.buffer.base != ABSOLUTE:
                 self._put(_OFFSET, at, place)
-            elif type(place) is Size:  # an address is unsigned, and one of 32 bits needs them all
+            elif isinstance(place, Size):  # an address is unsigned, and one of 32 bits needs them all
                 self.traced.append((at, _ADDRESS_WIDTH, place))
             else:
                 struct.pack_into(_POINTER, self.bytes, at, place)
