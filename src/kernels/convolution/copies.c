@@ -22,7 +22,7 @@ static void mend_row(const gemm_job *job, const product_args *product, ptrdiff_t
     const ptrdiff_t width = product->copy_columns, end_column = first_column + job->columns;
     const ptrdiff_t length = job->tap_count * job->depth, window_bytes = length * (ptrdiff_t)sizeof(operand);
     ptrdiff_t windows[MAX_TILE_ROWS], results[MAX_TILE_ROWS], residuals[MAX_TILE_ROWS];
-    const int most_rows = (const int[])TILE_ROWS[0];
+    const int most_rows = (const int[]){TILE_ROWS}[0];
     for (int m = 0; m < most_rows; m++) {
         windows[m] = m * window_bytes, results[m] = m * job->columns * ELEMENT_BYTES;
         residuals[m] = job->residual ? job->residual_offsets[row] : 0;

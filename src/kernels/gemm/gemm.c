@@ -2,7 +2,7 @@
 #include "gemm/short_chains.h"
 #include "gemm/strip.h"
 
-static const int tile_rows[MAX_TILE_VECTORS] = TILE_ROWS;
+static const int tile_rows[MAX_TILE_VECTORS] = {TILE_ROWS};
 
 ANN_INLINE void run_tile(const strip *s, const finisher *f, lookahead *ahead, ptrdiff_t row, const int rows,
                          const int vectors) {

@@ -120,7 +120,7 @@ ANN_ARGUMENTS(describe_args, { ptrdiff_t *facts; });
 
 // In the order of the planner's `Tiles`.
 ANN_INLINE void gemm_describe(const describe_args *args) {
-    const ptrdiff_t rows[] = TILE_ROWS, converts = sizeof(operand) != sizeof(element) || OPERAND_OFFSET != 0;
+    const ptrdiff_t rows[] = {TILE_ROWS}, converts = sizeof(operand) != sizeof(element) || OPERAND_OFFSET != 0;
     const ptrdiff_t facts[] = {REAL_LANES,   DEPTH_STEP, sizeof(operand), sizeof(weight),
                                HEADER_BYTES, converts,   MACS_PER_CYCLE,  PREFERRED_VECTORS,
                                rows[0],      rows[1],    rows[2],         rows[3]};

@@ -11,7 +11,7 @@ typedef int16x4_t weight_vector;
 
 enum { DEPTH_GROUP = 1, DEPTH_STEP = 8, UNROLLED_DEPTH = 8, MACS_PER_CYCLE = 3 };
 
-#define TILE_ROWS {4, 4, 0, 0}
+#define TILE_ROWS 4, 4, 0, 0
 #define load_weight_vector vld1_s16
 #define ADD_PRODUCTS(total, b, factors, half, lane) \
     __asm__ volatile("vmlal.s16 %q0, %P1, %" #half "2[" #lane "]" : "+w"(total) : "w"(b), "x"(factors))
@@ -27,7 +27,7 @@ enum { OPERAND_OFFSET = 0, STAGED_PER_VECTOR = LANES };
 
 ANN_INLINE void stage_vector(operand *target, const element *source) { vf_store(target, vf_read(source)); }
 
-#define TILE_ROWS {6, 4, 0, 0}
+#define TILE_ROWS 6, 4, 0, 0
 #define load_weight_vector vf_read
 #define ADD_PRODUCTS(total, b, factors, half, lane) \
     __asm__ volatile("vmla.f32 %q0, %q1, %" #half "2[" #lane "]" : "+w"(total) : "w"(b), "t"(factors))

@@ -9,16 +9,13 @@ enum { DEPTH_GROUP = 1, DEPTH_STEP = 1, OPERAND_OFFSET = 0, STAGED_PER_VECTOR = 
 enum { MACS_PER_CYCLE = VECTOR_BYTES == 64 ? 20 : 2 * REAL_LANES };  // many cores have one 512-bit multiplier
 
 #if defined(ANN_AVX512)
-#define TILE_ROWS \
-    { 8, 8, 8, 6 }
+#define TILE_ROWS 8, 8, 8, 6
 #define PREFERRED_VECTORS 4
 #elif defined(ANN_NEON)
-#define TILE_ROWS \
-    { 8, 8, 6, 5 }
+#define TILE_ROWS 8, 8, 6, 5
 #define PREFERRED_VECTORS 4
 #else
-#define TILE_ROWS \
-    { 8, 6, 4, 0 }
+#define TILE_ROWS 8, 6, 4, 0
 #define PREFERRED_VECTORS 2
 #endif
 

@@ -28,7 +28,7 @@ typedef operand weight;
 enum { DEPTH_GROUP = 8 / sizeof(operand), DEPTH_STEP = DEPTH_GROUP, OPERAND_OFFSET = 0 };
 enum { STAGED_PER_VECTOR = VECTOR_BYTES / sizeof(operand) };
 
-#define TILE_ROWS {8, 8, 6, 4}
+#define TILE_ROWS 8, 8, 6, 4
 #define PREFERRED_VECTORS 4
 
 ANN_INLINE sums low_halves(sums a, sums b) { return (sums)vzip1q_s64((int64x2_t)a, (int64x2_t)b); }

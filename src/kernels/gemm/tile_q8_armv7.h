@@ -10,7 +10,7 @@ typedef vi sums;
 
 enum { DEPTH_GROUP = 4, DEPTH_STEP = 4, OPERAND_OFFSET = 0, STAGED_PER_VECTOR = VECTOR_BYTES, MACS_PER_CYCLE = 4 };
 
-#define TILE_ROWS {6, 4, 2, 2}
+#define TILE_ROWS 6, 4, 2, 2
 #define PREFERRED_VECTORS 2
 
 ANN_INLINE void stage_vector(operand *target, const element *source) { vb_store(target, vb_load(source)); }

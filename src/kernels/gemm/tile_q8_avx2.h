@@ -7,7 +7,7 @@ typedef vi sums;
 
 enum { DEPTH_GROUP = 2, DEPTH_STEP = 2, OPERAND_OFFSET = 0, STAGED_PER_VECTOR = 16, MACS_PER_CYCLE = 28 };
 
-#define TILE_ROWS {8, 6, 3, 0}
+#define TILE_ROWS 8, 6, 3, 0
 #define PREFERRED_VECTORS 2
 
 ANN_INLINE void stage_vector(operand *target, const element *source) { vs_store(target, vs_load_bytes(source)); }

@@ -7,8 +7,7 @@ typedef vi sums;
 
 enum { DEPTH_GROUP = 4, DEPTH_STEP = 4, OPERAND_OFFSET = 0, STAGED_PER_VECTOR = VECTOR_BYTES, MACS_PER_CYCLE = 32 };
 
-#define TILE_ROWS \
-    { 8, 8, 6, 5 }
+#define TILE_ROWS 8, 8, 6, 5
 #define PREFERRED_VECTORS 4
 
 ANN_INLINE void stage_vector(operand *target, const element *source) { vb_store(target, vb_load(source)); }

@@ -8,8 +8,7 @@ typedef vi sums;
 
 enum { DEPTH_GROUP = 2, DEPTH_STEP = 4, OPERAND_OFFSET = 0, STAGED_PER_VECTOR = VECTOR_BYTES, MACS_PER_CYCLE = 8 };
 
-#define TILE_ROWS \
-    { 8, 8, 6, 4 }
+#define TILE_ROWS 8, 8, 6, 4
 #define PREFERRED_VECTORS 4
 
 ANN_INLINE void stage_vector(operand *target, const element *source) { vb_store(target, vb_load(source)); }

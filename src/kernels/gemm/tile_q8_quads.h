@@ -10,8 +10,7 @@ enum { DEPTH_GROUP = 4, DEPTH_STEP = 4, OPERAND_OFFSET = 128, STAGED_PER_VECTOR 
 
 #if defined(ANN_Q7)
 enum { MACS_PER_CYCLE = 38 };
-#define TILE_ROWS \
-    { 8, 5, 3, 0 }
+#define TILE_ROWS 8, 5, 3, 0
 #define PREFERRED_VECTORS 2
 
 // vpmaddubsw saturates unless each two neighbouring weights add up to at most 128 in size. In one statement, or
@@ -25,8 +24,7 @@ ANN_INLINE vi add_quad_products(vi total, vi a, vb b) {
 }
 #else
 enum { MACS_PER_CYCLE = 80 };
-#define TILE_ROWS \
-    { 8, 8, 8, 6 }
+#define TILE_ROWS 8, 8, 8, 6
 #define PREFERRED_VECTORS 4
 #endif
 

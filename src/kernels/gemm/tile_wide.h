@@ -8,7 +8,7 @@ typedef vi sums;
 #if defined(ANN_NEON)
 enum { DEPTH_GROUP = 1, DEPTH_STEP = 8, MACS_PER_CYCLE = 4 };
 
-#define TILE_ROWS {8, 8, 6, 5}
+#define TILE_ROWS 8, 8, 6, 5
 #define PREFERRED_VECTORS 4
 
 // The lane must be a literal.
@@ -39,10 +39,10 @@ ANN_INLINE const weight *multiply(sums tile[][MAX_TILE_VECTORS], const operand *
 enum { DEPTH_GROUP = 2, DEPTH_STEP = 8, MACS_PER_CYCLE = LANES == 16 ? 40 : LANES == 8 ? 32 : 1 };
 
 #if defined(ANN_AVX512)
-#define TILE_ROWS {8, 8, 8, 6}
+#define TILE_ROWS 8, 8, 8, 6
 #define PREFERRED_VECTORS 4
 #else
-#define TILE_ROWS {8, 6, 3, 0}
+#define TILE_ROWS 8, 6, 3, 0
 #define PREFERRED_VECTORS 2
 #endif
 
