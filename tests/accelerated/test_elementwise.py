@@ -112,6 +112,17 @@ def test_arithmetic(descriptor, data, pair, info, clamps):
     assert info.dtype == "int16" or not any(kernel.startswith("unary") for kernel in kernels)
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float16"])
+@pytest.mark.parametrize("slope", [math.inf, math.nan, 0.0])
+def test_a_slope_never_reaches_a_positive_input(slope, dtype):
+    network, values = ann.Network(), np.array([2, 0, -1, math.inf, math.nan] * 7, dtype)
+    x = network.add_input(ann.TensorInfo(values.shape, dtype))
+    network.add_output(network.add(ann.PreluDescriptor(), x, network.add_constant(np.full_like(values, slope))))
+    for isa in available_instruction_sets():
+        (result,) = compile_network(network, isa)([values])
+        np.testing.assert_array_equal(result, np.where(values < 0, -slope, values))
+
+
 @pytest.mark.parametrize("exponent", [0, 3, 4, -1, -2, 0.5, -0.5, 2.25])
 def test_powers_of_floats(exponent):
     values = np.append(np.random.default_rng(0).normal(0, 3, 60), [0, 1, -3, np.inf, -np.inf, np.nan]).astype("f")

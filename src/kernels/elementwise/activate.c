@@ -1,4 +1,5 @@
 // Functions of one float operand.
+#include "elementwise/leak.h"
 #include "elementwise/power.h"
 #include "elementwise/runs.h"
 #include "simd/functions.h"
@@ -74,12 +75,12 @@ ANN_INLINE vf sinusoid(vf x, bool is_cosine) {
 
 ANN_INLINE void apply_function(const activation_args *args, const element *in, element *out, ptrdiff_t count) {
     const float a = args->a, b = args->b;
-    const vr zero = vr_set(0), real_a = vr_set(a), real_b = vr_set(b);
+    const vr real_a = vr_set(a), real_b = vr_set(b);
     // clang-format off
     switch ((activation_function)args->function) {
         case FUNCTION_CLAMP:        MAP_REALS(vr_clamp(x, real_b, real_a))
         case FUNCTION_LINEAR:       MAP_FLOATS(x * a + b)  // rounded twice, as the Mul and Add that it may stand for
-        case FUNCTION_LEAKY_RELU:   MAP_REALS(vr_fma(vr_min(zero, x), real_a, vr_max(zero, x)))
+        case FUNCTION_LEAKY_RELU:   MAP_REALS(leak(x, real_a))
         case FUNCTION_HARD_SIGMOID: MAP_REALS(saturate(vr_fma(x, real_a, real_b)))
         case FUNCTION_HARD_SWISH:   MAP_REALS(x * saturate(vr_fma(x, vr_set(1.f / 6), vr_set(0.5f))))
         case FUNCTION_ABS:          MAP_FLOATS(vf_abs(x))

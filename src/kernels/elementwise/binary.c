@@ -1,10 +1,10 @@
 // Operations on two operands.
+#include "elementwise/leak.h"
 #include "elementwise/operations.h"
 #include "elementwise/runs.h"
 #include "simd/reals.h"
 
 ANN_INLINE vr apply(binary_operation op, vr a, vr b) {
-    const vr zero = vr_set(0);
     // clang-format off
     switch (op) {
         case BINARY_SUB:     return a - b;
@@ -13,7 +13,7 @@ ANN_INLINE vr apply(binary_operation op, vr a, vr b) {
         case BINARY_MAXIMUM: return (vr)((vi)vr_max(a, b) | (vi)(a != a));  // all ones is a NaN
         case BINARY_MINIMUM: return (vr)((vi)vr_min(a, b) | (vi)(a != a));
         case BINARY_SQ_DIFF: return (a - b) * (a - b);
-        default:             return vr_fma(vr_min(zero, a), b, vr_max(zero, a));
+        default:             return leak(a, b);
     }
     // clang-format on
 }
