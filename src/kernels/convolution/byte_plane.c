@@ -20,8 +20,10 @@ typedef struct {
     bool has_excess, slides_down;  // if it slides down, it is transposed
 } filter;
 
-// The requantizer's short cuts are for filters without an excess.
-typedef enum { GENERAL, SATURATING, RECTIFYING } finish;
+// Only the first takes a filter with an excess. The last two are the requantizer's short cuts.
+typedef enum { GENERAL, CLAMPING, SATURATING, RECTIFYING } finish;
+
+ANN_INLINE bool clamps(finish way) { return way == GENERAL || way == CLAMPING; }
 
 // What each copy of the loop is compiled for.
 typedef struct {
@@ -54,7 +56,7 @@ ANN_INLINE vb finish_pixel(const vi sums[4], const requantizer *r, const finish 
     for (int v = 0; v < 4; v++) {
         values[v] = way == RECTIFYING ? rectified_sum(r, sums[v], v) : scaled_sum(r, sums[v], v, AVOIDS_CONVERSIONS);
     }
-    if (way == GENERAL) clamp_steps(r, values);
+    if (clamps(way)) clamp_steps(r, values);
     return way == RECTIFYING ? rectified_bytes(values) : narrow_blocks(values, r->zero_point);
 }
 
@@ -141,7 +143,8 @@ typedef void rows_function(const plane_job *job, const filter *f, const requanti
             run_rows(job, f, r, (kind){size, stride, finish});                                            \
     }
 #define LIST_ROWS(...) ROWS(__VA_ARGS__),
-#define EACH_FINISH(X, ...) X(__VA_ARGS__, GENERAL) X(__VA_ARGS__, SATURATING) X(__VA_ARGS__, RECTIFYING)
+#define EACH_FINISH(X, ...) \
+    X(__VA_ARGS__, GENERAL) X(__VA_ARGS__, CLAMPING) X(__VA_ARGS__, SATURATING) X(__VA_ARGS__, RECTIFYING)
 #define EACH_SMALL(X) EACH_FINISH(X, 3, 1) EACH_FINISH(X, 3, 2)
 #define EACH_LARGE(X) X(5, 1, GENERAL) X(5, 2, GENERAL)  // short cuts save little beside 25 products
 
@@ -201,9 +204,9 @@ ANN_INLINE void convolve(const plane_job *job, const int size) {
     requantizer r;
     set_output(&r, job->epilogue->zero_point, job->epilogue->low, job->epilogue->high);
     set_channels(&r, terms->biases, terms->scales, 4, (128 + PIXEL_OFFSET) * terms->magnitude[0], is_plain);
-    const finish way = !is_plain || r.clamps ? GENERAL : r.rectifies ? RECTIFYING : SATURATING;
+    const finish way = !is_plain ? GENERAL : r.clamps ? CLAMPING : r.rectifies ? RECTIFYING : SATURATING;
     const ptrdiff_t stride = job->window->stride_x;
-    rows_function *const run = size == 3 ? small_functions[3 * (stride - 1) + way] : large_functions[stride - 1];
+    rows_function *const run = size == 3 ? small_functions[4 * (stride - 1) + way] : large_functions[stride - 1];
     if (MASKS_STORES || job->channels >= VECTOR_BYTES)
         run(job, &f, &r);
     else

@@ -62,13 +62,10 @@ ANN_INLINE void next_half_pixel(row_cursor *row, half_column ring[3], const int 
     ANN_UNROLL
     for (int v = 0; v < 2; v++) {
         values[v] = vf_from_int(sums[v]) * held->scales[v];
-        if (k.finish == GENERAL) values[v] = vf_clamp(values[v], r->low, r->high);
+        if (clamps(k.finish)) values[v] = vf_clamp(values[v], r->low, r->high);
     }
     const int8x8_t bytes = vqmovn_s16(rounded_words(values[0], values[1], 0) + r->zero_point);
-    if (k.finish == GENERAL && ANN_UNLIKELY(row->channels < HALF_BYTES))
-        vb_store_n(row->out, vcombine_s8(bytes, bytes), row->channels);
-    else
-        vst1_s8((int8_t *)row->out, bytes);
+    vst1_s8((int8_t *)row->out, bytes);
     row->out += row->out_step;
 }
 
@@ -77,7 +74,7 @@ ANN_INLINE void slide(row_cursor whole, const filter_column held[], const filter
     (void)held;
     for (ptrdiff_t channel = 0; channel < ann_min(whole.channels, VECTOR_BYTES); channel += HALF_BYTES) {
         row_cursor row = whole;
-        row.in += channel, row.out += channel, row.channels -= channel;
+        row.in += channel, row.out += channel;
         half_filter part = {channel, .scales = {r->scale[channel / LANES], r->scale[channel / LANES + 1]}};
         load_half_filter(part.taps, f->taps, channel);
         half_column ring[3];

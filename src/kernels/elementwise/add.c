@@ -15,12 +15,21 @@
 #include "simd/reals.h"
 #include "simd/words.h"
 
+// The multipliers are such that this cannot overflow.
+ANN_INLINE vs add_high_product(vs total, vs a, vs b) {
+#if defined(ANN_DOTPROD)
+    return vqrdmlahq_s16(total, a, b);
+#else
+    return total + vs_multiply_high(a, b);
+#endif
+}
+
 ANN_INLINE vb add_fixed_point(const add_args *args, vb x, vb y) {
     vs sums[2];
     ANN_UNROLL
     for (int part = 0; part < 2; part++) {
-        const vs sum = vs_multiply_high(vs_from_bytes(x, part), vs_set(args->multipliers[0])) +
-                       vs_multiply_high(vs_from_bytes(y, part), vs_set(args->multipliers[1]));
+        const vs first = vs_multiply_high(vs_from_bytes(x, part), vs_set(args->multipliers[0]));
+        const vs sum = add_high_product(first, vs_from_bytes(y, part), vs_set(args->multipliers[1]));
         sums[part] = vs_add_saturating(sum, vs_set(args->bias));
     }
     const vb bytes = vb_from_words(sums[0], sums[1], ADD_FRACTION_BITS);

@@ -31,10 +31,6 @@ ANN_INLINE void start_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const 
     EACH_SUM(tile[m][v] = f->start[v])
 }
 
-#define ADDS_ROW_TERMS
-ANN_INLINE void add_row_terms(sums tile[][MAX_TILE_VECTORS], const int32_t *terms, const int rows,
-                              const int vectors){EACH_SUM(tile[m][v] = (vi)((vu)tile[m][v] + (uint32_t)terms[m]))}
-
 ANN_INLINE void store_ragged_rows(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
                                   int rows, const int vectors) {
     char *const c = s->c;
@@ -86,14 +82,22 @@ ANN_INLINE void store_bytes(sums tile[][MAX_TILE_VECTORS], const strip *s, const
     }
 }
 
+// Completes the sums, and says whether it has stored them too, in the way that most layers allow.
+#define FINISHES_EARLY
+ANN_INLINE bool finish_early(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
+                             const int rows, const int vectors) {
+    const int32_t *terms = s->job->row_terms;
+    if (terms) EACH_SUM(tile[m][v] = (vi)((vu)tile[m][v] + (uint32_t)terms[row + m]))
+    if (!CAN_RECTIFY || !f->rectifies) return false;
+    f = opaque(f);
+    EACH_SUM(tile[m][v] = (vi)rectified_sum(f, tile[m][v], v))
+    store_bytes(tile, s, f, row, rows, vectors, true);
+    return true;
+}
+
 ANN_INLINE void finish_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const finisher *f, ptrdiff_t row,
                             const int rows, const int vectors) {
     if (rows > 1) f = opaque(f);  // the sums have had the registers
-    if (CAN_RECTIFY && f->rectifies) {
-        EACH_SUM(tile[m][v] = (vi)rectified_sum(f, tile[m][v], v))
-        store_bytes(tile, s, f, row, rows, vectors, true);
-        return;
-    }
     const gemm_output output = s->job->output;
     if (output != GEMM_SUMS) {
         if (AVOIDS_CONVERSIONS && f->sums_are_floats)

@@ -67,8 +67,8 @@ ANN_INLINE void close_tile(sums tile[][MAX_TILE_VECTORS], const strip *s, const 
 #if defined(REGROUPS_TILE)
     regroup(tile, rows, vectors);
 #endif
-#if defined(ADDS_ROW_TERMS)
-    if (s->job->row_terms) add_row_terms(tile, s->job->row_terms + row, rows, vectors);
+#if defined(FINISHES_EARLY)
+    if (finish_early(tile, s, f, row, rows, vectors)) return;
 #endif
     if (ANN_UNLIKELY(s->is_ragged)) {
         sums spilled[MAX_TILE_ROWS][MAX_TILE_VECTORS];
