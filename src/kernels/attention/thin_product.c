@@ -6,7 +6,14 @@
 typedef float quartet __attribute__((vector_size(16)));
 
 // B comes from memory, which serves several streams about twice as fast as one. So its quarters are read side by side.
-enum { STREAMS = 4 };
+enum { STREAMS = 4, BYTES_AHEAD = 2048 };
+
+// Narrow vectors would ask for each line four times.
+ANN_INLINE vf read_stream(const char *stream, ptrdiff_t at, ptrdiff_t left) {
+    const element *next = (const element *)stream + at;
+    if (VECTOR_BYTES > 16) __builtin_prefetch((const void *)((uintptr_t)next + BYTES_AHEAD), 0, 2);
+    return read_up_to(next, left);
+}
 
 #if VECTOR_BYTES > 16
 ANN_INLINE vf fold(vf a, vf b) {
@@ -40,7 +47,7 @@ ANN_INLINE void dot_vectors(vf totals[][STREAMS], const float *a, ptrdiff_t a_pi
         x[m] = left < LANES ? vf_load_n(a + m * a_pitch + k, left) : vf_load(a + m * a_pitch + k);
     ANN_UNROLL
     for (int n = 0; n < STREAMS; n++) {
-        const vf b = read_up_to((const element *)columns[n] + k, left);
+        const vf b = read_stream(columns[n], k, left);
         ANN_UNROLL
         for (int m = 0; m < rows; m++) totals[m][n] = vf_fma(x[m], b, totals[m][n]);
     }
@@ -85,7 +92,7 @@ ANN_INLINE void add_vectors(float *c, ptrdiff_t c_pitch, const char *const b[STR
     for (int m = 0; m < rows; m++) totals[m] = vf_load(c + m * c_pitch + at);
     ANN_UNROLL
     for (int n = 0; n < streams; n++) {
-        const vf x = read_up_to((const element *)b[n] + at, left);
+        const vf x = read_stream(b[n], at, left);
         ANN_UNROLL
         for (int m = 0; m < rows; m++) totals[m] = vf_fma(factors[m][n], x, totals[m]);
     }
