@@ -16,13 +16,12 @@ from armnn_py.backends.accelerated.convolution.images import (
 from armnn_py.backends.accelerated.convolution.product import Convolution
 from armnn_py.backends.accelerated.convolution.winograd_guard import FEWEST_CHANNELS, Guard, guard_for, looks_learned
 from armnn_py.backends.accelerated.gemm.filters import Filter
-from armnn_py.backends.accelerated.gemm.packing import pack_filter, stored_weights
+from armnn_py.backends.accelerated.gemm.packing import pack_filter, source_weights, survey
 from armnn_py.backends.accelerated.gemm.tiles import Tiles, computes_in_fp16, product_tiles, tiles_of
 from armnn_py.backends.accelerated.plan.arguments import Grid
 from armnn_py.backends.accelerated.plan.planner import Planner
 from armnn_py.backends.accelerated.plan.scratch import Scratch
 from armnn_py.backends.accelerated.plan.steps import StepList, run_now
-from armnn_py.backends.accelerated.plan.storage import is_flipped, stored_zero_point
 from armnn_py.backends.accelerated.plan.views import View
 from armnn_py.graph import Array
 from armnn_py.integers import ceil_div, even_part, round_up
@@ -113,22 +112,12 @@ def _exact_sizes(steps: StepList, filter: Filter) -> list[int]:
 def _bounds(steps: StepList, filter: Filter) -> tuple[float, int]:
     """The largest sum that these 8-bit weights can give, and the largest of them."""
 
-    def survey() -> tuple[float, int]:
-        totals, magnitudes, largest = np.zeros((3, filter.columns), np.int32)
-        # The order of a column's weights does not matter, so they are read as they lie.
-        in_order = filter.values.transpose(0, *1 + np.argsort(filter.values.strides[1:])[::-1])
-        results = {"totals": totals, "magnitudes": magnitudes, "largest": largest}
-        run_now(steps.target, 1, "survey_q8", filter.columns, 0, **_source(filter, in_order), **results)
+    def find() -> tuple[float, int]:
+        totals, magnitudes, largest = survey(steps, filter)
         middle = -0.5 - filter.input_zero_point  # inputs lie within 127.5 of this
         return float((magnitudes * 127.5 + np.abs(totals * middle)).max()), int(largest.max())
 
-    return filter.made_once("bounds", survey)
-
-
-def _source(filter: Filter, values: Array) -> dict[str, Any]:
-    info = filter.weights.info
-    encoding = {"flip": -128 * is_flipped(info), "zero_point": stored_zero_point(info)} if values.itemsize == 1 else {}
-    return {"source": stored_weights(values), **encoding}
+    return filter.made_once("bounds", find)
 
 
 class _Weights(NamedTuple):
@@ -167,7 +156,7 @@ def _pack(steps: StepList, filter: Filter, size: int) -> _Weights | None:
         f"winograd_pack_{tiles.precision}",
         ceil_div(columns, vectors * tiles.lanes),
         8 * values.size,
-        **_source(filter, values),
+        **source_weights(filter, values),
         size=size,
         depth=depth,
         panel_vectors=vectors,
